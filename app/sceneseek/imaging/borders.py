@@ -1,0 +1,66 @@
+"""Letterbox bars and plain scan borders, which would otherwise dominate the layout.
+
+A border is flat, has one colour on opposite sides, and ends in a straight, sharp edge.
+A night sky has no twin below it, and a subject on a studio backdrop has no straight outline.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Gray = NDArray[np.int16]
+
+TOLERANCE = 10  # gray levels, for paper grain and compression
+BLUR = 2  # pixels that resampling smears an edge over
+WIDEST_BAR = 0.38  # of the frame; upright video in a wide frame has 0.34
+WIDEST_MARGIN = 0.22
+
+
+def picture_area(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of what lies inside the borders."""
+    height, width = pixels.shape
+    gray = pixels.astype(np.int16)
+    (top, bottom), (left, right) = _flat_ends(gray), _flat_ends(gray.T)
+    if top and left:
+        across, down = gray[:, left : width - right], gray[top : height - bottom].T
+        edges = (across, top), (across[::-1], bottom), (down, left), (down[::-1], right)
+        if (
+            all(run <= WIDEST_MARGIN * len(lines) for lines, run in edges)
+            and sum(_is_edge(*edge) for edge in edges) >= 3
+        ):
+            return left + 1, top + 1, width - right - 1, height - bottom - 1
+        return 0, 0, width, height
+    (top, bottom), (left, right) = _bars(gray, top, bottom), _bars(gray.T, left, right)
+    return left, top, width - right, height - bottom
+
+
+def _flat_ends(lines: Gray) -> tuple[int, int]:
+    """How many lines at each end have the colour of the first. Both are 0 unless both ends have some."""
+
+    def flat(some: Gray) -> NDArray[np.bool_]:
+        return np.count_nonzero(np.abs(some - colour) > TOLERANCE, axis=1) <= some.shape[1] // 50
+
+    if len(lines) < 32:
+        return 0, 0
+    colour = np.sort(lines[0])[lines.shape[1] // 2]
+    if not flat(lines[[0, -1]]).all():
+        return 0, 0
+    plain = flat(lines)
+    return int(plain.argmin()), int(plain[::-1].argmin())
+
+
+def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
+    """The widths of a pair of bars. One may merge with a dark or pale part of the picture, and then mirrors the other."""
+    sharp_first, sharp_last = _is_edge(lines, first), _is_edge(lines[::-1], last)
+    if not (sharp_first and sharp_last):
+        narrower = min(first, last)
+        if not (sharp_first and first <= narrower + BLUR) and not (sharp_last and last <= narrower + BLUR):
+            return 0, 0
+        first = last = narrower
+    return (first + 1, last + 1) if max(first, last) <= WIDEST_BAR * len(lines) else (0, 0)
+
+
+def _is_edge(lines: Gray, run: int) -> bool:
+    if not 0 < run < len(lines) - BLUR:
+        return False
+    step = np.abs(lines[run + BLUR] - lines[max(run - BLUR, 0)])
+    return bool(np.mean(step > TOLERANCE) > 0.6)

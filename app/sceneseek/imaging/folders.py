@@ -1,0 +1,125 @@
+"""Walking a folder of photos, past the litter that systems and photo tools leave in it."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sceneseek import locations
+from sceneseek.errors import InvalidRequestError
+from sceneseek.imaging.formats import IMAGE_SUFFIXES
+from sceneseek.locations import Stamp
+
+LITTER = (
+    "._*", "__MACOSX", ".AppleDouble", ".DS_Store", "Thumbs.db", "desktop.ini", ".thumbnails", "@eaDir", ".@__thumb",
+    ".Trash", ".Trashes", ".Trash-*", ".trashed-*", "$RECYCLE.BIN", "RECYCLER", "#recycle", "@Recycle", "#snapshot",
+    ".snapshot", "System Volume Information", "lost+found", "*.lrdata", ".git",
+)  # fmt: skip
+
+
+def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
+    """Whether a path below a root is litter, or matches a pattern: by its name, or whole if the pattern has a slash."""
+
+    def matcher(globs: list[str]) -> Callable[[str], object]:
+        return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)", re.IGNORECASE).match
+
+    globs = [*LITTER, *(pattern.rstrip("/") for pattern in patterns)]
+    by_name = matcher([glob for glob in globs if "/" not in glob])
+    by_path = matcher(
+        [form for glob in globs if "/" in glob for form in (glob.lstrip("/"), glob.lstrip("*").lstrip("/"))]
+    )
+    return lambda path: bool(by_name(path.rpartition("/")[2]) or by_path(path))
+
+
+def suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+@dataclass
+class Folder:
+    path: str  # below the root: empty, or ending in a slash
+    files: dict[str, Stamp] = field(default_factory=dict)
+    problems: dict[str, OSError] = field(default_factory=dict)  # entries that could not be looked at
+    error: OSError | None = None  # why the folder itself could not be listed
+
+
+@dataclass
+class Walk:
+    """Every folder below `root` once, in order."""
+
+    root: str
+    excluded: Callable[[str], bool] = field(default_factory=exclusion)
+    elsewhere: Sequence[str] = ()  # folders that are walked on their own, or never
+    follow_links: bool = (
+        True  # out of the tree; a link within it is always passed over, since its target is found anyway
+    )
+
+    def folders(self, start: str = "") -> Iterator[Folder]:
+        pending, seen = [start], [self.root, *self.elsewhere]
+        while pending:
+            folder, subfolders = Folder(pending.pop()), list[str]()
+            try:
+                (self._list_remote if locations.is_remote(self.root) else self._list_local)(folder, subfolders, seen)
+            except OSError as error:
+                folder.error = error
+            yield folder
+            paths = (folder.path + name for name in sorted(subfolders, reverse=True))
+            pending += (f"{path}/" for path in paths if locations.join(self.root, path) not in self.elsewhere)
+
+    def _list_local(self, folder: Folder, subfolders: list[str], seen: list[str]) -> None:
+        with os.scandir(os.path.join(self.root, folder.path)) as entries:
+            for entry in entries:
+                try:
+                    if self.excluded(folder.path + entry.name) or (
+                        entry.is_symlink() and not self._follows(entry, seen)
+                    ):
+                        continue
+                    if entry.is_dir():
+                        subfolders.append(entry.name)
+                    elif entry.is_file():
+                        status = entry.stat()
+                        folder.files[entry.name] = Stamp(status.st_size, status.st_mtime_ns)
+                except OSError as error:
+                    folder.problems[entry.name] = error
+
+    def _list_remote(self, folder: Folder, subfolders: list[str], _: list[str]) -> None:
+        location = locations.join(self.root, folder.path)
+        with locations.as_os_errors():
+            entries = locations.file_system(location).ls(location, detail=True)
+        for entry in entries:
+            name = entry["name"].rpartition("/")[2]
+            if name and not self.excluded(folder.path + name):
+                if entry["type"] == "directory":
+                    subfolders.append(name)
+                else:
+                    folder.files[name] = locations.remote_stamp(entry)
+
+    def _follows(self, link: os.DirEntry[str], seen: list[str]) -> bool:
+        target = os.path.realpath(link.path)
+        if not os.path.exists(target):
+            if suffix(link.name) in IMAGE_SUFFIXES:
+                raise FileNotFoundError("the symbolic link leads nowhere")
+            return False
+        if any(
+            locations.below(target, other) is not None or locations.below(other, target) is not None for other in seen
+        ):
+            return False
+        if not self.follow_links and (link.is_dir() or suffix(link.name) in IMAGE_SUFFIXES):
+            raise PermissionError(
+                "the symbolic link leads out of the indexed folders: index its target, or set SCENESEEK_FOLLOW_LINKS"
+            )
+        if link.is_dir():
+            seen.append(target)
+        return self.follow_links
+
+
+def image_files(root: Path) -> list[Path]:
+    """The files that are named like images."""
+    if not root.is_dir():
+        raise InvalidRequestError(f"{root} is not a folder")
+    folders = Walk(locations.resolve(root)).folders()
+    return sorted(
+        root / folder.path / name for folder in folders for name in folder.files if suffix(name) in IMAGE_SUFFIXES
+    )

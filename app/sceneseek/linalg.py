@@ -1,0 +1,16 @@
+"""Matrix decompositions that more than one model learns with."""
+
+import torch
+from torch import Tensor
+
+
+def principal_components(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The leading second moments of the rows, and their directions: (N, D) -> (count,), (count, D)."""
+    moments, directions = torch.linalg.eigh((rows.T @ rows).double() / len(rows))
+    moments, directions = moments.flip(0)[:count], directions.T.flip(0)[:count]
+    return moments.clamp(min=1e-7 * moments[0]).to(rows), directions.to(rows).contiguous()
+
+
+def nearest_orthonormal(matrix: Tensor) -> Tensor:
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    return left @ right

@@ -1,0 +1,105 @@
+"""A location is a local path or an `s3://` URL."""
+
+import contextlib
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, cast
+
+import fsspec
+
+from sceneseek.errors import InvalidRequestError, MissingExtraError, SceneseekError
+
+
+class Stamp(NamedTuple):
+    """What tells that a file has changed, without opening it."""
+
+    size: int
+    mtime: int  # nanoseconds
+
+
+def is_remote(location: str) -> bool:
+    return location.startswith("s3://")
+
+
+def file_system(location: str) -> Any:
+    if not is_remote(location):
+        return fsspec.filesystem("file")
+    try:
+        patience = {"connect_timeout": 5, "retries": {"max_attempts": 1}}
+        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=patience)
+    except ImportError:
+        raise MissingExtraError("s3://", "s3") from None
+
+
+@contextlib.contextmanager
+def as_os_errors() -> Iterator[None]:
+    """An object store's client has an exception tree of its own."""
+    try:
+        yield
+    except (OSError, SceneseekError):
+        raise
+    except Exception as error:
+        raise OSError(str(error)) from None
+
+
+def resolve(location: str | Path) -> str:
+    """The one spelling of a location, without links or `..`."""
+    text = str(location)
+    if "\0" in text or (is_remote(text) and ".." in text.split("/")):
+        raise InvalidRequestError(f"{display(text)!r} is not a valid path")
+    return text.rstrip("/") if is_remote(text) else os.path.realpath(os.path.expanduser(text))
+
+
+def join(root: str, relative: str) -> str:
+    return f"{root}/{relative}".rstrip("/") if is_remote(root) else os.path.normpath(os.path.join(root, relative))
+
+
+def below(location: str, root: str) -> str | None:
+    """The path from `root` down to `location`, with forward slashes; None if it lies elsewhere."""
+    separator = "/" if is_remote(root) else os.sep
+    prefix = root.rstrip(separator) + separator
+    return location[len(prefix) :].replace(separator, "/") if (location + separator).startswith(prefix) else None
+
+
+def display(path: str) -> str:
+    """A path as valid text."""
+    return unicodedata.normalize(
+        "NFC",
+        path.encode(errors="surrogatepass").decode(errors="replace").replace("\0", "").replace("\ufffd" * 3, "\ufffd"),
+    )
+
+
+def stamp(location: str) -> Stamp:
+    if is_remote(location):
+        with as_os_errors():
+            return remote_stamp(file_system(location).info(location))
+    status = os.stat(location)
+    return Stamp(status.st_size, status.st_mtime_ns)
+
+
+def remote_stamp(info: dict[str, Any]) -> Stamp:
+    """A listing gives finer times than a single look-up, so both are cut to seconds."""
+    return Stamp(info["size"], int(info["LastModified"].timestamp()) * 10**9 if "LastModified" in info else 0)
+
+
+def is_folder(location: str) -> bool:
+    """Raises if there is nothing there."""
+    with as_os_errors():
+        return bool(file_system(location).info(location)["type"] == "directory")
+
+
+def open_file(location: str) -> BinaryIO:
+    if not is_remote(location):
+        return open(location, "rb")
+    with as_os_errors():
+        return cast(BinaryIO, file_system(location).open(location))
+
+
+def source(location: str) -> Path | bytes:
+    """What a decoder reads: a local file by its path, and a remote one whole."""
+    if not is_remote(location):
+        return Path(location)
+    with as_os_errors():
+        return cast(bytes, file_system(location).cat_file(location))

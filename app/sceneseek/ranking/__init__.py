@@ -1,0 +1,1 @@
+"""Exact distances between codes, and the short vectors that approximate them."""

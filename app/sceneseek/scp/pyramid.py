@@ -1,0 +1,59 @@
+"""The max-pooled spatial pyramid β_spm (section 4).
+
+Max pooling composes, so only the 4×4 level is kept, as `slots` and 8-bit `levels`. A slot is
+16 × pattern + 4 × quadrant + cell within the quadrant; in ascending order, every bin is one run.
+"""
+
+import functools
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sceneseek.kernels import fused
+from sceneseek.scp.geometry import CELLS, GRID, LEVELS, PATTERNS, SLOTS
+
+CELL_ORDER = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]  # reading order to slot order, and back
+
+
+@functools.cache
+def region_cells(side: int, device: torch.device) -> Tensor:
+    """The cell of each region, in slot order: (side, side)."""
+    band = (2 * torch.arange(side) + 1) * GRID // (2 * side)
+    return torch.tensor(CELL_ORDER)[band[:, None] * GRID + band].to(device)
+
+
+@fused
+def pool(beta: Tensor, chosen: Tensor, power: float, capacity: int) -> tuple[Tensor, Tensor]:
+    """Each cell's largest β of each pattern: (N, R, R, 5) twice -> int32 slots and float levels, (N, capacity).
+
+    Unused places come last, with level 0 in the last slot.
+    """
+    slots = chosen * CELLS + region_cells(beta.shape[1], beta.device)[:, :, None]
+    pooled = beta.new_zeros(len(beta), SLOTS).scatter_reduce_(1, slots.flatten(1), beta.flatten(1), "amax")
+    values, slots = pooled.topk(capacity, sorted=False)
+    levels = ((values / values.amax(1, keepdim=True)) ** power * LEVELS).round()
+    slots, order = torch.where(levels > 0, slots, SLOTS).int().sort()
+    return slots.clamp(max=SLOTS - 1), levels.gather(1, order)
+
+
+def expand(levels: Tensor, slots: Tensor) -> Tensor:
+    """β_spm with unit length, (N, 21, 4096): the whole frame, 4 quadrants and 16 cells, in reading order."""
+    cells = levels.new_zeros(len(levels), SLOTS).scatter_add_(1, slots.long(), levels)
+    cells = cells.view(-1, PATTERNS, CELLS).mT.contiguous()
+    quadrants = cells.unflatten(1, (4, 4)).amax(2)
+    in_reading_order = cells.unflatten(1, (2, 2, 2, 2)).transpose(2, 3).flatten(1, 4)
+    bins = torch.cat([quadrants.amax(1, keepdim=True), quadrants, in_reading_order], 1)
+    return F.normalize(bins.flatten(1), dim=1).view_as(bins)
+
+
+@fused
+def project(levels: Tensor, slots: Tensor, basis: Tensor) -> Tensor:
+    """β_spm with its patterns in another basis, (4096, d): -> (N, 21, d)."""
+    return expand(levels, slots) @ basis
+
+
+@fused
+def structure_distances(levels: Tensor, slots: Tensor, queries: Tensor) -> Tensor:
+    """Eq. 20 from each of the expanded `queries`, (Q, 21, 4096), to each image: -> (Q, N)."""
+    return 2 - 2 * queries.flatten(1) @ expand(levels, slots).flatten(1).T

@@ -1,0 +1,1 @@
+"""Training both models on a folder of photos."""

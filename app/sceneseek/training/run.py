@@ -1,0 +1,47 @@
+"""A training run's seed, progress and checkpoints."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+
+CHECKPOINT_SECONDS = 30
+
+Item = TypeVar("Item")
+Report = Callable[[str, int, int], None]  # the stage, and its steps done and in all
+
+
+class Run:
+    """Every step is seeded by its name and number, so a resumed run ends where an unbroken one would."""
+
+    def __init__(self, folder: Path, seed: int, device: torch.device, report: Report) -> None:
+        self._folder, self._seed, self._device, self._report = folder, seed, device, report
+
+    def seed(self, *names: object) -> None:
+        torch.manual_seed(zlib.crc32(repr((self._seed, *names)).encode()))
+
+    def track(self, stage: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        self._report(stage, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            self._report(stage, done, total)
+
+    def steps(self, stage: str, total: int, state: dict[str, Any]) -> Iterator[int]:
+        """The steps still to do. `state` is restored in place, and saved as the caller changes it."""
+        file, first = self._folder / f"{stage}.pt", 0
+        if file.exists():
+            first, saved = torch.load(file, self._device)
+            state.update(saved)
+        self._report(stage, first, total)
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for step in range(first, total):
+            self.seed(stage, step)
+            yield step
+            if step + 1 == total or time.monotonic() >= due:
+                torch.save((step + 1, state), file.with_suffix(".part"))
+                file.with_suffix(".part").replace(file)
+                due = time.monotonic() + CHECKPOINT_SECONDS
+            self._report(stage, step + 1, total)

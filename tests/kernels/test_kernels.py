@@ -1,0 +1,108 @@
+"""Each fused kernel against its plain torch definition."""
+
+import numpy as np
+import pytest
+import torch
+
+from sceneseek.dcm.tiled import cell_energies
+from sceneseek.encoder import Encoder
+from sceneseek.kernels import kernels_for
+from sceneseek.model import grade
+from sceneseek.ranking.query import Query
+from sceneseek.scp import pyramid
+from sceneseek.scp.maxdet import maxdet, nearest
+from sceneseek.scp.regions import region_covariances
+from sceneseek.weights import Weights
+from tests.pictures import canvases
+
+
+@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def model(request):
+    assert kernels_for(request.param)
+    return Weights.find("default").load(request.param)
+
+
+@pytest.fixture(scope="module")
+def graded(model):
+    return grade(torch.from_numpy(canvases(range(3))).to(model.typical.device))
+
+
+@pytest.fixture(scope="module")
+def covariances(model, graded):
+    return region_covariances(graded, model.scp.filters, 5).flatten(0, 2)[:1001]
+
+
+def both(function, *arguments):
+    exact = (a.double() if isinstance(a, torch.Tensor) and a.is_floating_point() else a for a in arguments)
+    return function(*arguments).double(), function.__wrapped__(*exact).double()
+
+
+@pytest.mark.parametrize(("side", "stride"), [(256, 3), (128, 7), (101, 2)])
+def test_region_covariances(model, graded, side, stride):
+    fused, plain = both(region_covariances, graded[:, :side, :side], model.scp.filters, stride)
+    torch.testing.assert_close(fused, plain, atol=5e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("side", "stride"), [(128, 2), (64, 1)])
+def test_cell_energies(model, graded, side, stride):
+    fused, plain = both(cell_energies, graded[:, :side, :side], model.dcm.filters, stride)
+    torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
+
+
+def test_nearest_finds_centres_as_near_as_the_true_ones(model, covariances):
+    points, centres = covariances.flatten(1) @ model.scp.components.T, model.scp.centres
+    fused, plain = (found.long() for found in both(nearest, points, centres))
+    distances = torch.cdist(points.double(), centres.double())
+    assert (fused[:, :, None] == plain[:, None]).any(2).float().mean() > 0.99
+    assert (distances.gather(1, fused) / distances.gather(1, plain)).mean() < 1.001
+
+
+@pytest.mark.parametrize(("sparsity", "steps"), [(0.0, 1), (0.0, 2), (1.0, 3)])
+def test_maxdet(model, covariances, sparsity, steps):
+    chosen = nearest(covariances.flatten(1) @ model.scp.components.T, model.scp.centres)
+    fused, plain = both(maxdet, covariances, model.scp.patterns, chosen, sparsity, steps)
+    torch.testing.assert_close(fused, plain, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("power", "capacity"), [(0.5, 300), (1.0, 4096)])
+def test_pool(power, capacity):
+    torch.manual_seed(0)
+    beta, chosen = torch.rand(2, 13, 13, 5).sub(0.3).clamp(min=0), torch.randint(3900, 4096, (2, 13, 13, 5))
+    for fused, plain in zip(
+        pyramid.pool(beta, chosen, power, capacity),
+        pyramid.pool.__wrapped__(beta, chosen, power, capacity),
+        strict=True,
+    ):
+        assert torch.equal(fused, plain)
+
+
+def test_the_sparse_pyramid_gives_the_dense_one_s_products(model, graded):
+    slots, levels = model.scp.encode(graded)
+    torch.testing.assert_close(*both(pyramid.project, levels, slots, model.texture.basis), atol=1e-5, rtol=0)
+    torch.testing.assert_close(
+        *both(pyramid.structure_distances, levels, slots, pyramid.expand(levels, slots)), atol=1e-5, rtol=0
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_cpu_and_gpu_codes_can_share_a_library(name):
+    cpu, gpu = (Encoder(Weights.find(name), device) for device in ("cpu", "cuda"))
+    pixels = np.concatenate([canvases(range(16)), np.zeros((1, 256, 256), np.uint8)])
+    from_gpu = cpu.load(code for code, _ in gpu.store(gpu.encode(pixels)))
+    distances = Query(cpu.model, cpu.encode(pixels)).distances_by_example(from_gpu)
+    assert distances.isfinite().all()
+    assert distances.diagonal()[:-1].max() < 0.01  # unrelated photos are 1 apart
+
+
+@pytest.mark.gpu
+def test_a_lack_of_gpu_memory_shrinks_the_batch():
+    encoder, pixels = Encoder(Weights.find("default"), "cuda"), canvases(range(4)).repeat(128, 0)
+    expected = encoder.encode(pixels).y
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(400 * 2**20 / torch.cuda.mem_get_info()[1])
+    try:
+        torch.testing.assert_close(encoder.encode(pixels).y, expected, atol=2e-3, rtol=0)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert encoder.batch < len(pixels)
