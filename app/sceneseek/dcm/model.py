@@ -62,3 +62,7 @@ class DistributionCoding(ABC):
     def pcd(self, evidence: Tensor, y: Tensor) -> Tensor:
         """Eq. 4 as a cost, −log p(x, y), measured from y = 0: (N or 1, K), (N, J) -> (N,)."""
         return self.misfit(evidence, y)[0] + self.sparsity * y.abs().sum(1)
+
+    def pcd_table(self, evidence: Tensor, y: Tensor) -> Tensor:
+        """PCD from every query to every candidate: (Q, K), (N, J) -> (Q, N)."""
+        return torch.stack([self.pcd(row[None], y) for row in evidence])

@@ -55,6 +55,11 @@ class Tiled(DistributionCoding):
     def overlap(self) -> Tensor:
         return self.units @ self.units.T
 
+    def pcd_table(self, evidence: Tensor, y: Tensor) -> Tensor:
+        u = y @ self.units
+        change = torch.expm1(-u)
+        return self.samples / 2 * ((evidence - 1) @ change.T + (change + u).sum(1)) + self.sparsity * y.abs().sum(1)
+
     def cell_divergences(self, y: Tensor, candidates: Tensor) -> Tensor:
         """Each cell's Kullback-Leibler divergence from C(y) to a candidate's Gaussian: (1, J), (N, J) -> (N, 36)."""
         gap = (y - candidates) @ self.units

@@ -53,7 +53,8 @@ class WholeImage(DistributionCoding):
     def candidate_features(self, y: Tensor) -> Tensor:
         """PCD is no inner product here, but it would be if B were orthonormal, and B is not far from that."""
         u = y @ self.units
-        return torch.cat([torch.expm1(-u), (u.sum(1) / 2 + self.sparsity * y.abs().sum(1))[:, None]], 1)
+        change = torch.expm1(-u).clamp(max=10)  # its long tail would otherwise use up the sketch's 4 bits
+        return torch.cat([change, (u.sum(1) / 2 + self.sparsity * y.abs().sum(1))[:, None]], 1)
 
     def query_features(self, evidence: Tensor, y: Tensor, mask: Tensor | None) -> Tensor:
         """The energies that give an orthonormal B the true gradient at the query's own ŷ."""

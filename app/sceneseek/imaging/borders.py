@@ -50,13 +50,13 @@ def _flat_ends(lines: Gray) -> tuple[int, int]:
 
 def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
     """The widths of a pair of bars. One may merge with a dark or pale part of the picture, and then mirrors the other."""
-    sharp_first, sharp_last = _is_edge(lines, first), _is_edge(lines[::-1], last)
-    if not (sharp_first and sharp_last):
-        narrower = min(first, last)
-        if not (sharp_first and first <= narrower + BLUR) and not (sharp_last and last <= narrower + BLUR):
-            return 0, 0
-        first = last = narrower
-    return (first + 1, last + 1) if max(first, last) <= WIDEST_BAR * len(lines) else (0, 0)
+    ends = (lines, first), (lines[::-1], last)
+    widths = [run for side, run in ends if run <= WIDEST_BAR * len(lines) and _is_edge(side, run)]
+    if len(widths) == 2:
+        return first + 1, last + 1
+    if widths and widths[0] <= min(first, last) + BLUR:
+        return widths[0] + 1, widths[0] + 1
+    return 0, 0
 
 
 def _is_edge(lines: Gray, run: int) -> bool:

@@ -60,7 +60,7 @@ def _decode(file: BinaryIO, kind: str, detail: int) -> Picture:
         tags = formats.tiff_tags(file)
         if formats.is_camera_raw(tags):
             kind = "RAW"
-        elif FLOATING_POINT in tags.get(Tag.SampleFormat, ()):
+        elif FLOATING_POINT in tags.get(Tag.SampleFormat, ()) and tags.get(Tag.SamplesPerPixel, 1) > 1:
             return _float_tiff(file, tags.get(Tag.Orientation), detail)
     if kind in ("RAW", "HEIF") and not formats.camera_support():
         raise MissingExtraError("HEIC" if kind == "HEIF" else "camera RAW", "camera")

@@ -1,6 +1,7 @@
 """Walking a folder of photos, past the litter that systems and photo tools leave in it."""
 
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +32,11 @@ def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
         [form for glob in globs if "/" in glob for form in (glob.lstrip("/"), glob.lstrip("*").lstrip("/"))]
     )
     return lambda path: bool(by_name(path.rpartition("/")[2]) or by_path(path))
+
+
+def within(excluded: Callable[[str], bool], path: str) -> bool:
+    """Whether a path is excluded itself, or by a folder on the way to it."""
+    return any(map(excluded, itertools.accumulate(path.split("/"), "{}/{}".format)))
 
 
 def suffix(name: str) -> str:

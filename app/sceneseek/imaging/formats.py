@@ -17,6 +17,7 @@ JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
 IMAGE_SUFFIXES = (
     RAW_SUFFIXES | JPEG_SUFFIXES | {".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif"}
 )
+SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json", ".pp3", ".dop", ".mov"})
 
 HEADER = 16  # bytes that `identify` needs
 SIGNATURES = (

@@ -65,13 +65,9 @@ class Query:
 
     def pcd(self, candidates: Codes) -> Tensor:
         """Exact PCD in excess of each example's own: (Q, N)."""
-        dcm, examples = self.model.dcm, self.examples
-        excess = (
-            torch.stack([dcm.pcd(evidence[None], candidates.y) for evidence in examples.evidence])
-            - self._own_pcd[:, None]
-        )
+        excess = self.model.dcm.pcd_table(self.examples.evidence, candidates.y) - self._own_pcd[:, None]
         # Matrix products round differently in different batches, which must not part an image from itself.
-        return excess.clamp(min=0) * (torch.cdist(examples.y, candidates.y, p=1) > 0)
+        return excess.clamp(min=0) * (torch.cdist(self.examples.y, candidates.y, p=1) > 0)
 
     def layout(self, candidates: Codes) -> Tensor:
         dcm = self.model.dcm

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import torch
+import torch.nn.functional as F
 
 from sceneseek.codes import Codes
 from sceneseek.dcm import tiled
@@ -30,12 +31,17 @@ def train_ranking(
     photos: Photos, dcm: DistributionCoding, scp: CovariancePatterns, emphasis: Terms[float], run: Run
 ) -> Model:
     run.seed("ranking")
-    numbers, parts = photos.pick(SAMPLE).split(128), []
+    sample, parts = photos.pick(SAMPLE), []
+    numbers = sample.tensor_split(math.ceil(len(sample) / 128))
     for batch in run.track("Ranking", numbers, len(numbers)):
         canvases = photos.read(batch)
         evidence = dcm.observe(canvases)
-        # Half the canvas at half the stride has about as many regions as a photo gets when it is encoded.
-        slots, levels = scp.encode(canvases, math.ceil(scp.descent.stride / 2))
+        # Half the canvas at half the stride has about as many regions as a photo gets when it is encoded. Soft and
+        # small photos use other patterns than sharp ones, and the projections must cover those too.
+        sharp, soft = canvases.chunk(2)
+        sharp_codes = scp.encode(sharp, math.ceil(scp.descent.stride / 2))
+        soft_codes = scp.encode(F.interpolate(soft[:, None], scale_factor=2, mode="bicubic")[:, 0])
+        slots, levels = map(torch.cat, zip(sharp_codes, soft_codes, strict=True))
         parts.append(Codes(evidence, infer(dcm, evidence), evidence[:, :0], slots, levels))
     codes = Codes.join(parts)
     projection = _fit_texture(codes)

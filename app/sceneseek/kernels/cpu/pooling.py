@@ -6,7 +6,7 @@ from torch import Tensor
 
 from sceneseek.kernels.cpu.lanes import Array, arrays, kernel
 from sceneseek.scp.geometry import BINS, CELLS, LEVELS, PATTERNS, SLOTS
-from sceneseek.scp.pyramid import CELL_ORDER, region_cells
+from sceneseek.scp.pyramid import CELL_ORDER, expand, region_cells
 
 CELL_BINS = 5 + np.array(CELL_ORDER)
 
@@ -84,6 +84,8 @@ def _project(levels: Array, slots: Array, basis: Array, out: Array) -> None:
 
 
 def structure_distances(levels: Tensor, slots: Tensor, queries: Tensor) -> Tensor:
+    if len(queries) > 32:  # a dense matrix product is then faster
+        return 2 - 2 * queries.flatten(1) @ expand(levels, slots).flatten(1).T
     distances = torch.empty(len(queries), len(levels))
     _distances(*arrays(levels, slots, queries.flatten(1), distances))
     return distances

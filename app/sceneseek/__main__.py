@@ -1,0 +1,3 @@
+from sceneseek.cli import main
+
+main()

@@ -1,0 +1,159 @@
+"""Connections, transactions and migrations, alike for SQLite and Postgres."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text, update
+
+from sceneseek.catalog import tables
+from sceneseek.errors import DatabaseDownError, DiskFullError, InvalidRequestError, MissingExtraError
+
+MIGRATION_LOCK = 0x5CE9E5EE
+NEXT_REVISION = (
+    update(tables.library)
+    .values(revision=tables.library.c.revision + 1)
+    .returning(tables.library.c.revision, tables.library.c.model_id)
+)
+
+Item = TypeVar("Item")
+
+
+def batched(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
+    """By default, in lists short enough for `IN`."""
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, size)):
+        yield batch
+
+
+@dataclass(frozen=True)
+class Write:
+    """A transaction that holds the library's one write lock."""
+
+    connection: Connection
+    revision: int
+    model_id: int | None
+
+
+class Database:
+    def __init__(self, url: str | None, home: Path) -> None:
+        self.engine = _connect(url or URL.create("sqlite", database=str(home / "library.db")))
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._writer = threading.Lock()  # SQLite's own lock is waited for by polling
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees what is committed when it starts."""
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees the same moment."""
+        with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Write]:
+        with self._writer, self._exclusive() as connection:
+            yield Write(connection, *connection.execute(NEXT_REVISION).one())
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Of processes that start together, one does the work."""
+        config = migration_config()
+        scripts = ScriptDirectory.from_config(config)
+        with self.read() as connection:
+            version = MigrationContext.configure(connection).get_current_revision()
+        if version == scripts.get_current_head():
+            return
+        if version and version not in {script.revision for script in scripts.walk_revisions()}:
+            raise InvalidRequestError(
+                f"this library is from a newer version of sceneseek (schema {version}): upgrade to open it"
+            )
+        with self._exclusive() as connection:
+            if not self.is_sqlite:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _exclusive(self) -> contextlib.AbstractContextManager[Connection]:
+        return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+
+    @contextlib.contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        """Connections are in autocommit, which saves every read two round trips, so transactions are explicit."""
+        with self.read() as connection:
+            connection.exec_driver_sql(begin)
+            try:
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                with contextlib.suppress(exc.SQLAlchemyError):  # some errors have ended the transaction already
+                    connection.exec_driver_sql("ROLLBACK")
+                raise
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            if "disk is full" in cause or "No space left" in cause:
+                raise DiskFullError("the database's disk is full") from None
+            if (
+                type(error) not in (exc.OperationalError, exc.InterfaceError, exc.DatabaseError)
+                and not error.connection_invalidated
+            ):
+                raise
+            raise DatabaseDownError(f"the database {self.engine.url.set(query={})} cannot be used: {cause}") from None
+
+
+def migration_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(resources.files("sceneseek_migrations")).replace("%", "%%"))
+    return config
+
+
+def _connect(address: str | URL) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidRequestError(
+            "SCENESEEK_DATABASE_URL is not a URL such as postgresql://user:password@host/name"
+        ) from None
+    options: dict[str, Any] = {
+        "isolation_level": "AUTOCOMMIT",
+        "pool_size": 8,
+        "max_overflow": 56,
+        "pool_use_lifo": True,
+    }
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        engine = create_engine(url, connect_args={"timeout": 120}, **options)
+        event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    if url.get_backend_name() not in ("postgresql", "postgres") or "@" in (url.host or ""):
+        raise InvalidRequestError(
+            "SCENESEEK_DATABASE_URL must name a SQLite file or a Postgres database, with any @ in its password as %40"
+        )
+    try:
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"), connect_args={"connect_timeout": 5}, pool_pre_ping=True, **options
+        )
+    except ImportError:
+        raise MissingExtraError("Postgres", "postgres") from None
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864")

@@ -1,0 +1,149 @@
+"""Jobs as leased rows. Whoever holds the lease does the work, and anyone may take one that has run out."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+
+from sceneseek.catalog.database import Write
+from sceneseek.catalog.tables import failures, jobs, uploads
+from sceneseek.errors import NotFoundError
+from sceneseek.records import Failure, Job
+from sceneseek.values import LARGEST_ID
+
+LEASE_SECONDS = 8.0
+UNFINISHED = jobs.c.state.in_(("receiving", "queued", "running"))  # nobody has been told of a job that is `receiving`
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, or has passed to another process."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    owner: str
+    kind: str
+    request: dict[str, Any]
+
+
+def create(write: Write, kind: str, request: dict[str, Any], quick: bool = False) -> Lease:
+    """A job that its creator holds while it stores the uploads."""
+    owner, now = secrets.token_hex(16), time.time()
+    row = insert(jobs).values(
+        kind=kind,
+        state="receiving",
+        request=request,
+        quick=quick,
+        owner=owner,
+        created=now,
+        leased_until=now + LEASE_SECONDS,
+    )
+    return Lease(write.connection.execute(row.returning(jobs.c.id)).scalar_one(), owner, kind, request)
+
+
+def waiting(connection: Connection, *only: ColumnElement[bool]) -> int | None:
+    """The next job that nobody holds."""
+    free = select(jobs.c.id).where(UNFINISHED, jobs.c.leased_until < time.time(), *only)
+    return connection.scalar(free.order_by(jobs.c.quick.desc(), jobs.c.id).limit(1))
+
+
+def take(write: Write, *only: ColumnElement[bool]) -> Lease | None:
+    while (job_id := waiting(write.connection, *only)) is not None:
+        job = write.connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
+        lease = Lease(job_id, secrets.token_hex(16), job.kind, job.request)
+        write.connection.execute(update(jobs).where(jobs.c.id == job_id).values(owner=lease.owner))
+        if job.state != "receiving":
+            start(write, lease)
+            return lease
+        finish(write, lease, "failed", "the upload was interrupted")
+    return None
+
+
+def renew(write: Write, lease: Lease, **values: Any) -> None:
+    """Extend the lease and set columns. Every write of a job starts here, so one that has lost its lease writes nothing."""
+    held = update(jobs).where(jobs.c.id == lease.job_id, jobs.c.owner == lease.owner, UNFINISHED)
+    if not write.connection.execute(held.values({"leased_until": time.time() + LEASE_SECONDS} | values)).rowcount:
+        raise LeaseLostError
+
+
+def advance(write: Write, lease: Lease, failed: Sequence[Failure] = (), **counts: int) -> None:
+    renew(
+        write,
+        lease,
+        **{name: jobs.c[name] + count for name, count in (counts | {"failed": len(failed)}).items() if count},
+    )
+    if failed:
+        write.connection.execute(
+            insert(failures), [{"job_id": lease.job_id, **failure.model_dump()} for failure in failed]
+        )
+
+
+def recount(write: Write, lease: Lease, **values: int) -> None:
+    """Start the counts afresh, for work that is planned again when it resumes."""
+    renew(write, lease, **dict.fromkeys(("total", "indexed", "skipped", "failed"), 0) | values)
+    write.connection.execute(delete(failures).where(failures.c.job_id == lease.job_id))
+
+
+def start(write: Write, lease: Lease) -> None:
+    renew(write, lease, state="running", started=func.coalesce(jobs.c.started, time.time()))
+
+
+def release(write: Write, lease: Lease) -> None:
+    renew(write, lease, state="queued", owner=None, leased_until=0)
+
+
+def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> None:
+    settled = {"total": jobs.c.indexed + jobs.c.skipped + jobs.c.failed} if state == "done" else {}  # files come and go
+    renew(write, lease, state=state, error=error, finished=time.time(), **settled)
+
+
+def cancel(write: Write, job_id: int) -> None:
+    write.connection.execute(
+        update(jobs).where(jobs.c.id == job_id, UNFINISHED).values(state="cancelled", finished=time.time())
+    )
+
+
+def retry(write: Write, job_id: int) -> None:
+    failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "failed", jobs.c.started.is_not(None))
+    write.connection.execute(failed.values(state="queued", error=None, finished=None, owner=None, leased_until=0))
+
+
+def drop_uploads(write: Write, *only: ColumnElement[bool]) -> list[str]:
+    """Returns their hashes."""
+    return list(write.connection.scalars(delete(uploads).where(*only).returning(uploads.c.sha256)))
+
+
+def read(connection: Connection, job_id: int) -> Job:
+    job = connection.execute(select(jobs).where(jobs.c.id == job_id)).first() if 0 <= job_id <= LARGEST_ID else None
+    if job is None:
+        raise NotFoundError(f"there is no job {job_id}")
+    return _record(job)
+
+
+def latest(connection: Connection, limit: int) -> list[Job]:
+    return [_record(job) for job in connection.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit))]
+
+
+def read_failures(connection: Connection, job_id: int, limit: int | None, offset: int) -> list[Failure]:
+    query = select(failures).where(failures.c.job_id == read(connection, job_id).id).order_by(failures.c.id)
+    return [Failure(**row._asdict()) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def _record(job: Row[*tuple[Any, ...]]) -> Job:
+    done = job.indexed + job.skipped + job.failed
+    seconds = (job.finished or time.time()) - job.started if job.started else 0
+    rate = done / seconds if done and seconds > 0 else None
+    return Job(
+        **job._asdict()
+        | {
+            "state": "queued" if job.state == "receiving" else job.state,
+            "rate": rate,
+            "seconds_left": max(job.total - done, 0) / rate if rate and job.state == "running" else None,
+            "created": datetime.fromtimestamp(job.created, UTC),
+        }
+    )

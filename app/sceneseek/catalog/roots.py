@@ -1,0 +1,99 @@
+"""The folders that the operator has named."""
+
+import os
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from sceneseek import locations, records
+from sceneseek.catalog import labels
+from sceneseek.catalog.database import Write
+from sceneseek.catalog.tables import images, roots
+from sceneseek.errors import InvalidRequestError, NotFoundError
+
+
+@dataclass(frozen=True)
+class Root:
+    id: int
+    location: str
+    whole: bool
+    offline: bool
+    collection: str | None
+
+
+def read(connection: Connection) -> list[Root]:
+    return [Root(*row) for row in connection.execute(select(roots).order_by(roots.c.id))]
+
+
+def containing(known: list[Root], folder: str) -> Root | None:
+    """The innermost root that holds a folder's files."""
+    holders = (
+        root
+        for root in known
+        if root.location == folder or (root.whole and locations.below(folder, root.location) is not None)
+    )
+    return max(holders, key=lambda root: len(root.location), default=None)
+
+
+def register(write: Write, folder: str, whole: bool, collection: str | None) -> None:
+    """Make sure that some root holds `folder`. A folder inside another root does not become a second one."""
+    known = read(write.connection)
+    root = containing(known, folder)
+    for inner in known:
+        if whole and not inner.whole and locations.below(inner.location, folder):
+            set_columns(write, inner.id, whole=True)
+    if root is None:
+        write.connection.execute(
+            insert(roots).values(location=folder, whole=whole, offline=False, collection=collection if whole else None)
+        )
+    elif whole and root.location == folder:
+        set_columns(write, root.id, whole=True, collection=collection or root.collection)
+
+
+def set_columns(write: Write, root_id: int, **values: object) -> None:
+    write.connection.execute(update(roots).where(roots.c.id == root_id).values(**values))
+
+
+def find(connection: Connection, folder: str | os.PathLike[str]) -> Root:
+    spellings = locations.resolve(os.fspath(folder)), os.path.abspath(folder)  # the old place may be a link by now
+    root = next((root for root in read(connection) if root.location in spellings), None)
+    if root is None:
+        raise NotFoundError(
+            f"{locations.display(os.fspath(folder))} is not an indexed folder: `sceneseek roots` lists them"
+        )
+    return root
+
+
+def relocate(write: Write, root: Root, target: str) -> None:
+    """Move a root, and the roots inside it."""
+    known = read(write.connection)
+    moving = {
+        other.id: inner for other in known if (inner := locations.below(other.location, root.location)) is not None
+    }
+    if holder := containing([other for other in known if other.id not in moving], target):
+        raise InvalidRequestError(
+            f"{locations.display(target)} is already indexed, as part of {locations.display(holder.location)}"
+        )
+    for root_id, inner in moving.items():
+        set_columns(write, root_id, location=locations.join(target, inner), offline=False)
+
+
+def forget(write: Write, root: Root) -> None:
+    ids = write.connection.scalars(select(images.c.id).where(images.c.root_id == root.id)).all()
+    labels.purge(write, ids)
+    labels.set_columns(write, ids, root_id=None, folder=None, filename=None)
+    write.connection.execute(delete(roots).where(roots.c.id == root.id))
+
+
+def describe(connection: Connection) -> list[records.Root]:
+    counts = dict(
+        connection.execute(
+            select(images.c.root_id, func.count()).where(images.c.state == "present").group_by(images.c.root_id)
+        ).all()
+    )
+    return [
+        records.Root(
+            id=root.id, path=locations.display(root.location), offline=root.offline, images=counts.get(root.id, 0)
+        )
+        for root in read(connection)
+    ]

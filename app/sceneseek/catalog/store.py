@@ -1,0 +1,99 @@
+"""Uploaded originals and thumbnails, by hash, in a folder or a bucket."""
+
+import contextlib
+import errno
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, BinaryIO, Literal, cast
+
+from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
+from sceneseek.locations import file_system, is_remote
+
+Shelf = Literal["originals", "thumbnails"]
+MARKER = "sceneseek-store"
+RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self.location = location.rstrip("/") if is_remote(location) else str(Path(location).expanduser().resolve())
+        self._files, self._local = file_system(location), not is_remote(location)
+
+    def locate(self, shelf: Shelf, sha256: str) -> str:
+        return f"{self.location}/{shelf}/{sha256[:2]}/{sha256}"
+
+    def put(self, shelf: Shelf, sha256: str, source: IO[bytes] | bytes) -> None:
+        """An original is on disk when this returns. A thumbnail can be made again, and is not waited for."""
+        self._write(
+            self.locate(shelf, sha256),
+            io.BytesIO(source) if isinstance(source, bytes) else source,
+            shelf == "originals",
+        )
+
+    def open(self, shelf: Shelf, sha256: str) -> BinaryIO:
+        with self._explained():
+            return cast(BinaryIO, self._files.open(self.locate(shelf, sha256)))
+
+    def read(self, shelf: Shelf, sha256: str) -> bytes:
+        with self._explained():
+            return cast(bytes, self._files.cat_file(self.locate(shelf, sha256)))
+
+    def has(self, shelf: Shelf, sha256: str) -> bool:
+        with self._explained():
+            return bool(self._files.isfile(self.locate(shelf, sha256)))
+
+    def hashes(self, shelf: Shelf) -> set[str]:
+        with self._explained():
+            return {path.rpartition("/")[2] for path in self._files.find(f"{self.location}/{shelf}")}
+
+    def remove(self, shelf: Shelf, sha256: str) -> None:
+        with contextlib.suppress(NotFoundError), self._explained():
+            self._files.rm_file(self.locate(shelf, sha256))
+
+    def owner(self) -> str | None:
+        """The token of the library that this store belongs to."""
+        with contextlib.suppress(NotFoundError), self._explained():
+            return str(self._files.cat_file(f"{self.location}/{MARKER}").decode())
+        return None
+
+    def claim(self, token: str) -> None:
+        self._write(f"{self.location}/{MARKER}", io.BytesIO(token.encode()), durable=True)
+
+    def check_room(self) -> None:
+        with self._explained():
+            if self._local and shutil.disk_usage(self.location).free < RESERVE:
+                raise OSError(errno.ENOSPC, "")
+
+    def _write(self, target: str, source: IO[bytes], durable: bool) -> None:
+        with self._explained():
+            if not self._local:  # an object appears whole or not at all
+                with self._files.open(target, "wb") as file:
+                    shutil.copyfileobj(source, file)
+                return
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            partial = f"{target}.{secrets.token_hex(4)}.part"
+            try:
+                with open(partial, "wb") as file:
+                    shutil.copyfileobj(source, file)
+                    if durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+                os.replace(partial, target)
+            except BaseException:
+                Path(partial).unlink(missing_ok=True)
+                raise
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise NotFoundError(f"a file or bucket is missing from the file store {self.location}") from None
+        except Exception as error:  # object store clients have exception trees of their own
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFullError(f"the disk of {self.location} is full") from None
+            raise UnavailableError(f"the file store {self.location} cannot be used: {error}") from None

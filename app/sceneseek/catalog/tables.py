@@ -1,0 +1,204 @@
+"""The schema. `migrations/` builds it."""
+
+import os
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only in a column of exactly this type
+
+
+class FileName(TypeDecorator[str]):
+    """A path as the file system's own bytes, which need not be text."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> bytes | None:
+        return None if value is None else os.fsencode(value)
+
+    def process_result_value(self, value: bytes | None, dialect: Any) -> str | None:
+        return None if value is None else os.fsdecode(bytes(value))
+
+
+def required(name: str, *args: Any, **options: Any) -> Column[Any]:
+    return Column(name, *args, nullable=False, **options)
+
+
+def serial() -> Column[int]:
+    return Column("id", Id, primary_key=True)
+
+
+def owner(name: str, table: str, **options: Any) -> Column[int]:
+    return required(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+schema = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# A copy of the weights that made the codes.
+models = Table(
+    "models", schema, serial(),
+    required("identity", Text, unique=True),
+    required("weights", LargeBinary),
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+# One row. Every write locks it and takes the next revision, so revisions follow commit order.
+library = Table(
+    "library", schema, serial(),
+    required("revision", BigInteger),
+    required("token", String(32)),  # names this library in its file store
+    required("history", String(32)),  # changes with a restore, which tells running processes to drop their caches
+    Column("model_id", Id, ForeignKey("models.id")),
+)  # fmt: skip
+
+# Saved shortlist indexes that belong to this database's history.
+snapshots = Table(
+    "snapshots", schema, serial(),
+    required("token", String(32), unique=True),
+)  # fmt: skip
+
+# Distinct files, by their bytes.
+contents = Table(
+    "contents", schema, serial(),
+    required("sha256", String(64), unique=True),
+    required("width", Integer),
+    required("height", Integer),
+    required("blank", Boolean),
+    Column("taken", DateTime),
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+codes = Table(
+    "codes", schema,
+    owner("content_id", "contents", primary_key=True),
+    owner("model_id", "models", primary_key=True),
+    required("code", LargeBinary),
+)  # fmt: skip
+
+# Apart from the codes, so that building the index reads a thirtieth of the bytes.
+sketches = Table(
+    "sketches", schema,
+    owner("content_id", "contents", primary_key=True),
+    owner("model_id", "models", primary_key=True),
+    required("sketch", LargeBinary),
+)  # fmt: skip
+
+roots = Table(
+    "roots", schema, serial(),
+    required("location", FileName, unique=True),
+    required("whole", Boolean),  # false if only single files in it were named
+    required("offline", Boolean),
+    Column("collection", Text),  # for the files that appear in it later
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+images = Table(
+    "images", schema, serial(),
+    required("revision", BigInteger),
+    Column("content_id", Id, ForeignKey("contents.id"), index=True),  # null once purged
+    required("state", String(8)),  # present, missing, deleted or purged
+    Column("root_id", Id, ForeignKey("roots.id")),  # null for an upload
+    Column("folder", FileName),  # null for an upload, and once another image has taken the place
+    Column("filename", FileName),
+    required("name", Text),
+    required("size", BigInteger),
+    required("mtime", BigInteger),  # nanoseconds
+    Column("job_id", BigInteger),  # that last indexed it
+    Column("collection", Text, index=True),
+    required("metadata", JSON),
+    Index(None, "root_id", "folder", "filename", unique=True),
+    Index(None, "state", "root_id"),
+    Index(None, "revision", "id"),
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+tags = Table(
+    "tags", schema,
+    owner("image_id", "images", primary_key=True),
+    required("tag", Text, primary_key=True, index=True),
+)  # fmt: skip
+
+# A digest of each key and value in an image's metadata, which both databases can index alike.
+facts = Table(
+    "facts", schema,
+    owner("image_id", "images", primary_key=True),
+    required("digest", String(32), primary_key=True, index=True),
+)  # fmt: skip
+
+# Files that gave no image, so that a rescan need not open them again.
+rejects = Table(
+    "rejects", schema,
+    owner("root_id", "roots", primary_key=True),
+    required("folder", FileName, primary_key=True),
+    required("filename", FileName, primary_key=True),
+    required("size", BigInteger),
+    required("mtime", BigInteger),
+    Column("reason", Text),  # null for a file that was never meant to be an image
+    required("retry", Boolean),  # the cause may pass while the file stays the same
+)  # fmt: skip
+
+jobs = Table(
+    "jobs", schema, serial(),
+    required("kind", String(16)),
+    required("state", String(16), index=True),
+    required("request", JSON),
+    required("quick", Boolean),
+    *(required(count, BigInteger, default=0) for count in ("total", "indexed", "skipped", "failed", "missing")),
+    Column("error", Text),
+    Column("owner", String(32)),
+    required("leased_until", Double),  # this and the times below are Unix seconds
+    required("created", Double),
+    Column("started", Double),
+    Column("finished", Double),
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+# The stored files that a job has yet to index.
+uploads = Table(
+    "uploads", schema, serial(),
+    owner("job_id", "jobs", index=True),
+    required("name", Text),
+    required("sha256", String(64), index=True),
+    required("size", BigInteger),
+    required("archive", Boolean),
+    Column("archive_id", BigInteger),  # the upload that it came out of
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+failures = Table(
+    "failures", schema, serial(),
+    owner("job_id", "jobs", index=True),
+    required("name", Text),
+    required("reason", Text),
+)  # fmt: skip
+
+# The groups that the latest search for near-duplicates found, each named by its first image.
+duplicates = Table(
+    "duplicates", schema,
+    owner("image_id", "images", primary_key=True),
+    required("group_id", BigInteger, index=True),
+)  # fmt: skip

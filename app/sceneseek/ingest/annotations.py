@@ -1,0 +1,82 @@
+"""Tags, collections and metadata from a CSV."""
+
+import collections
+import re
+from collections.abc import Callable
+
+from sqlalchemy import Connection, select
+
+from sceneseek import locations
+from sceneseek.catalog import labels
+from sceneseek.catalog.database import Database
+from sceneseek.catalog.tables import images, roots
+from sceneseek.errors import InvalidRequestError
+from sceneseek.records import Image, Imported
+from sceneseek.spreadsheets import FILE_COLUMNS, read_sheet
+from sceneseek.values import Changes, checked
+
+KEYS = ("id", *FILE_COLUMNS)
+DERIVED = {*Image.model_fields, "distance"} - {
+    "tags",
+    "collection",
+    "metadata",
+}  # in an exported CSV; they cannot be set
+
+
+def import_csv(database: Database, data: bytes) -> Imported:
+    """All rows or none. An empty cell changes nothing."""
+    sheet = read_sheet(data, KEYS)
+    exported = {"id", "sha256"} <= set(sheet.columns)
+    if sheet.key == "id" and not exported and any(column.casefold() in FILE_COLUMNS for column in sheet.columns):
+        sheet = read_sheet(data, FILE_COLUMNS)  # beside a file name, `id` is the archive's own number
+    edits, unmatched = [], []
+    with database.snapshot() as connection:
+        find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})
+    for line, row in sheet.rows:
+        try:
+            ids = find(name := row.pop(sheet.key, ""))
+            edits.append(
+                (ids, _changes({column: cell for column, cell in row.items() if not (exported and column in DERIVED)}))
+            )
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"line {line}: {error}") from None
+        if not ids:
+            unmatched.append(name or f"line {line}")
+    with database.write() as write:
+        for ids, changes in edits:
+            labels.change(write, ids, changes)
+    return Imported(updated=len({id for ids, _ in edits for id in ids}), unmatched=unmatched)
+
+
+def _changes(row: dict[str, str]) -> Changes:
+    fields: dict[str, object] = {}
+    for column in list(row):
+        if column.casefold() == "tags":
+            fields["add_tags"] = [tag for tag in re.split("[;,]", row.pop(column)) if tag.strip()]
+        elif column.casefold() == "collection":
+            fields["collection"] = row.pop(column)
+    return checked(Changes, fields | {"metadata": row})
+
+
+def _spelling(name: str) -> str:
+    return locations.display(name).replace("\\", "/").removeprefix("./")
+
+
+def _finder(connection: Connection, key: str, wanted: set[str]) -> Callable[[str], list[int]]:
+    """Finds an image by id; or by path, name or bare file name, if that is not ambiguous."""
+    whole, bare = collections.defaultdict(list), collections.defaultdict(list)
+    query = select(images.c.id, images.c.name, roots.c.location).outerjoin(roots).where(images.c.state != "purged")
+    for id, name, root in connection.execute(query):
+        for spelling in {str(id)} if key == "id" else {name, _spelling(f"{root}/{name}") if root else name}:
+            if spelling in wanted:
+                whole[spelling].append(id)
+        if key != "id" and (filename := name.rpartition("/")[2]) in wanted:
+            bare[filename].append(id)
+
+    def find(name: str) -> list[int]:
+        ids = whole.get(_spelling(name)) or bare.get(_spelling(name), [])
+        if len(ids) > 1:
+            raise InvalidRequestError(f"{name!r} names {len(ids)} images: give its folder too, or its full path")
+        return ids
+
+    return find

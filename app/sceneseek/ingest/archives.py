@@ -1,0 +1,66 @@
+"""Zip and tar archives, read as streams. A member's name is only ever a label."""
+
+import contextlib
+import functools
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from sceneseek import locations
+from sceneseek.imaging import formats
+
+SUFFIXES = (".zip", ".cbz", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+UTF8_FLAG = 0x800
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    size: int
+    open: Callable[[], Any]
+
+
+def is_archive(file: IO[bytes], name: str) -> bool:
+    """By content; or by name, so that a damaged archive is reported as one."""
+    file.seek(0)
+    header = file.read(262)
+    file.seek(0)
+    packed = header.startswith((b"PK\3\4", b"PK\5\6", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")) or header[257:] == b"ustar"
+    return not formats.identify(header) and (packed or name.lower().endswith(SUFFIXES))
+
+
+def members(file: IO[bytes]) -> Iterator[Member]:
+    """The regular files, each of which must be read before the next is asked for. Raises one of `DAMAGE`."""
+    is_zip = file.read(2) == b"PK"
+    file.seek(0)
+    if is_zip:
+        with zipfile.ZipFile(file) as zipped:
+            for info in zipped.infolist():
+                if not info.is_dir() and info.external_attr >> 28 != 0o12:  # nor a symbolic link
+                    yield Member(tidy_name(_zip_name(info)), info.file_size, functools.partial(zipped.open, info))
+        return
+    with tarfile.open(fileobj=file, mode="r|*") as tar:
+        for entry in tar:
+            if entry.isfile():
+                yield Member(tidy_name(entry.name), entry.size, functools.partial(tar.extractfile, entry))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without setting the flag that says so."""
+    if not info.flag_bits & UTF8_FLAG:
+        with contextlib.suppress(UnicodeError):
+            return info.filename.encode("cp437").decode()
+    return info.filename
+
+
+def tidy_name(name: str) -> str:
+    """A relative path with forward slashes."""
+    return (
+        "/".join(part for part in locations.display(name).replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        or "unnamed"
+    )

@@ -1,0 +1,84 @@
+"""Keeps the workers busy with a stream of files, and hands back their outcomes in order."""
+
+import collections
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from typing import Protocol, TypeVar
+
+from sceneseek.catalog import contents
+from sceneseek.encoder import cores
+from sceneseek.engine import Coder, Engine
+from sceneseek.extraction import File, Outcome, extract, tasks
+from sceneseek.workers import Workers
+
+
+class HasFile(Protocol):
+    @property
+    def file(self) -> File: ...
+
+
+Item = TypeVar("Item", bound=HasFile)
+
+
+class Extractor(Protocol):
+    """Where `extract` runs."""
+
+    def capacity(self, coder: Coder) -> tuple[int, int]:
+        """The files in one task, and the tasks to keep under way."""
+
+    def submit(self, files: Sequence[File], coder: Coder) -> Future[list[Outcome]]: ...
+
+    def close(self) -> None: ...
+
+
+class LocalExtractor:
+    """A thread a core. Each waits for its decoder process and then encodes, so the cores are never oversubscribed."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._workers = engine, Workers(cores(), "indexing")
+
+    def capacity(self, coder: Coder) -> tuple[int, int]:
+        return min(coder.encoder.batch, 128), 2 * self._workers.count
+
+    def submit(self, files: Sequence[File], coder: Coder) -> Future[list[Outcome]]:
+        def known(hashes: Collection[str]) -> Collection[str]:
+            with self._engine.database.read() as connection:
+                return contents.encoded(connection, coder.model_id, hashes)
+
+        return self._workers.submit(extract, files, coder.encoder, self._engine.decoders, known)
+
+    def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
+
+
+def process(
+    items: Iterable[Item], extractor: Extractor, coder: Coder, engine: Engine, check: Callable[[], None]
+) -> Iterator[list[tuple[Item, Outcome]]]:
+    """Batches of outcomes, with their thumbnails stored. Only a few are under way at once, however long the stream.
+
+    `check` is called during long waits, and may raise to end them.
+    """
+    size, ahead = extractor.capacity(coder)
+    pending: collections.deque[tuple[list[Item], Future[list[Outcome]]]] = collections.deque()
+
+    def finished() -> list[tuple[Item, Outcome]]:
+        engine.store.check_room()
+        while wait([pending[0][1]], 1).not_done:
+            check()
+        batch, future = pending.popleft()
+        done = list(zip(batch, future.result(), strict=True))
+        for _, outcome in done:
+            if outcome.content:
+                engine.store.put("thumbnails", outcome.content.sha256, outcome.content.thumbnail)
+        return done
+
+    try:
+        for batch in tasks(items, lambda item: item.file.stamp.size if item.file.stamp else 0, size):
+            pending.append((batch, extractor.submit([item.file for item in batch], coder)))
+            if len(pending) >= ahead:
+                yield finished()
+        while pending:
+            yield finished()
+    finally:
+        for _, future in pending:
+            future.cancel()

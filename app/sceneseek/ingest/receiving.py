@@ -1,0 +1,129 @@
+"""Uploads, and the members of archives, on their way into the file store."""
+
+import contextlib
+import hashlib
+import itertools
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+from sqlalchemy import delete, insert, select
+
+from sceneseek.catalog import jobs
+from sceneseek.catalog.jobs import Lease
+from sceneseek.catalog.tables import uploads
+from sceneseek.engine import Engine
+from sceneseek.errors import TooLargeError
+from sceneseek.imaging import formats
+from sceneseek.imaging.folders import exclusion, suffix, within
+from sceneseek.ingest import archives
+from sceneseek.ingest.work import Work
+from sceneseek.limits import MAX_EXPANSION, MAX_FILE_BYTES
+from sceneseek.records import Failure
+
+MEMBERS_AT_ONCE = 32
+SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    file: IO[bytes]
+
+
+def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: int | None = None) -> None:
+    """Store files for a job. Their rows come first, so that no clean-up can take a file for unneeded."""
+    rows: list[dict[str, Any]] = []
+    excluded = exclusion(engine.settings.exclude)
+    files = [upload for upload in files if not within(excluded, archives.tidy_name(upload.name))]
+    for upload in files:
+        upload.file.seek(0)
+        archive = archive_id is None and archives.is_archive(upload.file, upload.name)
+        sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[arg-type]
+        size = upload.file.seek(0, 2)
+        rows.append({"name": archives.tidy_name(upload.name), "sha256": sha256, "size": size, "archive": archive})
+    if not rows:
+        return
+    engine.store.check_room()
+    with engine.database.write() as write:
+        jobs.advance(write, lease, total=0 if archive_id else sum(not row["archive"] for row in rows))
+        write.connection.execute(insert(uploads).values(job_id=lease.job_id, archive_id=archive_id), rows)
+    for upload, row in zip(files, rows, strict=True):
+        if not engine.store.has("originals", row["sha256"]):
+            upload.file.seek(0)
+            engine.store.put("originals", row["sha256"], upload.file)
+
+
+def unpack_archives(work: Work) -> None:
+    """Replace each of a job's archives by the images in it. An archive counts only once it is through."""
+    with work.engine.database.read() as connection:
+        waiting = connection.execute(
+            select(uploads).where(uploads.c.job_id == work.lease.job_id, uploads.c.archive).order_by(uploads.c.id)
+        ).all()
+    for archive in waiting:
+        with work.write() as write:  # what an interrupted attempt left
+            write.connection.execute(
+                delete(uploads).where(uploads.c.job_id == work.lease.job_id, uploads.c.archive_id == archive.id)
+            )
+        unpacking, stored = Unpacking(archive.name, archive.size, work.engine.settings.exclude), 0
+        with work.engine.store.open("originals", archive.sha256) as file:
+            found = unpacking.images(file)
+            while batch := list(itertools.islice(found, MEMBERS_AT_ONCE)):
+                with contextlib.ExitStack() as stack:
+                    for upload in batch:
+                        stack.enter_context(upload.file)
+                    work.check_stopping()
+                    receive(work.engine, work.lease, batch, archive.id)
+                stored += len(batch)
+        with work.write() as write:
+            jobs.drop_uploads(write, uploads.c.id == archive.id)
+            work.advance(
+                write,
+                unpacking.failed,
+                skipped=unpacking.skipped,
+                total=stored + unpacking.skipped + len(unpacking.failed),
+            )
+        work.engine.remove_originals([archive.sha256])
+
+
+class Unpacking:
+    def __init__(self, name: str, size: int, exclude: Sequence[str]) -> None:
+        self._name, self._room, self._excluded = name, max(SMALL_ARCHIVE, MAX_EXPANSION * size), exclusion(exclude)
+        self.skipped = 0
+        self.failed: list[Failure] = []
+
+    def images(self, file: IO[bytes]) -> Iterator[Upload]:
+        """The members that are images or named like them, as far as the archive can be read."""
+        try:
+            for member in archives.members(file):
+                self._room -= member.size + 512  # declared sizes bind, since reading stops at them
+                if self._room < 0:
+                    raise TooLargeError(f"the archive expands to more than the limit of {MAX_EXPANSION} times its size")
+                if not within(self._excluded, member.name) and (upload := self._read(member)):
+                    yield upload
+        except TooLargeError as error:
+            self.failed.append(Failure(name=self._name, reason=str(error)))
+        except archives.DAMAGE as error:
+            self.failed.append(
+                Failure(name=self._name, reason=f"not a zip or tar archive, or a truncated or damaged one: {error}")
+            )
+
+    def _read(self, member: archives.Member) -> Upload | None:
+        copy = tempfile.SpooledTemporaryFile(2**22)  # noqa: SIM115 (the caller closes it)
+        try:
+            with member.open() as stream:
+                copy.write(header := stream.read(formats.HEADER))
+                if not formats.identify(header) and suffix(member.name) not in formats.IMAGE_SUFFIXES:
+                    self.skipped += 1
+                elif member.size > MAX_FILE_BYTES:
+                    raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
+                else:
+                    shutil.copyfileobj(stream, copy)
+                    return Upload(member.name, copy)
+        except archives.DAMAGE as error:
+            cause = "it needs a password" if "password" in str(error) else error
+            self.failed.append(Failure(name=member.name, reason=f"cannot be read from {self._name}: {cause}"))
+        copy.close()
+        return None

@@ -1,0 +1,22 @@
+"""The paper's simpler model, LS+COV+SC: least squares, covariance, and Euclidean sparse coding in place of MAXDET."""
+
+from torch import Tensor
+
+from sceneseek.scp import pyramid
+from sceneseek.scp.maxdet import nearest, nonnegative_minimum
+from sceneseek.scp.model import CovariancePatterns
+from sceneseek.scp.regions import region_covariances
+
+SPARSITY = 0.005
+
+
+def sparse_coding(model: CovariancePatterns, canvases: Tensor) -> tuple[Tensor, Tensor]:
+    """Like `CovariancePatterns.encode`, with β ≥ 0 minimising ½‖Σ − Θ‖² + λ‖β‖₁ over the same neighbours."""
+    scatter = region_covariances(canvases, model.filters, model.descent.stride)
+    covariances = scatter.flatten(0, 2).flatten(1)
+    chosen = nearest(covariances @ model.components.T, model.centres)
+    atoms = model.patterns.flatten(1)[chosen]
+    linear = SPARSITY - (atoms @ covariances[:, :, None])[:, :, 0]
+    beta = nonnegative_minimum(atoms @ atoms.mT, linear, linear * 0)
+    beta, chosen = (values.unflatten(0, scatter.shape[:3]) for values in (beta, chosen))
+    return pyramid.pool(beta, chosen, model.descent.power, model.descent.capacity)

@@ -1,0 +1,106 @@
+"""Sketches in FAISS, addressed by row."""
+
+import functools
+import threading
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sceneseek.ranking.sketch import DIMENSIONS, RANGE
+
+STEP = RANGE / 8
+# Fast-scan adds 8-bit table entries in 16 bits, each scaled to the largest of the probe's coordinates, so a close
+# match can overflow. Two spare coordinates, 0 in every sketch, let the probe set that scale.
+WIDTH = DIMENSIONS + 2
+ACCUMULATOR = 2**16 // 256 - 8
+GPU_DEPTH = 2048  # the most that FAISS finds on a GPU
+
+Found = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant, ascending
+
+
+class Scan:
+    """A flat 4-bit index. Unlike a graph or inverted lists, it serves any probe and any filter equally well."""
+
+    def __init__(self, index: Any = None) -> None:
+        self._index = index or _fast_scan(np.zeros((0, DIMENSIONS // 2), np.uint8), 0)
+        self._copy: GpuCopy | None = None
+
+    def use(self, device: torch.device) -> None:
+        """Keep a copy on the GPU too, if faiss-gpu is installed."""
+        if device.type == "cuda" and hasattr(faiss, "GpuIndexFlatIP"):
+            self._copy = GpuCopy(device.index or 0)
+            self._copy.catch_up(self._index)
+
+    def add(self, sketches: NDArray[np.uint8]) -> None:
+        self._index.merge_from(_fast_scan(sketches, self._index.ntotal), 0)
+        if self._copy:
+            self._copy.catch_up(self._index)
+
+    def lowest(
+        self, probe: NDArray[np.float32], count: int, allowed: NDArray[np.uint8], filtered: bool = True
+    ) -> Found:
+        """The `count` best of the rows in the bitmap `allowed`, which unless `filtered` are nearly all."""
+        headroom = np.abs(probe).sum() / ACCUMULATOR + 1e-12
+        query = np.append(-probe, [headroom, 0]).astype(np.float32)[None] * STEP
+        if self._copy and not filtered and (found := self._copy.lowest(query, count, allowed)):
+            return found
+        parameters = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed)))
+        products, rows = self._index.search(query, count, params=parameters)
+        return rows[rows >= 0], -products[rows >= 0]
+
+    def write(self, file: Path) -> None:
+        with file.open("wb") as stream:  # FAISS cannot open every path that Python can
+            faiss.write_index(self._index, faiss.PyCallbackIOWriter(stream.write))
+
+    @classmethod
+    def read(cls, file: Path) -> "Scan":
+        with file.open("rb") as stream:
+            return cls(faiss.read_index(faiss.PyCallbackIOReader(stream.read)))
+
+
+def _fast_scan(sketches: NDArray[np.uint8], first_row: int) -> Any:
+    """A product quantiser in which each nibble stands for itself. One inverted list, since only those take selectors everywhere."""
+    quantiser = faiss.IndexFlatIP(WIDTH)
+    quantiser.add(np.zeros((1, WIDTH), np.float32))
+    plain = faiss.IndexIVFPQ(quantiser, WIDTH, 1, WIDTH, 4, faiss.METRIC_INNER_PRODUCT)
+    faiss.copy_array_to_vector(np.tile(np.arange(16, dtype=np.float32), WIDTH), plain.pq.centroids)
+    plain.is_trained, plain.by_residual = True, False
+    plain.add_sa_codes(np.pad(sketches, ((0, 0), (0, 1))), np.arange(first_row, first_row + len(sketches)))
+    index = faiss.IndexIVFPQFastScan(plain)
+    index.referenced_objects = [quantiser]
+    return index
+
+
+class GpuCopy:
+    """The same vectors in float16. FAISS on a GPU ignores selectors, and is not safe for two threads even to read."""
+
+    def __init__(self, gpu: int) -> None:
+        config = faiss.GpuIndexFlatConfig()
+        config.device, config.useFloat16 = gpu, True
+        self._index, self._lock = faiss.GpuIndexFlatIP(_resources(), WIDTH, config), threading.Lock()
+
+    def catch_up(self, source: Any) -> None:
+        for start in range(self._index.ntotal, source.ntotal, 65536):
+            self._index.add(source.reconstruct_n(start, min(65536, source.ntotal - start)) - 7.5)
+
+    def lowest(self, query: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]) -> Found | None:
+        """None if too few of the rows that it can find are allowed."""
+        if count > GPU_DEPTH:
+            return None
+        scale = np.abs(query).max()  # into the range of float16
+        with self._lock:
+            products, rows = (values[0] for values in self._index.search(query / scale, GPU_DEPTH))
+        kept = np.flatnonzero((rows >= 0) & (rows < 8 * len(allowed)))
+        kept = kept[(allowed[rows[kept] >> 3] >> (rows[kept] & 7) & 1).astype(bool)][:count]
+        return (rows[kept], -products[kept] * scale) if len(kept) == count else None
+
+
+@functools.cache
+def _resources() -> Any:
+    resources = faiss.StandardGpuResources()
+    resources.setTempMemory(2**27)  # the default is 1.5 GB, which encoding has more use for
+    return resources

@@ -1,0 +1,45 @@
+"""Every setting, read from environment variables that start with `SCENESEEK_`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SCENESEEK_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: platformdirs.user_data_path("sceneseek", appauthor=False)
+    )
+    """The data folder."""
+    database_url: SecretStr | None = None
+    """A SQLAlchemy URL. Unset, SQLite in the home."""
+    store_url: str | None = None
+    """Where uploads and thumbnails go: a folder or an `s3://` prefix. Unset, a folder in the home."""
+    model: str | None = None
+    """`default`, `paper` or a weights file. Unset, the library's own."""
+    device: str = "auto"
+    """`auto`, `cpu`, `cuda` or `cuda:N`."""
+    api_key: SecretStr | None = None
+    """The key that may do everything."""
+    read_key: SecretStr | None = None
+    """A key that may search and browse, and gets no originals."""
+    exclude: list[str] = []
+    """Glob patterns to pass over in folders and archives, as a JSON list."""
+    follow_links: bool = False
+    """Index, and so serve, what symbolic links lead to outside the indexed folders."""
+    watch_seconds: float = Field(5, ge=0)
+    """The least time between a server's looks for new files; 0 turns them off."""
+    dask_scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then decode and encode."""
+
+    @model_validator(mode="after")
+    def _keys(self) -> "Settings":
+        if self.read_key and (not self.api_key or self.read_key == self.api_key):
+            raise ValueError("SCENESEEK_READ_KEY needs a different SCENESEEK_API_KEY beside it")
+        return self

@@ -1,0 +1,63 @@
+"""Records and codes in files that pandas and NumPy read directly. Row n of each is the same image."""
+
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from sceneseek.catalog import images, tables
+from sceneseek.catalog.database import batched
+from sceneseek.engine import Engine
+from sceneseek.errors import InvalidRequestError
+from sceneseek.scp.geometry import BINS, PATTERNS
+from sceneseek.values import Filters
+
+FILES = ("images.jsonl", "ids.npy", "y.npy", "beta.npz")
+
+
+def export(engine: Engine, folder: Path, filters: Filters) -> int:
+    if taken := [name for name in FILES if (folder / name).exists()]:
+        raise InvalidRequestError(f"{folder / taken[0]} exists: export to a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with (
+        engine.database.snapshot() as connection,
+        (folder / "images.jsonl").open("w", encoding="utf-8", newline="\n") as lines,
+        (folder / "y.npy").open("wb") as y,
+        tempfile.TemporaryFile(dir=folder) as values,
+        tempfile.TemporaryFile(dir=folder) as columns,
+    ):
+        _, coder = engine.head(connection)
+        ids = connection.scalars(images.matching(filters).where(images.PRESENT).order_by(tables.images.c.id)).all()
+        np.save(folder / "ids.npy", np.array(ids, np.int64))
+        _write_header(y, "<f4", len(ids), len(coder.encoder.model.dcm.units))
+        lengths = [0]
+        for some in batched(ids, 128):
+            rows = list(map(images.rows(connection, some).__getitem__, some))
+            lines.writelines(record.model_dump_json() + "\n" for record in images.records(connection, rows))
+            _, codes = coder.read(connection, [row.content_id for row in rows])
+            y.write(codes.y.cpu().numpy().tobytes())
+            for beta in codes.beta.cpu().numpy():
+                used = np.flatnonzero(beta > 0)
+                values.write(beta[used].tobytes())
+                columns.write(used.astype("<i4").tobytes())
+                lengths.append(len(used))
+        _write_sparse(folder / "beta.npz", values, columns, np.cumsum(lengths))
+    return len(ids)
+
+
+def _write_sparse(file: Path, values: IO[bytes], columns: IO[bytes], starts: np.ndarray) -> None:
+    """SciPy's CSR layout, streamed, since a million rows would not fit in memory."""
+    np.savez(file, format="csr", shape=(len(starts) - 1, BINS * PATTERNS), indptr=starts)
+    with zipfile.ZipFile(file, "a") as archive:
+        for name, kind, source in (("data", "<f4", values), ("indices", "<i4", columns)):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write_header(member, kind, int(starts[-1]))
+                source.seek(0)
+                shutil.copyfileobj(source, member)
+
+
+def _write_header(file: IO[bytes], kind: str, *shape: int) -> None:
+    np.lib.format.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
