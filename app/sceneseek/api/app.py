@@ -1,0 +1,49 @@
+"""Puts the application together."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from importlib import metadata, resources
+
+import anyio.to_thread
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from sceneseek.api import images, jobs, problems, search, service
+from sceneseek.api.access import Access, Guard
+from sceneseek.api.traffic import MAX_IN_FLIGHT, Traffic
+from sceneseek.library import Library
+from sceneseek.limits import MAX_QUERY_BYTES, MAX_UPLOAD_FILES
+
+
+def create_app(library: Library, root_path: str = "") -> FastAPI:
+    """The application starts the library, and closes it when it shuts down."""
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # A thread for every request that is let in, so that the library's own queues decide what waits.
+        anyio.to_thread.current_default_thread_limiter().total_tokens = MAX_IN_FLIGHT + 16
+        await anyio.to_thread.run_sync(library.start)
+        yield
+        await anyio.to_thread.run_sync(library.close)
+
+    app: FastAPI = FastAPIOffline(
+        title="sceneseek",
+        summary="Find photos by composition and structure.",
+        version=metadata.version("sceneseek"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        root_path=root_path.rstrip("/"),
+        lifespan=lifespan,
+        max_body_size=MAX_QUERY_BYTES,
+        form_limits={"max_files": MAX_UPLOAD_FILES, "max_fields": MAX_UPLOAD_FILES},
+        responses=problems.RESPONSES,
+        exception_handlers=problems.HANDLERS,
+    )
+    app.state.library, app.state.access = library, Access(library.settings)
+    for module in (search, jobs, images, service):
+        app.include_router(module.router)
+    app.mount("/assets", StaticFiles(directory=str(resources.files("sceneseek") / "web")))
+    app.add_middleware(Guard, access=app.state.access)
+    app.add_middleware(Traffic)
+    return app

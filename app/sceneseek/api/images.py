@@ -1,0 +1,152 @@
+"""Browsing, organising and taking away images."""
+
+import mimetypes
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, BinaryIO
+from urllib.parse import quote
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
+
+from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.formats import IMAGE_SUFFIXES
+from sceneseek.library import Library
+from sceneseek.records import DuplicatePage, Facets, Image, ImagePage, Imported, Record, Root
+from sceneseek.values import Changes, Filters, Id, Listing
+
+router = APIRouter(tags=["images"], dependencies=[KEY])
+
+
+class Selection(Filters):
+    ids: list[int] = []
+    """These images, in this order. Without any, all that pass the filters."""
+
+    def images(self, library: Library) -> Iterable[Image]:
+        return [library.image(image_id) for image_id in dict.fromkeys(self.ids)] or library.images(**self.conditions())
+
+
+class Purged(Record):
+    purged: int
+
+
+def _binary(media_type: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+
+
+@router.get("/images")
+def images(library: TheLibrary, listing: Annotated[Listing, Query()]) -> ImagePage:
+    return library.page(**dict(listing))
+
+
+@router.get("/images/{image_id}")
+def image(library: TheLibrary, image_id: int) -> Image:
+    return library.image(image_id)
+
+
+@router.patch("/images/{image_id}")
+def update(library: TheLibrary, image_id: int, changes: Changes) -> Image:
+    return library.update(image_id, **changes.model_dump(exclude_unset=True))
+
+
+@router.delete("/images/{image_id}")
+def delete(library: TheLibrary, image_id: int) -> Image:
+    """Keep an image out of results and later scans. Its file is not touched, and it can be restored until it is purged."""
+    return library.delete(image_id)
+
+
+@router.post("/images/{image_id}/restore")
+def restore(library: TheLibrary, image_id: int) -> Image:
+    return library.restore(image_id)
+
+
+@router.post("/purge")
+def purge(library: TheLibrary, missing: bool = False) -> Purged:
+    """Forget deleted images for good, with their uploads; and with `missing`, those whose file is gone."""
+    return Purged(purged=library.purge(missing))
+
+
+@router.get("/images/{image_id}/thumbnail", **_binary("image/jpeg"))
+def thumbnail(library: TheLibrary, image_id: int, v: str | None = None) -> Response:
+    """Up to 512 pixels, upright, in sRGB and without EXIF. With `v`, any text that changes with the image's `sha256`, browsers keep it."""
+    return _jpeg(library.thumbnail(image_id), v)
+
+
+@router.get("/images/{image_id}/preview", **_binary("image/jpeg"))
+def preview(library: TheLibrary, image_id: int) -> Response:
+    """The same up to 1,600 pixels, or the thumbnail while the original is out of reach."""
+    return _jpeg(library.preview(image_id), None)
+
+
+@router.post("/preview", **_binary("image/jpeg"))
+def preview_of_file(library: TheLibrary, file: UploadFile) -> Response:
+    """The same for a file that a browser cannot show, such as HEIC or RAW. Nothing is stored."""
+    return _jpeg(library.preview(file.file.read()), None)
+
+
+@router.get("/images/{image_id}/original", **_binary("application/octet-stream"))
+def original(library: TheLibrary, image_id: int) -> Response:
+    record = library.image(image_id)
+    media_type = mimetypes.guess_type(record.name)[0] if suffix(record.name) in IMAGE_SUFFIXES else None
+    response = _download(
+        _blocks(library.original(image_id)), record.name.rpartition("/")[2], media_type or "application/octet-stream"
+    )
+    response.headers["Content-Length"] = str(record.bytes)
+    return response
+
+
+@router.post("/metadata")
+def import_csv(library: TheLibrary, file: UploadFile) -> Imported:
+    """Set tags, collections and metadata from a CSV with a column `name`, `path` or `id`. All rows apply, or none."""
+    return library.import_csv(file.file.read())
+
+
+@router.post("/export/csv", **_binary("text/csv"))
+def export_csv(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
+    return _download(library.export_csv(selection.images(library)), "sceneseek.csv", "text/csv")
+
+
+@router.post("/export/zip", **_binary("application/zip"))
+def export_zip(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
+    """The originals. Equal names are kept apart."""
+    return _download(library.export_zip(selection.images(library)), "sceneseek.zip", "application/zip")
+
+
+@router.get("/duplicates")
+def duplicates(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=500)] = 100, cursor: Id = 0) -> DuplicatePage:
+    """The groups that the latest `POST /duplicates` found."""
+    return library.duplicates(limit, cursor)
+
+
+@router.get("/labels")
+def labels(library: TheLibrary) -> Facets:
+    """The collections and tags in use."""
+    return library.facets()
+
+
+@router.get("/roots")
+def roots(library: TheLibrary) -> list[Root]:
+    """The indexed folders."""
+    return library.roots()
+
+
+def _jpeg(data: bytes, version: str | None) -> Response:
+    return Response(
+        data,
+        media_type="image/jpeg",
+        headers={"Cache-Control": "private, max-age=86400" if version else "private, no-cache"},
+    )
+
+
+def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Cache-Control": "private, no-cache",
+    }
+    return StreamingResponse(blocks, media_type=media_type, headers=headers)
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while block := file.read(2**20):
+            yield block

@@ -1,0 +1,78 @@
+"""Adding photos, and following jobs."""
+
+from collections.abc import AsyncIterable
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Depends, File, Query, UploadFile
+from fastapi.sse import EventSourceResponse
+
+from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.limits import MAX_UPLOAD_BYTES
+from sceneseek.records import Failure, Job
+from sceneseek.values import Id, Label, Labels
+
+router = APIRouter(tags=["jobs"], dependencies=[KEY])
+
+
+class IndexForm(Labels):
+    files: list[UploadFile] = []
+    """Photos, and zip or tar archives of them. The originals are kept."""
+    path: str | None = None
+    """Or a folder, photo or archive on the server, inside a folder that the operator named."""
+
+
+@router.post("/index", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
+def index(library: TheLibrary, form: Annotated[IndexForm, File()]) -> Job:
+    """Start a job. By the time of the answer, the uploads are stored and will survive a crash."""
+    files = [(upload.filename or "", upload.file) for upload in form.files]
+    paths = [form.path] if form.path else []
+    return library.submit(
+        *paths, files=files, confined=True, collection=form.collection, tags=form.tags, metadata=form.metadata
+    )
+
+
+@router.post("/duplicates", status_code=202)
+def find_duplicates(library: TheLibrary, collection: Label | None = None) -> Job:
+    """Start a job that groups near-duplicates, in one collection or in the whole library."""
+    return library.find_duplicates(collection, background=True)
+
+
+@router.get("/jobs")
+def jobs(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[Job]:
+    """The latest first."""
+    return library.jobs(limit)
+
+
+@router.get("/jobs/{job_id}")
+def job(library: TheLibrary, job_id: int) -> Job:
+    return library.job(job_id)
+
+
+@router.get("/jobs/{job_id}/errors")
+def errors(
+    library: TheLibrary, job_id: int, limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000, offset: Id = 0
+) -> list[Failure]:
+    """Each file that could not be read, and why."""
+    return library.failures(job_id, limit, offset)
+
+
+@router.get("/jobs/{job_id}/events", response_class=EventSourceResponse)
+async def events(library: TheLibrary, current: Annotated[Job, Depends(job)]) -> AsyncIterable[Job]:
+    """The job as it goes on, as server-sent events, until it ends."""
+    yield current
+    while not current.finished:
+        await anyio.sleep(0.25)
+        yield (current := await anyio.to_thread.run_sync(library.job, current.id))
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel(library: TheLibrary, job_id: int) -> Job:
+    """What the job has indexed stays; uploads that it has not are discarded."""
+    return library.cancel(job_id)
+
+
+@router.post("/jobs/{job_id}/retry")
+def retry(library: TheLibrary, job_id: int) -> Job:
+    """Queue a job that failed as a whole, as on a full disk. Its uploads have been kept."""
+    return library.retry(job_id)

@@ -1,0 +1,52 @@
+"""Every error is JSON with a `detail` that names the cause."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from sceneseek import errors
+from sceneseek.locations import display
+from sceneseek.values import describe
+
+STATUS: dict[type[Exception], int] = {
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.TooLargeError: 413,
+    errors.UnknownFormatError: 415,
+    errors.MissingExtraError: 415,
+    errors.UnavailableError: 503,
+    errors.DiskFullError: 507,
+    errors.SceneseekError: 422,
+}
+
+
+class Problem(BaseModel):
+    detail: str = Field(examples=["the JPEG file is truncated or damaged: image file is truncated"])
+
+
+def problem(status: int, detail: str) -> JSONResponse:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return JSONResponse({"detail": display(detail)}, status, headers)
+
+
+async def _refused(_: Request, error: errors.SceneseekError) -> JSONResponse:
+    return problem(next(STATUS[kind] for kind in type(error).__mro__ if kind in STATUS), str(error))
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    return problem(422, describe(error.errors()))
+
+
+HANDLERS: dict[Any, Callable[..., Any]] = {errors.SceneseekError: _refused, RequestValidationError: _invalid}
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "model": Problem,
+        "description": "Refused: 401 no key, 403 not allowed, 404 no such id, 413 past a limit, 415 no image",
+    },
+    422: {"model": Problem, "description": "A bad parameter, or an image that cannot be read"},
+    503: {"model": Problem, "description": "Overloaded, or the database is away; see Retry-After"},
+}

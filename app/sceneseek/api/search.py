@@ -1,0 +1,140 @@
+"""Searching, encoding and explaining."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, File, UploadFile
+from pydantic import BaseModel, Field, model_validator
+
+from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.errors import InvalidRequestError, SceneseekError
+from sceneseek.limits import MAX_DEPTH
+from sceneseek.records import Encoding, Explanation, Match, Record
+from sceneseek.search.examples import Example
+from sceneseek.values import Crop, SearchOptions, Value
+
+router = APIRouter(tags=["search"], dependencies=[KEY])
+
+
+class OneImage(Value):
+    file: UploadFile | None = None
+    """A picture to search by."""
+    image_id: int | None = None
+    """Or a stored image, which is then left out of the results."""
+
+    @model_validator(mode="after")
+    def _not_both(self) -> "OneImage":
+        if self.file and self.image_id is not None:
+            raise ValueError("give `file` or `image_id`, not both")
+        return self
+
+    def given(self) -> list[Example]:
+        return [self.file.file] if self.file else [] if self.image_id is None else [self.image_id]
+
+    def required(self) -> Example:
+        if not (given := self.given()):
+            raise InvalidRequestError("give `file` or `image_id`")
+        return given[0]
+
+
+class ManyImages(Value):
+    files: list[UploadFile] = []
+    image_ids: list[int] = []
+
+    def named(self) -> tuple[list[str], list[Example]]:
+        if not (self.files or self.image_ids):
+            raise InvalidRequestError("give `files` or `image_ids`")
+        names = [*(file.filename or "" for file in self.files), *map(str, self.image_ids)]
+        return names, [*(file.file for file in self.files), *self.image_ids]
+
+
+class SearchForm(SearchOptions, OneImage):
+    like_files: list[UploadFile] = []
+    """More pictures that results should resemble."""
+    like_ids: list[int] = []
+    unlike_files: list[UploadFile] = []
+    """Pictures that results should not resemble."""
+    unlike_ids: list[int] = []
+
+
+class BatchSearchForm(SearchOptions, ManyImages):
+    pass
+
+
+class ExplainForm(OneImage):
+    match_id: int
+    """The result to explain."""
+    crop: Crop | None = None
+    mirrored: bool = False
+    """As the result says."""
+
+
+class Results(Record):
+    results: list[Match]
+    next_offset: int | None = Field(examples=[10])
+    """The `offset` of the next page; null at the end."""
+
+
+class Answer(Record):
+    query: str
+    """The file's name, or the image's id."""
+    error: str | None = None
+    """Why this one could not be read."""
+
+
+class SearchAnswer(Answer):
+    results: list[Match] | None = None
+
+
+class EncodeAnswer(Answer):
+    encoding: Encoding | None = None
+
+
+def _options(form: BaseModel) -> dict[str, Any]:
+    return {name: getattr(form, name) for name in form.model_fields_set & SearchOptions.model_fields.keys()}
+
+
+@router.post("/search")
+def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
+    """Find the photos composed most like a picture, or like several."""
+    like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
+    unlike: list[Example] = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
+    if not (like or unlike):
+        form.required()
+    results, end = library.search(like, unlike, **_options(form)), form.offset + form.k
+    return Results(results=results, next_offset=end if len(results) == form.k and end < MAX_DEPTH else None)
+
+
+@router.post("/search/batch")
+def search_batch(library: TheLibrary, form: Annotated[BatchSearchForm, File()]) -> list[SearchAnswer]:
+    """One search for each file and then each id, with the same options."""
+    names, examples = form.named()
+    return [
+        SearchAnswer(query=name, error=str(answer))
+        if isinstance(answer, SceneseekError)
+        else SearchAnswer(query=name, results=answer)
+        for name, answer in zip(names, library.search_each(examples, **_options(form)), strict=True)
+    ]
+
+
+@router.post("/encode")
+def encode(library: TheLibrary, form: Annotated[OneImage, File()]) -> Encoding:
+    """The latent y of the distribution coding model, and the pyramid β of sparse covariance patterns."""
+    return library.encode(form.required())
+
+
+@router.post("/encode/batch")
+def encode_batch(library: TheLibrary, form: Annotated[ManyImages, File()]) -> list[EncodeAnswer]:
+    """The codes of each file and then each id."""
+    names, examples = form.named()
+    return [
+        EncodeAnswer(query=name, error=str(answer))
+        if isinstance(answer, SceneseekError)
+        else EncodeAnswer(query=name, encoding=answer)
+        for name, answer in zip(names, library.encode_each(examples), strict=True)
+    ]
+
+
+@router.post("/explain")
+def explain(library: TheLibrary, form: Annotated[ExplainForm, File()]) -> Explanation:
+    """Where in the frame a result differs from the query, and what the models see in each."""
+    return library.explain(form.required(), form.match_id, form.crop, form.mirrored)

@@ -1,0 +1,67 @@
+"""Runs the application under uvicorn."""
+
+import json
+import logging
+import os
+import socket
+from datetime import UTC, datetime
+
+import uvicorn
+
+from sceneseek.api.access import REMEDY, is_loopback
+from sceneseek.api.app import create_app
+from sceneseek.errors import InvalidRequestError
+from sceneseek.library import Library
+from sceneseek.settings import Settings
+
+log = logging.getLogger("sceneseek")
+
+
+def listen(host: str, port: int, settings: Settings) -> socket.socket:
+    if not is_loopback(host) and not settings.api_key:
+        raise InvalidRequestError(f"{host or 'every address'} is open to other machines, which needs a key: {REMEDY}")
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        raise InvalidRequestError(
+            f"cannot listen on {host} port {port}: {os.strerror(error.errno) if error.errno and error.errno > 0 else error}"
+        ) from None
+
+
+def serve(library: Library, listener: socket.socket, root_path: str) -> None:
+    """Until SIGINT or SIGTERM. Requests under way then get ten seconds, and running jobs go back to the queue."""
+    # asyncio turns Nagle's algorithm off only on sockets that it has made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host, port, *_ = listener.getsockname()
+    log.info("Serving on http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+    config = uvicorn.Config(
+        create_app(library, root_path),
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=10,
+        server_header=False,
+        ws="none",
+    )
+    uvicorn.Server(config).run([listener])
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
+            "level": record.levelname,
+            "logger": record.name,
+        }
+        line |= {"message": record.getMessage(), **getattr(record, "fields", {})}
+        return json.dumps(line | ({"traceback": self.formatException(record.exc_info)} if record.exc_info else {}))
+
+
+def configure_logs(as_json: bool) -> None:
+    """JSON has a line for every request too."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines() if as_json else logging.Formatter("%(message)s"))
+    logging.basicConfig(handlers=[handler], force=True)
+    log.setLevel(logging.INFO)
+    logging.getLogger("sceneseek.access").setLevel(logging.INFO if as_json else logging.WARNING)

@@ -1,0 +1,79 @@
+"""The page, signing in, health and metrics."""
+
+import contextlib
+from importlib import resources
+
+import prometheus_client
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from sceneseek import metrics
+from sceneseek.api.access import Access, Role
+from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.errors import UnavailableError
+from sceneseek.records import Health, Record
+
+router = APIRouter(tags=["service"], dependencies=[KEY])
+
+POLICY = "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+
+class Session(Record):
+    role: Role | None
+    """Null without a valid key."""
+    keyless: bool
+    """The service has no key to ask for."""
+
+
+@router.get("/", include_in_schema=False)
+def page() -> HTMLResponse:
+    html = (resources.files("sceneseek") / "web/index.html").read_bytes()
+    return HTMLResponse(html, headers={"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"})
+
+
+@router.get("/session")
+async def session(request: Request) -> Session:
+    access: Access = request.app.state.access
+    return Session(role=access.role(request), keyless=access.keyless)
+
+
+@router.post("/session")
+async def sign_in(request: Request, response: Response) -> Session:
+    """Trade the key for a cookie, since a page's images and event streams cannot send a header."""
+    access: Access = request.app.state.access
+    if not access.keyless and (role := access.role(request)):
+        secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
+        # Without a path, the browser scopes it to wherever a proxy has put the service.
+        response.set_cookie(
+            access.cookie_name, access.cookies[role], path=None, secure=secure, httponly=True, samesite="strict"
+        )
+    return await session(request)
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(request: Request, response: Response) -> None:
+    response.set_cookie(
+        request.app.state.access.cookie_name, "", max_age=0, path=None, httponly=True, samesite="strict"
+    )
+
+
+@router.get("/health", response_model_exclude_none=True)
+def health(request: Request, library: TheLibrary) -> Health:
+    """Liveness. Without the key, or while the database is away, it has only `status`."""
+    try:
+        return library.health() if request.app.state.access.role(request) else Health()
+    except UnavailableError:
+        return Health()
+
+
+@router.get("/ready")
+def ready(library: TheLibrary) -> Health:
+    """Readiness: 503 unless the database answers."""
+    return library.health()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def prometheus(library: TheLibrary) -> Response:
+    with contextlib.suppress(UnavailableError):
+        metrics.IMAGES.set(len(library))
+    return Response(prometheus_client.generate_latest(), media_type=prometheus_client.CONTENT_TYPE_LATEST)

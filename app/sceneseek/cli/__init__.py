@@ -1,0 +1,29 @@
+"""The command line. Commands import what they need when they run, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from sceneseek.cli import evaluate, finding, keeping, train, upkeep
+from sceneseek.cli.console import complain
+from sceneseek.errors import SceneseekError
+
+app = typer.Typer(
+    help="Find photos by composition and structure.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (finding, keeping, train, evaluate, upkeep):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app(prog_name="sceneseek")
+    except SceneseekError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

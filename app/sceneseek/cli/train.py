@@ -1,0 +1,31 @@
+"""Training models."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from sceneseek.cli.console import Device, print_table, progress_bars
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    folder: Path,
+    output: Annotated[Path, Option("--output", "-o", dir_okay=False)] = Path("model.safetensors"),
+    recipe: Literal["default", "paper"] = "default",
+    seed: int = 0,
+    optimiser: Annotated[Literal["adam", "lbfgs"], Option(help="For the DCM's learning step.")] = "adam",
+    device: Device = "auto",
+) -> None:
+    """Train both models on a folder of photos. The same command resumes an interrupted run."""
+    from sceneseek.training.train import train
+
+    with progress_bars() as report:
+        weights = train(folder, output, recipe=recipe, seed=seed, optimiser=optimiser, device=device, report=report)
+    print_table([weights.identity, ""], weights.card.items())
+    print(
+        f"Wrote {output}. SCENESEEK_MODEL selects it for a new library, and `sceneseek reindex --model` for an existing one."
+    )

@@ -1,0 +1,53 @@
+"""Getting data out and back in, and checking on a library."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sceneseek.cli.console import complain, open_library, printable
+
+commands = typer.Typer()
+
+
+@commands.command()
+def export(
+    folder: Path, collection: str | None = None, tags: Annotated[list[str] | None, Option("--tag")] = None
+) -> None:
+    """Write ids, metadata, y and β for pandas and NumPy."""
+    with open_library() as library:
+        print(f"{library.export(folder, collection=collection, tags=tags or [])} images exported to {folder}")
+
+
+@commands.command()
+def backup(file: Annotated[Path, Argument(help="A new zip file.")]) -> None:
+    """Back up everything but the files of indexed folders, also while serving."""
+    with open_library() as library:
+        lost = library.backup(file)
+    print(f"Wrote {file}")
+    if lost:
+        complain(f"{len(lost)} uploads are lost from the file store and so from the backup, such as {lost[0]}")
+        raise typer.Exit(1)
+
+
+@commands.command()
+def restore(
+    file: Path, overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing library.")] = False
+) -> None:
+    """Restore a backup, to SQLite or Postgres."""
+    from sceneseek.library import Library
+
+    print(f"{Library.restore_backup(file, overwrite=overwrite)} images restored")
+
+
+@commands.command()
+def doctor() -> None:
+    """Check the database, files, index and device, and say how to mend them."""
+    with open_library() as library:
+        findings = library.examine()
+    for finding in findings:
+        print(f"{'PROBLEM' if finding.remedy else 'ok':8}{finding.subject:12}{printable(finding.detail)}")
+        if finding.remedy:
+            print(f"{'':20}To mend: {finding.remedy}")
+    raise typer.Exit(any(finding.remedy for finding in findings))
