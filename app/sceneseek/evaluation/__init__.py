@@ -1,0 +1,1 @@
+"""The papers' experiments, on any data laid out as docs/research.md describes."""
