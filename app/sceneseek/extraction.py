@@ -1,5 +1,6 @@
 """From files to contents. The same function runs on local threads and on a cluster's workers."""
 
+import functools
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from sceneseek import locations
 from sceneseek.encoder import Encoder
 from sceneseek.errors import MissingExtraError, SceneseekError, TooLargeError, UnknownFormatError
 from sceneseek.imaging import formats
-from sceneseek.imaging.canvas import Photo, read_photo
+from sceneseek.imaging.canvas import Photo, read_listed
 from sceneseek.imaging.decoders import Decoders
 from sceneseek.imaging.folders import suffix
 from sceneseek.limits import MAX_FILE_BYTES
@@ -27,6 +28,7 @@ Known = Callable[[Collection[str]], Collection[str]]  # which of some hashes hav
 class File:
     location: str
     name: str
+    size: int
     stamp: Stamp | None = None  # as it was listed; None for a stored file, which cannot change
     sha256: str | None = None
 
@@ -55,12 +57,12 @@ class Outcome:
     unreachable: bool = False  # the cause lies with the drive or the store
 
 
-def tasks(files: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> Iterator[list[Item]]:
     """Split a stream into tasks of up to `most` files. Large files go fewer at a time, so that all cores have work."""
     task, total = [], 0
-    for file in files:
-        task.append(file)
-        total += size(file)
+    for item in items:
+        task.append(item)
+        total += file_of(item).size
         if len(task) == most or total >= most * TASK_BYTES:
             yield task
             task, total = [], 0
@@ -70,21 +72,24 @@ def tasks(files: Iterable[Item], size: Callable[[Item], int], most: int) -> Iter
 
 def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: Known) -> list[Outcome]:
     """Hash each file, and decode and encode those whose bytes are new."""
-    outcomes = [_attempt(file, _hash) for file in files]
+    outcomes = [_hash(file) for file in files]
     done = set(known([outcome.sha256 for outcome in outcomes if outcome.sha256]))
     photos: dict[str, Photo] = {}
-
-    def decode(file: File) -> Outcome:
-        assert file.sha256
+    # One file of each new hash is decoded. If that fails, the fault may be its own, so a twin takes its turn.
+    while new := {
+        sha: n
+        for n, outcome in enumerate(outcomes)
+        if (sha := outcome.sha256) and sha not in done and sha not in photos
+    }:
         with stage("decode"):
-            photo = decoders.run(read_photo, locations.source(file.location), thumbnail=True)
-        _check_unchanged(file)
-        photos[file.sha256] = photo
-        return Outcome(file.sha256)
-
-    for n, (file, outcome) in enumerate(zip(files, outcomes, strict=True)):
-        if outcome.sha256 and outcome.sha256 not in done and outcome.sha256 not in photos:
-            outcomes[n] = _attempt(replace(file, sha256=outcome.sha256), decode)
+            results = decoders.run_each(
+                [functools.partial(read_listed, files[n].location, files[n].stamp) for n in new.values()]
+            )
+        for (sha256, n), result in zip(new.items(), results, strict=True):
+            if isinstance(result, Exception):
+                outcomes[n] = _refusal(files[n], result)
+            else:
+                photos[sha256] = result
     if not photos:
         return outcomes
     with stage("encode"):
@@ -96,34 +101,28 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
     return [replace(outcome, content=contents.get(outcome.sha256 or "")) for outcome in outcomes]
 
 
-def _attempt(file: File, step: Callable[[File], Outcome]) -> Outcome:
-    try:
-        return step(file)
-    except UnknownFormatError as error:
+def _refusal(file: File, error: Exception) -> Outcome:
+    if isinstance(error, UnknownFormatError):
         # Other files are expected in a folder, but whoever uploads a loose file means it to be read.
         loose = file.stamp is None and "/" not in file.name and suffix(file.name) not in formats.SIDECAR_SUFFIXES
         return Outcome(reason=str(error) if loose or suffix(file.name) in formats.IMAGE_SUFFIXES else None)
-    except SceneseekError as error:
-        return Outcome(reason=str(error), retry=isinstance(error, MissingExtraError))
-    except OSError as error:
+    if isinstance(error, OSError):
         return Outcome(reason=f"cannot be read: {error.strerror or error}", retry=True, unreachable=True)
+    return Outcome(reason=str(error) or repr(error), retry=isinstance(error, MissingExtraError | MemoryError))
 
 
 def _hash(file: File) -> Outcome:
     if file.sha256:
         return Outcome(file.sha256)
-    with locations.open_file(file.location) as stream, locations.as_os_errors():
-        header = stream.read(formats.HEADER)
-        formats.require_image(header)
-        if file.stamp and file.stamp.size > MAX_FILE_BYTES:
-            raise TooLargeError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
-        digest = hashlib.sha256(header)
-        while block := stream.read(2**18):
-            digest.update(block)
-    _check_unchanged(file)
+    try:
+        with locations.open_file(file.location) as stream, locations.as_os_errors():
+            formats.require_image(header := stream.read(formats.HEADER))
+            if file.size > MAX_FILE_BYTES:
+                raise TooLargeError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
+            digest = hashlib.sha256(header)
+            while block := stream.read(2**18):
+                digest.update(block)
+        locations.check_unchanged(file.location, file.stamp)
+    except (SceneseekError, OSError) as error:
+        return _refusal(file, error)
     return Outcome(digest.hexdigest())
-
-
-def _check_unchanged(file: File) -> None:
-    if file.stamp and locations.stamp(file.location) != file.stamp:
-        raise OSError("it changed while it was read, and will be tried again on the next scan")

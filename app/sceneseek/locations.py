@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
-import fsspec
-
 from sceneseek.errors import InvalidRequestError, MissingExtraError, SceneseekError
 
 
@@ -24,6 +22,8 @@ def is_remote(location: str) -> bool:
 
 
 def file_system(location: str) -> Any:
+    import fsspec  # which decoder processes seldom need
+
     if not is_remote(location):
         return fsspec.filesystem("file")
     try:
@@ -77,6 +77,11 @@ def stamp(location: str) -> Stamp:
             return remote_stamp(file_system(location).info(location))
     status = os.stat(location)
     return Stamp(status.st_size, status.st_mtime_ns)
+
+
+def check_unchanged(location: str, listed: Stamp | None) -> None:
+    if listed and stamp(location) != listed:
+        raise OSError("it changed while it was read, and will be tried again on the next scan")
 
 
 def remote_stamp(info: dict[str, Any]) -> Stamp:

@@ -16,7 +16,7 @@ from sceneseek.library import Library
 from sceneseek.limits import MAX_QUERY_BYTES, MAX_UPLOAD_FILES
 
 
-def create_app(library: Library, root_path: str = "") -> FastAPI:
+def create_app(library: Library) -> FastAPI:
     """The application starts the library, and closes it when it shuts down."""
 
     @contextlib.asynccontextmanager
@@ -33,7 +33,6 @@ def create_app(library: Library, root_path: str = "") -> FastAPI:
         version=metadata.version("sceneseek"),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
-        root_path=root_path.rstrip("/"),
         lifespan=lifespan,
         max_body_size=MAX_QUERY_BYTES,
         form_limits={"max_files": MAX_UPLOAD_FILES, "max_fields": MAX_UPLOAD_FILES},

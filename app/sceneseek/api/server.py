@@ -36,15 +36,19 @@ def serve(library: Library, listener: socket.socket, root_path: str) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     host, port, *_ = listener.getsockname()
     log.info("Serving on http://%s:%d/", f"[{host}]" if ":" in host else host, port)
-    config = uvicorn.Config(
-        create_app(library, root_path),
+    uvicorn.Server(configure(library, root_path)).run([listener])
+
+
+def configure(library: Library, root_path: str = "") -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(library),
+        root_path=root_path.rstrip("/"),
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=10,
         server_header=False,
         ws="none",
     )
-    uvicorn.Server(config).run([listener])
 
 
 class JsonLines(logging.Formatter):

@@ -44,7 +44,8 @@ def gist(images: Tensor) -> Tensor:
 
     The mean magnitudes, in a 4×4 grid, of Gabor filters at 4 scales and 8 orientations, after local contrast normalisation.
     """
-    logs = F.pad(torch.log1p(images), (MARGIN,) * 4, "reflect")
+    images = images - images.amin((1, 2), keepdim=True)
+    logs = F.pad(torch.log1p(255 * images / images.amax((1, 2), keepdim=True).clamp(min=1)), (MARGIN,) * 4, "reflect")
     fx = torch.fft.fftfreq(logs.shape[-1])
     radius, angle = torch.hypot(fx, fx[:, None]), torch.atan2(fx[:, None], fx)
     low_pass = 0.5 ** (radius * images.shape[-1] / 4).square()  # half at 4 cycles an image

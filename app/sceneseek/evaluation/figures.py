@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from matplotlib.collections import LineCollection
@@ -90,9 +91,9 @@ class Figures:
         counts = torch.linspace(0, y.shape[1], 21).long()
         gains = torch.stack([-self._dcm.misfit(self._codes.evidence, _strongest(y, int(count)))[0] for count in counts])
         histogram, curve = figure.subplots(1, 2)
-        histogram.hist(y.flatten(), 61, log=True)
+        histogram.hist(y.flatten().numpy(), 61, log=True)
         histogram.set(xlabel="y", ylabel="count")
-        curve.errorbar(counts, gains.mean(1), gains.std(1, correction=0))
+        curve.errorbar(counts.numpy(), gains.mean(1).numpy(), gains.std(1, correction=0).numpy())
         curve.set(xlabel="most active units kept", ylabel="log likelihood over white noise, nats")
         return figure
 
@@ -145,7 +146,11 @@ class Figures:
         order, limit = weights.abs().argsort()[-300:], float(weights.abs().max()) + 1e-9
         axes.add_collection(
             LineCollection(
-                list(segments[order].numpy()), array=weights[order], cmap="RdBu_r", clim=(-limit, limit), linewidths=1.5
+                list(segments[order].numpy()),
+                array=weights[order].numpy(),
+                cmap="RdBu_r",
+                clim=(-limit, limit),
+                linewidths=1.5,
             )
         )
         axes.set(xlim=(0, 1), ylim=(1, 0), aspect=1)
@@ -183,6 +188,6 @@ def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> 
     figure.suptitle(title)
     for row, cells in zip(rows, figure.subplots(len(rows), len(rows[0]), squeeze=False), strict=True):
         for item, axes in zip(row, cells, strict=True):
-            draw_vector(axes, item) if getattr(item, "ndim", 2) == 1 else axes.imshow(item, cmap="gray")
+            draw_vector(axes, item) if getattr(item, "ndim", 2) == 1 else axes.imshow(np.asarray(item), cmap="gray")
             axes.set(xticks=[], yticks=[])
     return figure

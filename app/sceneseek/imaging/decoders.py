@@ -5,26 +5,25 @@
 
 import contextlib
 import faulthandler
+import functools
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from sceneseek.errors import UnreadableImageError
 from sceneseek.limits import DECODE_SECONDS
-
-ATTEMPTS = 2
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 class Decoders:
-    """Grows to one child process for each thread that calls it at once."""
+    """Grows to one child process for each thread that calls it at once. Functions must be importable."""
 
     def __init__(self, seconds: float = DECODE_SECONDS) -> None:
         self._seconds = seconds
@@ -32,31 +31,35 @@ class Decoders:
         self._lock = threading.Lock()
 
     def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        """Call an importable function in a child; return or raise what it does."""
-        for _ in range(ATTEMPTS):
-            child = self._borrow()
-            try:
-                _send(cast(IO[bytes], child.stdin), (function, args, kwargs, self._seconds))
-                result, error = pickle.load(cast(IO[bytes], child.stdout))
-            except (EOFError, OSError, pickle.UnpicklingError):
-                _stop(child)
-                continue
-            except BaseException:
-                _stop(child)
-                raise
-            with self._lock:
-                self._idle.append(child)
-            if error:
-                raise error
-            return cast(Result, result)
-        raise UnreadableImageError(
-            f"the decoder crashed, or hung for {self._seconds:g} seconds, in both of two attempts"
-        )
+        """Return or raise what the function does in a child."""
+        [result] = self.run_each([functools.partial(function, *args, **kwargs)])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def run_each(self, calls: Sequence[Callable[[], Result]]) -> list[Result | Exception]:
+        """Each call's result or error, from one child. If that dies, each call gets a second attempt on its own."""
+        lost = UnreadableImageError(f"the decoder crashed, or hung for {self._seconds:g} seconds, in two attempts")
+        return self._attempt(calls) or [(self._attempt([call]) or [lost])[0] for call in calls]
 
     def close(self) -> None:
         with self._lock:
             while self._idle:
                 _stop(self._idle.pop())
+
+    def _attempt(self, calls: Sequence[Callable[[], Any]]) -> list[Any] | None:
+        child = self._borrow()
+        try:
+            _send(cast(IO[bytes], child.stdin), (calls, self._seconds))
+            results: list[Any] = pickle.load(cast(IO[bytes], child.stdout))
+        except BaseException as error:
+            _stop(child)
+            if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+                return None
+            raise
+        with self._lock:
+            self._idle.append(child)
+        return results
 
     def _borrow(self) -> subprocess.Popen[bytes]:
         with self._lock:
@@ -64,11 +67,11 @@ class Decoders:
                 return self._idle.pop()
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, "-P", "-m", __name__]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, bufsize=2**20)
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.write(pickle.dumps(message))
     pipe.flush()
 
 
@@ -79,22 +82,20 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-    with (
-        open(os.dup(1), "wb") as replies,
-        open(os.devnull, "w") as silence,
-        contextlib.suppress(EOFError, BrokenPipeError),
-    ):
+    with open(os.dup(1), "wb") as replies, open(os.devnull, "w") as silence:
         for stream in (1, 2):  # C libraries print about damaged files
             os.dup2(silence.fileno(), stream)
-        while True:
-            function, args, kwargs, seconds = pickle.load(sys.stdin.buffer)
-            faulthandler.dump_traceback_later(seconds, exit=True, file=silence)  # a watchdog that needs no GIL
-            try:
-                reply = function(*args, **kwargs), None
-            except Exception as error:
-                reply = None, error
+        while True:  # until the parent closes the pipe, which raises
+            calls, seconds = pickle.load(sys.stdin.buffer)
+            results = []
+            for call in calls:
+                faulthandler.dump_traceback_later(seconds, exit=True, file=silence)  # a watchdog that needs no GIL
+                try:
+                    results.append(call())
+                except Exception as error:
+                    results.append(error)
             faulthandler.cancel_dump_traceback_later()
-            _send(replies, reply)
+            _send(replies, results)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def process(
         return done
 
     try:
-        for batch in tasks(items, lambda item: item.file.stamp.size if item.file.stamp else 0, size):
+        for batch in tasks(items, lambda item: item.file, size):
             pending.append((batch, extractor.submit([item.file for item in batch], coder)))
             if len(pending) >= ahead:
                 yield finished()

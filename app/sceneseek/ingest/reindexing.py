@@ -78,7 +78,12 @@ def _stale(work: Work, offline: dict[int, str]) -> Iterator[Stale]:
             if location or not any(image.root_id in offline for image in twins):
                 sha256 = twins[0].sha256
                 yield Stale(
-                    File(location or work.engine.store.locate("thumbnails", sha256), twins[0].name, sha256=sha256)
+                    File(
+                        location or work.engine.store.locate("thumbnails", sha256),
+                        twins[0].name,
+                        twins[0].size,
+                        sha256=sha256,
+                    )
                 )
         after = page[-1]
 

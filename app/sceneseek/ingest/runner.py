@@ -99,7 +99,13 @@ class Runner:
             raise  # the lease runs out, and the job resumes once the database is back
         except Exception as error:
             expected = isinstance(error, JobError | SceneseekError | OSError)
-            log.error("Job %d failed: %s", lease.job_id, error, exc_info=not expected)
+            log.log(
+                logging.INFO if expected else logging.ERROR,
+                "Job %d failed: %s",
+                lease.job_id,
+                error,
+                exc_info=not expected,
+            )
             self._finish(lease, "failed", str(error) if expected else f"an internal error: {error!r}")
         else:
             self._finish(lease, "done")

@@ -43,7 +43,9 @@ class Found:
 
     @property
     def file(self) -> File:
-        return File(locations.join(self.root.location, self.folder + self.filename), self.name, self.stamp)
+        return File(
+            locations.join(self.root.location, self.folder + self.filename), self.name, self.stamp.size, self.stamp
+        )
 
 
 @dataclass

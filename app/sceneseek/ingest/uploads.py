@@ -18,7 +18,6 @@ from sceneseek.values import Changes
 @dataclass(frozen=True)
 class Stored:
     id: int
-    size: int
     file: File
 
 
@@ -42,7 +41,7 @@ def _waiting(work: Work) -> Iterator[Stored]:
             return
         for row in page:
             yield Stored(
-                row.id, row.size, File(work.engine.store.locate("originals", row.sha256), row.name, sha256=row.sha256)
+                row.id, File(work.engine.store.locate("originals", row.sha256), row.name, row.size, sha256=row.sha256)
             )
         after = page[-1].id
 
@@ -79,5 +78,11 @@ def _place(write: Write, upload: Stored, content: int, collection: str | None) -
     columns = {"content_id": content, "root_id": None, "name": upload.file.name, "collection": collection}
     if same := write.connection.execute(select(images.c.id, images.c.state).filter_by(**columns).limit(1)).first():
         return same.id, bool(labels.set_columns(write, [same.id], images.c.state != "present", state="present"))
-    row = columns | {"size": upload.size, "mtime": 0, "state": "present", "revision": write.revision, "metadata": {}}
+    row = columns | {
+        "size": upload.file.size,
+        "mtime": 0,
+        "state": "present",
+        "revision": write.revision,
+        "metadata": {},
+    }
     return write.connection.execute(insert(images).returning(images.c.id), row).scalar_one(), True

@@ -64,5 +64,5 @@ class Work:
     def advance(self, write: Write, failed: Sequence[Failure] = (), **counts: int) -> None:
         jobs.advance(write, self.lease, failed, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
-            if outcome != "total":
+            if outcome != "total" and count > 0:
                 FILES.labels(outcome).inc(count)

@@ -98,7 +98,7 @@ class Searcher:
             pools = index.pools(connection, options)[:: -1 if blank else 1]
             with stage("rank"):
                 like, unlike = (
-                    Ranking(views, index, pool, read, without, options.collapse and kind == blank == 0)
+                    Ranking(views, index, pool, read, without, options.collapse and kind == blank)
                     for kind, pool in enumerate(pools)
                 )
                 hits = _page(like, unlike, options, BLANK_PENALTY * views[0].unrelated)

@@ -86,6 +86,9 @@ def _llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str
 splat = _lanewise(lambda builder, a: a)
 sqrt = _lanewise(lambda builder, a: _llvm(builder, "llvm.sqrt.v16f32", VECTOR, a))
 where_greater = _lanewise(lambda builder, a, b, yes, no: builder.select(builder.fcmp_ordered(">", a, b), yes, no))
+from_integers = _lanewise(
+    lambda builder, a: builder.sitofp(builder.bitcast(a, ir.VectorType(ir.IntType(32), WIDTH)), VECTOR)
+)
 add_lanes = _lanewise(
     lambda builder, a: _llvm(
         builder, "llvm.vector.reduce.fadd.v16f32", VECTOR.element, VECTOR.element(-0.0), a, flags=("reassoc",)
@@ -137,6 +140,27 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
         return vector
 
     return Lanes(array, types.intp, offsets), generate
+
+
+@intrinsic
+def add_pair_products(_: Any, sums: Any, pairs: Any, pair: Any) -> Any:
+    """Twice the multiplications of floats in one instruction, where the CPU has it (`vpdpwssd` or `pmaddwd`).
+
+    Here the lanes only carry bits: each of `sums` is an int32, and each of `pairs`, like the scalar `pair`, two int16.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        whole, halves, widened = (
+            ir.VectorType(ir.IntType(bits), count) for bits, count in ((32, WIDTH), (16, 2 * WIDTH), (32, 2 * WIDTH))
+        )
+        operands = values[1], _widen(context, builder, values[2], pair)
+        products = builder.mul(*(builder.sext(builder.bitcast(operand, halves), widened) for operand in operands))
+        even, odd = (
+            builder.shuffle_vector(products, products, whole(list(range(first, 2 * WIDTH, 2)))) for first in (0, 1)
+        )
+        return builder.bitcast(builder.add(builder.bitcast(values[0], whole), builder.add(even, odd)), VECTOR)
+
+    return Lanes(Lanes, Lanes, pair), generate
 
 
 @intrinsic(prefer_literal=True)

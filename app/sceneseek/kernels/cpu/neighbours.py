@@ -7,8 +7,10 @@ from torch import Tensor
 from sceneseek.kernels.cpu.lanes import (
     WIDTH,
     Array,
+    add_pair_products,
     any_greater,
     arrays,
+    from_integers,
     inline,
     kernel,
     load,
@@ -26,15 +28,21 @@ TILE, KEPT = ROWS * COLUMNS, ROWS * NEIGHBOURS
 
 
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
+    # In 16-bit integers, scaled so that no product of two vectors, nor its sum with the bias, can overflow.
+    scale = 2**14 / centres.norm(dim=1).max()
+    points, centres = (
+        (values * scale).round_().clamp_(-(2**15) + 1, 2**15 - 1).short().contiguous() for values in (points, centres)
+    )
+    bias = (centres.float().square().sum(1) / -2).int()
     found = torch.empty(len(points), NEIGHBOURS, dtype=torch.int64)
-    _nearest(*arrays(points, centres, centres.square().sum(1) / -2, found))
+    _nearest(*arrays(*(values.view(torch.float32) for values in (points, centres, bias)), found))
     return found
 
 
 @kernel
 def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
     """One lane a point, each with its own sorted list of the best centres so far."""
-    size, last = points.shape[1], len(centres) - 1
+    size = points.shape[1]
     block, spill = np.zeros((size, ROWS * WIDTH), np.float32), np.empty(WIDTH, np.float32)
     flat, sums, scores, names = centres.ravel(), stack(TILE), stack(KEPT), stack(KEPT)
     for start in range(0, len(points), ROWS * WIDTH):
@@ -47,12 +55,16 @@ def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
         for first in range(0, len(centres), COLUMNS):
             for c in range(COLUMNS):
                 for r in range(ROWS):
-                    sums[r * COLUMNS + c] = splat(bias[first + c] if first + c <= last else np.float32(-3e38))
+                    sums[r * COLUMNS + c] = splat(bias[first + c])
             for d in range(size):
                 for c in range(COLUMNS):
-                    weight = flat[np.uintp(min(first + c, last) * size + d)]
+                    weight = flat[np.uintp((first + c) * size + d)]
                     for r in range(ROWS):
-                        sums[r * COLUMNS + c] += weight * load(block, (d * ROWS + r) * WIDTH)
+                        sums[r * COLUMNS + c] = add_pair_products(
+                            sums[r * COLUMNS + c], load(block, (d * ROWS + r) * WIDTH), weight
+                        )
+            for n in range(TILE):
+                sums[n] = from_integers(sums[n])
             _admit(sums, 0, first, scores, names)
             _admit(sums, 1, first, scores, names)
             _admit(sums, 2, first, scores, names)

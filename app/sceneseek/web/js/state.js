@@ -1,14 +1,15 @@
-// What is being looked at. It lives in the URL, and uploaded examples in the history entry, so Back and reload work.
+// What is being looked at. It lives in the URL, so Back works. Uploaded examples last as long as the page.
 
 import { pack } from "./api.js";
 
 export const FILTERS = ["collection", "tags", "folder", "orientation", "min_width", "min_height", "taken_from", "taken_to", "key", "value"];
 const NO_QUERY = { id: null, file: null, like: [], unlike: [], crop: null, mask: null };
+const uploads = new Map(); // by history entry, which cannot hold files itself
 
 /** `like` and `unlike` hold ids and files; `example` is the main one. */
 export function current() {
   const url = new URLSearchParams(location.search);
-  const files = history.state ?? {};
+  const files = uploads.get(history.state) ?? {};
   const [like, unlike] = ["like", "unlike"].map((name) => [...url.getAll(name), ...(files[name] ?? [])]);
   return { ...Object.fromEntries(url), file: files.file, example: files.file ?? url.get("id"), like, unlike };
 }
@@ -18,7 +19,9 @@ export function go(changes, from = current()) {
   const isFile = (item) => item instanceof Blob;
   const isId = (item) => !isFile(item);
   const url = pack({ ...fields, like: like.filter(isId), unlike: unlike.filter(isId) }, new URLSearchParams());
-  history.pushState({ file, like: like.filter(isFile), unlike: unlike.filter(isFile) }, "", `./${url.size ? "?" : ""}${url}`.replaceAll("%2C", ","));
+  const entry = Math.random();
+  uploads.set(entry, { file, like: like.filter(isFile), unlike: unlike.filter(isFile) });
+  history.pushState(entry, "", `./${url.size ? "?" : ""}${url}`.replaceAll("%2C", ","));
   refresh();
 }
 

@@ -1,0 +1,80 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.pictures import jpeg, write
+from tests.running import command, eventually, names, only_posix, only_sqlite, server_process
+
+pytestmark = only_sqlite
+
+
+def test_help_does_not_import_torch(settings):
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sceneseek", "search", "--help"],
+        capture_output=True,
+        text=True,
+        encoding="utf-8",
+    )
+    assert "mirror" in run.stdout
+    assert "torch" not in run.stderr
+
+
+def test_index_search_encode_and_organise(settings, photos, tmp_path):
+    write(photos, {"[red]a.jpg": 1, "b.jpg": 2, "copy.jpg": 2, "bad.jpg": b""})
+    indexed = command(settings, "index", photos, "--tag", "t").stdout
+    assert "failed: bad.jpg: the file is empty" in indexed
+    assert "3 indexed, 0 skipped, 1 failed" in indexed
+    found = json.loads(
+        command(
+            settings, "search", photos / "b.jpg", "-k", 2, "--mode", "layout", "--tag", "t", "--collapse", "--json"
+        ).stdout
+    )
+    assert names(found["results"]) == ["b.jpg", "[red]a.jpg"]
+    assert "[red]a.jpg" in command(settings, "search", "--id", 2).stdout
+    assert json.loads(command(settings, "encode", photos / "b.jpg").stdout)["beta"]["size"] == 86016
+    assert (
+        "1 images updated"
+        in command(settings, "annotate", write(tmp_path, {"m.csv": b"name,by\nb.jpg,me"}) / "m.csv").stdout
+    )
+    assert "copy.jpg" in command(settings, "duplicates").stdout
+    assert str(photos) in command(settings, "roots").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["index", "absent"], "no such file or folder"),
+        (["search", __file__], "not an image"),
+        (["search", "absent.jpg"], "cannot read"),
+        (["serve", "--host", "0.0.0.0"], "SCENESEEK_API_KEY"),
+    ],
+)
+def test_mistakes_get_one_line(settings, arguments, cause):
+    [line] = command(settings, *arguments, status=1).stderr.strip().splitlines()
+    assert cause in line
+
+
+def test_a_port_in_use_gets_one_line(settings):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "cannot listen" in command(settings, "serve", "--port", taken.getsockname()[1], status=1).stderr
+
+
+@only_posix
+def test_serve_indexes_behind_logs_json_without_keys_and_stops_gracefully(settings, photos):
+    keyed = settings | {"api_key": "the-secret"}
+    with server_process(keyed, write(photos, {"a.jpg": 1}), "--json-logs", stderr=subprocess.PIPE, text=True) as (
+        server,
+        client,
+    ):
+        client.headers["Authorization"] = "Bearer the-secret"
+        assert eventually(lambda: client.search(jpeg(1)))[0]["name"] == "a.jpg"
+        client.get("/health?key=the-secret")
+        server.send_signal(signal.SIGTERM)
+        log = server.communicate()[1]
+    assert any(json.loads(line).get("route") == "/search" for line in log.splitlines())
+    assert "the-secret" not in log
+    assert list((settings["home"] / "index").iterdir())

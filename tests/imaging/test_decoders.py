@@ -1,0 +1,36 @@
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from sceneseek.errors import UnknownFormatError, UnreadableImageError
+from sceneseek.imaging.canvas import read_photo
+from sceneseek.imaging.decoders import Decoders
+from tests.pictures import jpeg
+
+
+@pytest.fixture
+def decoders():
+    with contextlib.closing(Decoders(seconds=1)) as pool:
+        yield pool
+
+
+def test_a_crash_is_tried_twice_and_costs_only_that_file(decoders, tmp_path):
+    with pytest.raises(UnreadableImageError, match="crashed"):
+        decoders.run(exec, f"import os; print(1, file=open({str(tmp_path / 'tries')!r}, 'a'), flush=True); os._exit(1)")
+    assert Path(tmp_path / "tries").read_text().split() == ["1", "1"]
+    assert decoders.run(os.getpid) != os.getpid()
+
+
+def test_a_hang_is_cut_short(decoders):
+    with pytest.raises(UnreadableImageError, match="hung"):
+        decoders.run(time.sleep, 600)
+
+
+def test_results_and_errors_come_back_as_they_are():
+    with contextlib.closing(Decoders()) as decoders:
+        assert (decoders.run(read_photo, jpeg(0)).canvas == read_photo(jpeg(0)).canvas).all()
+        with pytest.raises(UnknownFormatError, match="empty"):
+            decoders.run(read_photo, b"")

@@ -1,0 +1,227 @@
+"""The page, in Chromium."""
+
+import contextlib
+import http.client
+import http.server
+import re
+import threading
+import zipfile
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.ingest.test_uploads import zipped
+from tests.pictures import jpeg, saved, scene, write
+from tests.running import by_name, serving
+
+pytestmark = pytest.mark.xdist_group("browser")
+expect.set_options(timeout=30_000)
+
+SEND = """([type, name, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(bytes)], name));
+  dispatchEvent(type === "drop" ? new DragEvent(type, { dataTransfer: data }) : new ClipboardEvent(type, { clipboardData: data }));
+}"""
+
+
+def first_result(page):
+    return page.locator(".card:has(.closeness) .name").first
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def accessible(page):
+    violations = Axe().run(page).response["violations"]
+    assert [
+        (found["id"], found["nodes"][0]["html"]) for found in violations if found["impact"] in ("serious", "critical")
+    ] == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_search_by_upload_click_through_and_back(page, stocked, serve):
+    page.goto(str(serve(stocked).base_url))
+    page.set_input_files("#query-file", {"name": "q.tif", "mimeType": "image/tiff", "buffer": saved(scene(5), "TIFF")})
+    expect(first_result(page)).to_have_text("5.jpg")
+    expect(page.locator("#query-image")).to_have_js_property("naturalWidth", 320)
+    page.locator(".card .photo").first.click()
+    expect(page).to_have_url(re.compile(r"\?id=5$"))
+    expect(first_result(page)).not_to_have_text("5.jpg")
+    page.locator("#notice").scroll_into_view_if_needed()
+    expect(page.locator(".card")).to_have_count(59)
+    page.go_back()
+    expect(first_result(page)).to_have_text("5.jpg")
+    for event, seed in (("drop", 6), ("paste", 1)):
+        page.evaluate(SEND, [event, "q.jpg", list(jpeg(seed))])
+        expect(first_result(page)).to_have_text(f"{seed}.jpg")
+    button(page, "+1 alike").click()
+    expect(page.locator(".card .name").nth(1)).to_have_text("1-small.jpg")
+
+
+def test_crop_mask_mirror_and_votes(page, stocked, serve):
+    pair = Image.new("RGB", (640, 240))
+    pair.paste(scene(7))
+    pair.paste(scene(8).transpose(0), (320, 0))
+    page.goto(str(serve(stocked).base_url))
+    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": saved(pair)})
+    expect(page.locator("#query-image")).to_have_js_property("naturalWidth", 640)
+    box = page.locator("#frame").bounding_box()
+
+    def drag(start, end):
+        page.mouse.move(box["x"] + start[0] * box["width"], box["y"] + start[1] * box["height"])
+        page.mouse.down()
+        page.mouse.move(box["x"] + end[0] * box["width"], box["y"] + end[1] * box["height"], steps=12)
+        page.mouse.up()
+
+    drag((0.5, 0.01), (-0.02, 1.1))
+    expect(first_result(page)).to_have_text("7.jpg")
+    drag((0.5, 0.01), (1.1, 1.1))
+    page.get_by_label("Match mirrored photos too").check()
+    expect(page.locator(".card").first).to_contain_text(re.compile(r"Mirrored.*8\.jpg"))
+    button(page, "Focus").click()
+    drag((0.54, 0.1), (0.72, 0.1))
+    expect(page).to_have_url(re.compile(r"mask=0,1,2(&|$)"))
+    page.get_by_label("Row 2, column 1").press("Enter")
+    expect(page).to_have_url(re.compile(r"mask=0,1,2,6(&|$)"))
+    expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
+    button(page, "Not like this").first.click()
+    expect(page).to_have_url(re.compile("unlike=8"))
+    expect(first_result(page)).not_to_have_text("8.jpg")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (375, "dark")])
+def test_every_view_is_accessible_and_text_stays_text(page, stocked, serve, width, scheme):
+    markup = "<img src=x onerror=alert(1)>"
+    stocked.index(files={f"{markup}.jpg": jpeg(2) + b"."}, tags=[markup], metadata={markup: markup})
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.goto(f"{serve(stocked).base_url}/?id=2")
+    expect(first_result(page)).to_have_text(f"{markup}.jpg")
+    page.get_by_text("Filters", exact=True).click()
+    accessible(page)
+    page.locator(".caption").first.press("Enter")
+    expect(page.locator("#detail-facts")).to_contain_text(markup * 2)
+    for view, part in (
+        ("Wipe", ".wipe-line"),
+        ("Cells", ".cells"),
+        ("Lines", ".bars"),
+        ("Structure", "img[src^='data:']"),
+    ):
+        page.locator("#detail").get_by_label(view, exact=True).check()
+        expect(page.locator(f"#stage {part}").first).to_be_visible()
+    accessible(page)
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Duplicates").click()
+    button(page, "Find duplicates").click()
+    expect(page.locator(".group")).to_have_count(2)
+    accessible(page)
+    button(page, "Add photos").click()
+    accessible(page)
+
+
+def test_adding_photos_shows_progress_and_failures(page, serve, photos):
+    page.goto(str(serve().base_url))
+    expect(page.locator("#notice")).to_contain_text("No photos yet")
+    page.evaluate(SEND, ["drop", "trip.zip", list(zipped({"a.jpg": jpeg(1), "cut.jpg": jpeg(2)[:900]}))])
+    expect(page.locator("#add-status")).to_have_text("Done: 1 photo added, 0 skipped, 1 failed.")
+    expect(page.locator("#add-failures")).to_contain_text(re.compile(r"cut\.jpg.*truncated"))
+    page.set_input_files("#add-folder", write(photos, {"x/b.jpg": 3, "c.jpg": 4, "c.xmp": b"x", ".DS_Store": b"x"}))
+    expect(page.locator("#add-status")).to_have_text("Done: 2 photos added, 1 skipped, 0 failed.")
+    expect(page.locator(".card")).to_have_count(3)
+
+
+def test_pin_export_tag_remove_and_restore(page, stocked, serve):
+    page.goto(str(serve(stocked).base_url))
+    button(page, "Pin").nth(1).click()
+    page.get_by_text("Filters", exact=True).click()
+    page.locator("select[name=tags]").select_option("pinned")
+    expect(page.locator(".card .name")).to_have_text(["60.jpg"])
+    with page.expect_download() as download:
+        button(page, "Export zip").click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert archive.namelist() == ["60.jpg"]
+
+    page.locator(".caption").click()
+    button(page, "Copy name").click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    assert page.evaluate("navigator.clipboard.readText()") == "60.jpg"
+    page.get_by_label("New tag").fill("keeper")
+    page.keyboard.press("Enter")
+    expect(page.locator("#detail-tags li")).to_have_text(["keeper", "pinned"])
+    button(page, "Remove from library").click()
+    expect(page.locator(".card.gone")).to_have_count(1)
+    page.get_by_role("link", name="Removed").click()
+    button(page, "Restore").click()
+    expect(button(page, "Remove")).to_be_visible()
+    assert by_name(stocked)["60.jpg"].tags == ["keeper", "pinned"]
+
+
+def test_an_unreadable_query_says_why(page, serve):
+    page.allowed.append("415")
+    page.goto(str(serve().base_url))
+    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": b"hello"})
+    expect(page.locator("#notice")).to_contain_text("Not an image")
+
+
+@contextlib.contextmanager
+def reverse_proxy(port):
+    """Serves a loopback port under /photos, rewriting Host as nginx does by default."""
+
+    class Forward(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            headers = {name: value for name, value in self.headers.items() if name != "Host"} | {
+                "X-Forwarded-For": "127.0.0.1"
+            }
+            with (
+                contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream,
+                contextlib.suppress(OSError),
+            ):
+                assert self.path.startswith("/photos/")
+                upstream.request(
+                    self.command,
+                    self.path.removeprefix("/photos"),
+                    self.rfile.read(int(self.headers.get("Content-Length", 0))),
+                    headers,
+                )
+                answer = upstream.getresponse()
+                self.send_response_only(answer.status)
+                for name, value in answer.getheaders():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(answer.read())
+
+        do_POST = do_DELETE = do_GET
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Forward) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{proxy.server_port}/photos/"
+        proxy.shutdown()
+
+
+def test_signing_in_behind_a_proxy_under_a_sub_path(page, stocked, open_library):
+    with (
+        serving(open_library(api_key="write-kéy", read_key="read-key"), "/photos") as client,
+        reverse_proxy(client.base_url.port) as url,
+    ):
+        page.goto(f"{url}?id=3")
+
+        def sign_in(key):
+            page.locator("#sign-in input").fill(key)
+            page.keyboard.press("Enter")
+
+        sign_in("wrong")
+        expect(page.get_by_role("alert")).to_have_text("That key is not valid.")
+        accessible(page)
+        sign_in("read-key")
+        expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 320)
+        expect(button(page, "Add photos")).to_be_hidden()
+        button(page, "Sign out").click()
+        sign_in("write-kéy")
+        expect(button(page, "Add photos")).to_be_visible()
+        assert [(cookie["path"], cookie["httpOnly"]) for cookie in page.context.cookies()] == [("/photos", True)]
+        page.goto(f"{url}docs")
+        expect(page.get_by_text("/search/batch")).to_be_visible()
+        page.goto("about:blank")
