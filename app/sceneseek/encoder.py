@@ -46,7 +46,7 @@ class Encoder:
 
     def encode(self, canvases: Canvases) -> Codes:
         """The codes of one or more canvases, on the device. A lack of GPU memory shrinks the batch."""
-        pixels = torch.from_numpy(np.require(canvases, requirements="CW"))
+        pixels = torch.from_numpy(np.require(np.asarray(canvases), requirements=["C", "W"]))
         done: list[Codes] = []
         while len(pixels):
             size = self.batch

@@ -18,7 +18,7 @@ OPPONENT = ((1, 1, 1), (1, -1, 0), (0.5, 0.5, -1))  # the colour axes of the SCP
 
 
 def orientations(graded: Tensor) -> tuple[Tensor, Tensor]:
-    """The dominant direction of edges, anticlockwise in radians, and its strength from 0 to 1: (S, S) -> (12, 12) twice."""
+    """The direction of edges, anticlockwise in radians, and its strength from 0 to 1: (S, S) -> (12, 12) twice."""
     down, across = torch.gradient(scaled(graded[None])[0][0])
     moments = torch.stack([down.square() - across.square(), 2 * down * across, down.square() + across.square()])
     cosine, sine, energy = torch.nn.functional.adaptive_avg_pool2d(moments, BARS)

@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any, BinaryIO, Self
-
-from sqlalchemy import select
+from typing import IO, Any, BinaryIO, Self, cast
 
 from sceneseek import downloads, locations
-from sceneseek.catalog import contents, images, jobs, labels, roots, tables
+from sceneseek.catalog import contents, images, jobs, labels, removal, roots
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.jobs import Lease
 from sceneseek.encoder import cores
@@ -168,10 +166,7 @@ class Library:
         weights.load()
         with self._database.write() as write:
             model_id = contents.add_model(write, weights)
-            for job_id in write.connection.scalars(
-                select(tables.jobs.c.id).where(tables.jobs.c.kind == "reindex", jobs.UNFINISHED)
-            ).all():
-                jobs.cancel(write, job_id)  # its codes are kept
+            jobs.cancel_all(write, "reindex")  # an interrupted one, whose codes are kept
         return self._complete(self._runner.submit("reindex", {"model_id": model_id}, keep=True), progress)
 
     def find_duplicates(
@@ -235,7 +230,7 @@ class Library:
 
     def image(self, image_id: int) -> Image:
         with self._database.read() as connection:
-            return images.records(connection, [images.row(connection, image_id)])[0]
+            return images.record(connection, image_id)
 
     def page(self, **listing: Any) -> ImagePage:
         """See `Listing`."""
@@ -274,30 +269,18 @@ class Library:
     def delete(self, image_id: int) -> Image:
         """Keep an image out of results and later scans. Its file is not touched, and `restore` undoes this."""
         with self._database.write() as write:
-            if images.row(write.connection, image_id, state=None).state == "deleted":
-                raise NotFoundError(f"image {image_id} is deleted")
-            labels.set_columns(write, [image_id], state="deleted")
-            return images.records(write.connection, [images.row(write.connection, image_id, "deleted")])[0]
+            return removal.delete(write, image_id)
 
     def restore(self, image_id: int) -> Image:
         with self._database.write() as write:
-            image = images.row(write.connection, image_id, state=None)
-            displaced = image.root_id is not None and image.folder is None
-            usable = not displaced and contents.encoded(write.connection, write.model_id, [image.sha256])
-            labels.set_columns(
-                write, [image_id], tables.images.c.state == "deleted", state="present" if usable else "missing"
-            )
-            return images.records(write.connection, [images.row(write.connection, image_id, state=None)])[0]
+            return removal.restore(write, image_id)
 
     def purge(self, missing: bool = False) -> int:
-        """Forget deleted images for good, with their uploads and thumbnails; and with `missing`, those whose file is gone."""
+        """Forget deleted images for good, with their uploads; and with `missing`, those whose file is gone."""
         with self._database.write() as write:
-            states = ["deleted", "missing"] if missing else ["deleted"]
-            ids = write.connection.scalars(select(tables.images.c.id).where(tables.images.c.state.in_(states))).all()
-            hashes = [image.sha256 for image in images.rows(write.connection, ids).values()]
-            labels.purge(write, ids)
+            hashes = removal.purge(write, missing)
         self._engine.collect_garbage(hashes)
-        return len(ids)
+        return len(hashes)
 
     def export_csv(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         return downloads.as_csv(list(chosen))
@@ -320,7 +303,7 @@ class Library:
         return made
 
     def preview(self, image: int | bytes) -> bytes:
-        """A JPEG of up to 1,600 pixels, of a file or a stored image; the thumbnail, while the original is out of reach."""
+        """A JPEG of up to 1,600 pixels, of a file or an image; of its thumbnail, while its file is out of reach."""
         source = self._engine.best_source(self._row(image)) if isinstance(image, int) else image
         return self._quick.run(self._engine.decoders.run, render, source, PREVIEW)
 
@@ -362,7 +345,7 @@ class Library:
         return export.export(self._engine, Path(folder), checked(Filters, filters))
 
     def backup(self, file: AnyPath) -> list[str]:
-        """Write everything but the files of indexed folders to one zip. Returns the names of any uploads that are lost."""
+        """Write everything but the files of indexed folders to one zip. Returns the names of any lost uploads."""
         return backup.backup(self._engine, Path(file))
 
     @staticmethod
@@ -380,7 +363,7 @@ def _settings(home: AnyPath | None, others: dict[str, Any]) -> Settings:
 
 
 def _several(examples: Example | Sequence[Example]) -> list[Example]:
-    return list(examples) if isinstance(examples, list | tuple) else [examples]
+    return list(examples) if isinstance(examples, list | tuple) else [cast(Example, examples)]
 
 
 def _extractor(engine: Engine) -> Extractor:

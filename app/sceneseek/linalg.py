@@ -13,4 +13,4 @@ def principal_components(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 def nearest_orthonormal(matrix: Tensor) -> Tensor:
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    return left @ right
+    return torch.matmul(left, right)

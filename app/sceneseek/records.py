@@ -155,9 +155,9 @@ class Imported(Record):
 
 class Health(Record):
     status: Literal["ok"] = "ok"
-    images: int | None = Field(None, examples=[1200])
-    device: str | None = Field(None, examples=["cpu"])
-    model: str | None = Field(None, examples=["default-0123456789ab"])
+    images: int | None = Field(default=None, examples=[1200])
+    device: str | None = Field(default=None, examples=["cpu"])
+    model: str | None = Field(default=None, examples=["default-0123456789ab"])
 
 
 class Finding(Record):

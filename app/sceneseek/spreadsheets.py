@@ -23,7 +23,7 @@ class Sheet:
 
 
 def read_sheet(data: bytes, keys: Sequence[str]) -> Sheet:
-    """The table below the first row that has one of `keys` as a heading. Cells are stripped, and empty rows left out."""
+    """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out."""
     text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
     if text is None or "\0" in str(text):
         raise InvalidRequestError("the file is not CSV text: save it as CSV in UTF-8")
@@ -32,7 +32,8 @@ def read_sheet(data: bytes, keys: Sequence[str]) -> Sheet:
         for line, row in sheet.rows:
             if "" in row:
                 raise InvalidRequestError(
-                    f"line {line}: {row['']!r} is in a column without a heading; a value with the delimiter in it needs quotes"
+                    f"line {line}: {row['']!r} is in a column without a heading; "
+                    "a value with the delimiter in it needs quotes"
                 )
         return sheet
     raise InvalidRequestError(f"the CSV needs a heading row with a column called {' or '.join(keys)}")

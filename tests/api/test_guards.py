@@ -112,7 +112,8 @@ def test_no_path_leads_outside_the_operator_s_folders(library, serve, photos, tm
 def test_an_oversized_body_is_refused_before_it_is_sent(serve, path, size):
     with socket.create_connection(("127.0.0.1", serve().base_url.port), 30) as connection:
         connection.sendall(
-            f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=x\r\nContent-Length: {size}\r\n\r\n".encode()
+            f"POST {path} HTTP/1.1\r\nHost: localhost\r\n"
+            f"Content-Type: multipart/form-data; boundary=x\r\nContent-Length: {size}\r\n\r\n".encode()
         )
         assert connection.recv(12) == b"HTTP/1.1 413"
 

@@ -84,14 +84,34 @@ def test_every_kind_of_query_goes_through_a_form(client):
 def test_bad_requests_get_a_4xx_that_names_the_cause(client):
     client.upload({"a.jpg": jpeg(1)})
     forms = [
-        ({"file": b""}, {}, 415, "empty"), ({"file": b"hello"}, {}, 415, "not an image"), ({"file": jpeg(1)[:2000]}, {}, 422, "truncated"),
-        (None, {}, 422, "`file` or `image_id`"), ({"file": jpeg(1)}, {"image_id": 1}, 422, "not both"),
-        (None, {"image_id": 9}, 404, "no image 9"), (None, {"image_id": 10**30}, 404, "no image"), (None, {"unlike_ids": [1]}, 422, "only disliked"),
-        *((None, {"image_id": 1, name: value}, 422, name) for name, value in [
-            ("k", 0), ("k", 1001), ("mode", "x"), ("weight", "nan"), ("crop", "1,1,0,0"), ("crop", "0,0,1"), ("crop", ""), ("mask", ""), ("mask", "36"),
-            ("metadata", "{"), ("metadata", '{"a": NaN}'), ("taken_to", "soon"), ("collection", "\0"), ("colection", "typo"),
-        ]),
-    ]  # fmt: skip
+        ({"file": b""}, {}, 415, "empty"),
+        ({"file": b"hello"}, {}, 415, "not an image"),
+        ({"file": jpeg(1)[:2000]}, {}, 422, "truncated"),
+        (None, {}, 422, "`file` or `image_id`"),
+        ({"file": jpeg(1)}, {"image_id": 1}, 422, "not both"),
+        (None, {"image_id": 9}, 404, "no image 9"),
+        (None, {"image_id": 10**30}, 404, "no image"),
+        (None, {"unlike_ids": [1]}, 422, "only disliked"),
+        *(
+            (None, {"image_id": 1, name: value}, 422, name)
+            for name, value in [
+                ("k", 0),
+                ("k", 1001),
+                ("mode", "x"),
+                ("weight", "nan"),
+                ("crop", "1,1,0,0"),
+                ("crop", "0,0,1"),
+                ("crop", ""),
+                ("mask", ""),
+                ("mask", "36"),
+                ("metadata", "{"),
+                ("metadata", '{"a": NaN}'),
+                ("taken_to", "soon"),
+                ("collection", "\0"),
+                ("colection", "typo"),
+            ]
+        ),
+    ]
     for files, data, status, cause in forms:
         response = client.post("/search", files=files, data=data)
         assert (response.status_code, cause in response.json()["detail"]) == (status, True), (data, response.text)

@@ -10,10 +10,10 @@ SAVED = {
     "excel utf-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "excel western": CLEAN.encode("cp1252"),
     "old mac line ends": CLEAN.replace("\n", "\r").encode(),
-    "semicolons": 'sep=;\nName;Tags;place;year;;\nx\\a.jpg;red, blue;Zürich;2019;;\n;;;;;\nb.jpg;;"Rome; ""old"" town";;;\n'.encode(),
-    "unicode text": 'My photos\n\nfile\ttags\tplace\tyear\na.jpg\tred;blue\t Zürich \t2019\nb.jpg\t\tRome; "old" town\n'.encode(
-        "utf-16"
-    ),
+    "semicolons": "sep=;\nName;Tags;place;year;;\nx\\a.jpg;red, blue;Zürich;2019;;\n"
+    ';;;;;\nb.jpg;;"Rome; ""old"" town";;;\n'.encode(),
+    "unicode text": "My photos\n\nfile\ttags\tplace\tyear\na.jpg\tred;blue\t Zürich \t2019\n"
+    'b.jpg\t\tRome; "old" town\n'.encode("utf-16"),
 }
 
 

@@ -137,13 +137,27 @@ def test_filters(library, photos):
     )
     library.update(by_name(library)["2019/Rome/a.jpg"].id, tags=["x"])
     cases = [
-        ({"collection": "disk"}, "abc"), ({"collection": "'; --"}, ""), ({"root": 1}, "abc"),
-        ({"folder": "2019"}, "ab"), ({"folder": "2019/Rome/"}, "a"), ({"folder": "2019/rome"}, ""), ({"folder": "100%_"}, "c"), ({"folder": "%"}, ""),
-        ({"tags": ["x"]}, "ad"), ({"tags": ["x", "y"]}, "d"), ({"tags": ["x"], "collection": "disk"}, "a"),
-        ({"metadata": {"by": "O'Neil", "keys": 7}}, "d"), ({"metadata": {"deep": {"a": 1}}}, "d"), ({"metadata": {"by": "sea"}}, ""),
-        ({"orientation": "portrait"}, "c"), ({"orientation": "square"}, "b"), ({"min_width": 320}, "abd"), ({"min_height": 300}, "bc"),
-        ({"taken_from": "2019-05-04", "taken_to": "2019-05-04"}, "c"), ({"taken_from": "2019-05-05"}, ""),
-    ]  # fmt: skip
+        ({"collection": "disk"}, "abc"),
+        ({"collection": "'; --"}, ""),
+        ({"root": 1}, "abc"),
+        ({"folder": "2019"}, "ab"),
+        ({"folder": "2019/Rome/"}, "a"),
+        ({"folder": "2019/rome"}, ""),
+        ({"folder": "100%_"}, "c"),
+        ({"folder": "%"}, ""),
+        ({"tags": ["x"]}, "ad"),
+        ({"tags": ["x", "y"]}, "d"),
+        ({"tags": ["x"], "collection": "disk"}, "a"),
+        ({"metadata": {"by": "O'Neil", "keys": 7}}, "d"),
+        ({"metadata": {"deep": {"a": 1}}}, "d"),
+        ({"metadata": {"by": "sea"}}, ""),
+        ({"orientation": "portrait"}, "c"),
+        ({"orientation": "square"}, "b"),
+        ({"min_width": 320}, "abd"),
+        ({"min_height": 300}, "bc"),
+        ({"taken_from": "2019-05-04", "taken_to": "2019-05-04"}, "c"),
+        ({"taken_from": "2019-05-05"}, ""),
+    ]
     for filters, expected in cases:
         for found in (library.search(jpeg(1), **filters), library.images(**filters)):
             assert "".join(sorted(name[-5] for name in names(found))) == expected, filters

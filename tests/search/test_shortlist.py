@@ -23,10 +23,17 @@ def real(shared, tmp_path_factory):
 
 
 KINDS = {
-    "blend": {}, "layout": {"mode": "layout"}, "structure": {"mode": "structure"}, "weight": {"weight": 0.8},
-    "crop": {"crop": (0.1, 0, 0.7, 0.6)}, "mirror": {"mirror": True}, "mask": {"mask": range(12), "mode": "layout"},
-    "dislike": {"unlike": [5, 700]}, "collapse": {"collapse": True}, "filter": {"orientation": "landscape", "min_width": 200},
-}  # fmt: skip
+    "blend": {},
+    "layout": {"mode": "layout"},
+    "structure": {"mode": "structure"},
+    "weight": {"weight": 0.8},
+    "crop": {"crop": (0.1, 0, 0.7, 0.6)},
+    "mirror": {"mirror": True},
+    "mask": {"mask": range(12), "mode": "layout"},
+    "dislike": {"unlike": [5, 700]},
+    "collapse": {"collapse": True},
+    "filter": {"orientation": "landscape", "min_width": 200},
+}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -71,3 +78,15 @@ def test_a_perfect_match_does_not_overflow_the_scan():
     scan = Scan()
     scan.add(sketches)
     assert scan.lowest(-np.ones(DIMENSIONS, np.float32), 1, np.full(13, 255, np.uint8))[0].tolist() == [42]
+
+
+def test_the_scan_holds_what_it_was_given_through_any_additions_and_restarts(tmp_path):
+    random, scan, count = np.random.default_rng(0), Scan(), 0
+    sketches = random.integers(0, 256, (1000, DIMENSIONS // 2), np.uint8)
+    nibbles = np.stack([sketches & 15, sketches >> 4], 2).reshape(len(sketches), -1)
+    for size in (32, 1, 31, 64, 7, 500, 5, 33):  # FAISS packs vectors in blocks of 32
+        scan.add(sketches[count : (count := count + size)])
+        scan.write(tmp_path / "scan")
+        scan = Scan.read(tmp_path / "scan")
+        assert (scan._index.reconstruct_n(0, count)[:, :DIMENSIONS] == nibbles[:count]).all()
+        assert scan.lowest(7.5 - nibbles[count - 1].astype(np.float32), 1, np.full(125, 255, np.uint8))[0] == count - 1

@@ -70,7 +70,8 @@ def test_a_damaged_backup_changes_nothing(backup, settings, damage):
 
 def test_an_export_is_read_by_numpy_and_scipy(library, tmp_path):
     library.index(files={"a.jpg": jpeg(1), "twin.jpg": jpeg(1), "b.jpg": jpeg(2)}, metadata={"n": 1})
-    assert library.export(out := tmp_path / "out") == 3
+    out = tmp_path / "out"
+    assert library.export(out) == 3
     records = [json.loads(line) for line in (out / "images.jsonl").read_text().splitlines()]
     assert [(record["id"], record["metadata"]) for record in records] == [
         (id, {"n": 1}) for id in np.load(out / "ids.npy")

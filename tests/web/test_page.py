@@ -22,7 +22,8 @@ expect.set_options(timeout=30_000)
 SEND = """([type, name, bytes]) => {
   const data = new DataTransfer();
   data.items.add(new File([new Uint8Array(bytes)], name));
-  dispatchEvent(type === "drop" ? new DragEvent(type, { dataTransfer: data }) : new ClipboardEvent(type, { clipboardData: data }));
+  const init = { dataTransfer: data, clipboardData: data };
+  dispatchEvent(type === "drop" ? new DragEvent(type, init) : new ClipboardEvent(type, init));
 }"""
 
 

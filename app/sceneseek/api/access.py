@@ -7,7 +7,6 @@ import re
 from typing import Literal
 
 from starlette.requests import Request
-from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sceneseek.api.problems import problem
@@ -65,7 +64,7 @@ class Access:
                 if (foreign := _foreign(request)) is None
                 else (403, f"without a key, a request {foreign} is refused: {REMEDY}")
             )
-        path, role = get_route_path(request.scope), self.role(request)
+        path, role = request.scope["path"].removeprefix(request.scope.get("root_path", "")), self.role(request)
         if role == "write" or PUBLIC.fullmatch(path):
             return None
         if role is None:

@@ -1,6 +1,7 @@
 """Puts the application together."""
 
 import contextlib
+import gc
 from collections.abc import AsyncIterator
 from importlib import metadata, resources
 
@@ -24,7 +25,9 @@ def create_app(library: Library) -> FastAPI:
         # A thread for every request that is let in, so that the library's own queues decide what waits.
         anyio.to_thread.current_default_thread_limiter().total_tokens = MAX_IN_FLIGHT + 16
         await anyio.to_thread.run_sync(library.start)
+        gc.freeze()  # or every full collection would stop a request to walk all that torch has imported
         yield
+        gc.unfreeze()
         await anyio.to_thread.run_sync(library.close)
 
     app: FastAPI = FastAPIOffline(

@@ -51,7 +51,7 @@ def update(library: TheLibrary, image_id: int, changes: Changes) -> Image:
 
 @router.delete("/images/{image_id}")
 def delete(library: TheLibrary, image_id: int) -> Image:
-    """Keep an image out of results and later scans. Its file is not touched, and it can be restored until it is purged."""
+    """Keep an image out of results and later scans. Its file is not touched, and `restore` undoes this."""
     return library.delete(image_id)
 
 
@@ -68,7 +68,10 @@ def purge(library: TheLibrary, missing: bool = False) -> Purged:
 
 @router.get("/images/{image_id}/thumbnail", **_binary("image/jpeg"))
 def thumbnail(library: TheLibrary, image_id: int, v: str | None = None) -> Response:
-    """Up to 512 pixels, upright, in sRGB and without EXIF. With `v`, any text that changes with the image's `sha256`, browsers keep it."""
+    """Up to 512 pixels, upright, in sRGB and without EXIF.
+
+    Browsers may cache it if the URL has `v`, which is any text that changes with the image's `sha256`.
+    """
     return _jpeg(library.thumbnail(image_id), v)
 
 

@@ -25,9 +25,8 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
-        raise InvalidRequestError(
-            f"cannot listen on {host} port {port}: {os.strerror(error.errno) if error.errno and error.errno > 0 else error}"
-        ) from None
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise InvalidRequestError(f"cannot listen on {host} port {port}: {cause}") from None
 
 
 def serve(library: Library, listener: socket.socket, root_path: str) -> None:

@@ -15,7 +15,10 @@ from sceneseek.records import Health, Record
 
 router = APIRouter(tags=["service"], dependencies=[KEY])
 
-POLICY = "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
 
 
 class Session(Record):

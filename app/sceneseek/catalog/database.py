@@ -41,7 +41,7 @@ class Write:
 
     connection: Connection
     revision: int
-    model_id: int | None
+    model_id: int  # of the library's own model
 
 
 class Database:

@@ -70,6 +70,10 @@ def records(connection: Connection, found: Sequence[ImageRow]) -> list[Image]:
     return [Image(**values) for values in fields(connection, found)]
 
 
+def record(connection: Connection, image_id: int, state: str | None = "present") -> Image:
+    return records(connection, [row(connection, image_id, state)])[0]
+
+
 def page(connection: Connection, listing: Listing) -> ImagePage:
     newest = listing.order == "newest"
     # The concatenation keeps SQLite from sorting all that an index on the state finds, when it can read in id order.
@@ -122,7 +126,7 @@ def facets(connection: Connection) -> Facets:
             .select_from(source)
             .where(images.c.state.concat("") == "present", label.is_not(None))
         )
-        return dict(sorted(map(tuple, connection.execute(query.group_by(label)))))
+        return dict(sorted((name, count) for name, count in connection.execute(query.group_by(label))))
 
     return Facets(collections=counts(images.c.collection, images), tags=counts(tags.c.tag, tags.join(images)))
 

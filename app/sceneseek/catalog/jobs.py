@@ -49,7 +49,8 @@ def create(write: Write, kind: str, request: dict[str, Any], quick: bool = False
 def waiting(connection: Connection, *only: ColumnElement[bool]) -> int | None:
     """The next job that nobody holds."""
     free = select(jobs.c.id).where(UNFINISHED, jobs.c.leased_until < time.time(), *only)
-    return connection.scalar(free.order_by(jobs.c.quick.desc(), jobs.c.id).limit(1))
+    job_id: int | None = connection.scalar(free.order_by(jobs.c.quick.desc(), jobs.c.id).limit(1))
+    return job_id
 
 
 def take(write: Write, *only: ColumnElement[bool]) -> Lease | None:
@@ -65,7 +66,7 @@ def take(write: Write, *only: ColumnElement[bool]) -> Lease | None:
 
 
 def renew(write: Write, lease: Lease, **values: Any) -> None:
-    """Extend the lease and set columns. Every write of a job starts here, so one that has lost its lease writes nothing."""
+    """Extend the lease and set columns. Every write of a job starts here, so only its holder can write."""
     held = update(jobs).where(jobs.c.id == lease.job_id, jobs.c.owner == lease.owner, UNFINISHED)
     if not write.connection.execute(held.values({"leased_until": time.time() + LEASE_SECONDS} | values)).rowcount:
         raise LeaseLostError
@@ -108,6 +109,11 @@ def cancel(write: Write, job_id: int) -> None:
     )
 
 
+def cancel_all(write: Write, kind: str) -> None:
+    for job_id in write.connection.scalars(select(jobs.c.id).where(jobs.c.kind == kind, UNFINISHED)).all():
+        cancel(write, job_id)
+
+
 def retry(write: Write, job_id: int) -> None:
     failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "failed", jobs.c.started.is_not(None))
     write.connection.execute(failed.values(state="queued", error=None, finished=None, owner=None, leased_until=0))
@@ -138,8 +144,8 @@ def _record(job: Row[*tuple[Any, ...]]) -> Job:
     done = job.indexed + job.skipped + job.failed
     seconds = (job.finished or time.time()) - job.started if job.started else 0
     rate = done / seconds if done and seconds > 0 else None
-    return Job(
-        **job._asdict()
+    return Job.model_validate(
+        job._asdict()
         | {
             "state": "queued" if job.state == "receiving" else job.state,
             "rate": rate,

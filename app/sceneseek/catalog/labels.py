@@ -30,7 +30,7 @@ def digests(metadata: Mapping[str, JsonValue]) -> set[str]:
 
 def additions(labels: Labels) -> Changes | None:
     """The edit that puts a job's labels on an image, and takes none off."""
-    given = {"collection": labels.collection, "add_tags": labels.tags, "metadata": labels.metadata}
+    given: dict[str, Any] = {"collection": labels.collection, "add_tags": labels.tags, "metadata": labels.metadata}
     return Changes(**{name: value for name, value in given.items() if value}) if any(given.values()) else None
 
 

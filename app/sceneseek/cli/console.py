@@ -45,7 +45,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of a stage, and its steps done and in all. Without a terminal, it prints a line now and then."""
+    """Yields a function of a stage, and its steps done and in all. Without a terminal, it prints a line at times."""
     columns = (
         "{task.description}",
         progress.BarColumn(),

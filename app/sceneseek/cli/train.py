@@ -26,6 +26,4 @@ def train(
     with progress_bars() as report:
         weights = train(folder, output, recipe=recipe, seed=seed, optimiser=optimiser, device=device, report=report)
     print_table([weights.identity, ""], weights.card.items())
-    print(
-        f"Wrote {output}. SCENESEEK_MODEL selects it for a new library, and `sceneseek reindex --model` for an existing one."
-    )
+    print(f"Wrote {output}. Use it with SCENESEEK_MODEL, or with `sceneseek reindex --model` for an existing library.")

@@ -80,7 +80,7 @@ class Tiled(DistributionCoding):
 
 def by_cell(values: Tensor) -> Tensor:
     """(N, K) -> (N, 33, 36): the filters of each scale and then the tone, by cell."""
-    return values.unflatten(1, (-1, CELLS))
+    return values.view(len(values), -1, CELLS)
 
 
 def scaled(canvases: Tensor) -> list[Tensor]:

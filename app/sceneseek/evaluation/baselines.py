@@ -42,7 +42,7 @@ def ica(pixels: Tensor) -> Tensor:
 def gist(images: Tensor) -> Tensor:
     """Oliva and Torralba's descriptor, which no maintained library has: (N, 128, 128) -> (N, 4 × 8 × 16).
 
-    The mean magnitudes, in a 4×4 grid, of Gabor filters at 4 scales and 8 orientations, after local contrast normalisation.
+    The mean magnitudes, in a 4×4 grid, of Gabor filters at 4 scales and 8 orientations, at even local contrast.
     """
     images = images - images.amin((1, 2), keepdim=True)
     logs = F.pad(torch.log1p(255 * images / images.amax((1, 2), keepdim=True).clamp(min=1)), (MARGIN,) * 4, "reflect")

@@ -32,7 +32,8 @@ def classification(
         counts = np.bincount(labels)
         if counts.min() <= per_class:
             raise InvalidRequestError(
-                f"the class {names[counts.argmin()]!r} has {counts.min()} images, so training on {per_class} leaves none to test: lower --per-class"
+                f"the class {names[counts.argmin()]!r} has {counts.min()} images, "
+                f"so training on {per_class} leaves none to test: lower --per-class"
             )
         random = np.random.default_rng(experiment.seed)
         splits, protocol = (

@@ -117,7 +117,7 @@ class Figures:
         """Each direction b as a picture, (K, S, S). A tiled filter is drawn in the middle of its cell."""
         dcm = self._dcm
         if isinstance(dcm, whole.WholeImage):
-            return (dcm.dictionary.T @ torch.linalg.pinv(dcm.whitening)).unflatten(1, (whole.SIDE, whole.SIDE))
+            return (dcm.dictionary.T @ dcm.whitening.pinverse()).view(-1, whole.SIDE, whole.SIDE)
         assert isinstance(dcm, tiled.Tiled)
         shapes = torch.linalg.pinv(dcm.filters).T.reshape(-1, 1, tiled.PATCH, tiled.PATCH)
         tiles = torch.cat(
@@ -130,7 +130,7 @@ class Figures:
     def _segments(self) -> tuple[Tensor, Tensor]:
         """A bar along each atom, where it lies; and how oriented the atom is."""
         energy, axis = (
-            F.normalize(self._atoms.square(), p=1, dim=(1, 2)),
+            self._atoms.square() / self._atoms.square().sum((1, 2), keepdim=True),
             (torch.arange(self._atoms.shape[1]) + 0.5) / self._atoms.shape[1],
         )
         centres = torch.stack([energy.sum(1) @ axis, energy.sum(2) @ axis], 1)
@@ -172,7 +172,7 @@ class Figures:
             shapes = torch.linalg.pinv(dcm.filters).T.reshape(-1, 1, tiled.PATCH, tiled.PATCH)
             return F.conv_transpose2d(spreads * torch.randn_like(spreads), shapes)[0, 0]
         values, pictures = self._spectrum(y)
-        return torch.tensordot((values / 2).exp() * torch.randn_like(values), pictures, 1)
+        return torch.einsum("k,kij->ij", (values / 2).exp() * torch.randn_like(values), pictures)
 
     def _beside_photos(self, rows: Any) -> list[list[Tensor]]:
         return [[photo, *row] for photo, row in zip(self._shown, rows, strict=True)]

@@ -48,7 +48,7 @@ REFRAMINGS = (
 def framing(experiment: Experiment, folder: Path) -> Scores:
     paths = photos_in(folder)
     scores = Scores(
-        f"The share of {len(paths)} photos whose own framing in another grade outranks four shifts by 10% and two zooms by 25%"
+        f"The share of {len(paths)} photos whose own framing in another grade outranks four shifts and two zooms"
     )
     for version, (aspect, own, other) in VERSIONS.items():
         sources = []

@@ -22,7 +22,7 @@ def by_class(experiment: Experiment, folder: Path, k: int = 10, queries: int = 1
     labels, everything = torch.from_numpy(classes_of(folder, paths)[1]), torch.arange(len(paths))
     asked = everything[:: math.ceil(len(paths) / queries)]
     scores = Scores(
-        f"The share of the top {k} in the query's class, and the largest share of {len(asked)} queries that return one photo"
+        f"The share of the top {k} in the query's class, and the most that one photo has of {len(asked)} queries"
     )
     for method in experiment.describe(paths, "ranking"):
         top = method.distances(asked, everything).scatter(1, asked[:, None], math.inf).topk(k, largest=False).indices

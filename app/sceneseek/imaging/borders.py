@@ -37,7 +37,7 @@ def _flat_ends(lines: Gray) -> tuple[int, int]:
     """How many lines at each end have the colour of the first. Both are 0 unless both ends have some."""
 
     def flat(some: Gray) -> NDArray[np.bool_]:
-        return np.count_nonzero(np.abs(some - colour) > TOLERANCE, axis=1) <= some.shape[1] // 50
+        return np.asarray(np.count_nonzero(np.abs(some - colour) > TOLERANCE, axis=1) <= some.shape[1] // 50)
 
     if len(lines) < 32:
         return 0, 0
@@ -49,7 +49,7 @@ def _flat_ends(lines: Gray) -> tuple[int, int]:
 
 
 def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
-    """The widths of a pair of bars. One may merge with a dark or pale part of the picture, and then mirrors the other."""
+    """The widths of a pair of bars. One that merges with a dark or pale part of the picture mirrors the other."""
     ends = (lines, first), (lines[::-1], last)
     widths = [run for side, run in ends if run <= WIDEST_BAR * len(lines) and _is_edge(side, run)]
     if len(widths) == 2:

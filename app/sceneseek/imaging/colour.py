@@ -28,7 +28,7 @@ def eight_bit(values: ArrayLike) -> Image.Image:
 def resamplable(image: Image.Image) -> Image.Image:
     """The same picture in 8-bit channels without a palette, so that it can be reduced before the costly steps."""
     if image.mode.startswith(("I", "F")):
-        deep, image = image, eight_bit(image)
+        deep, image = image, eight_bit(np.asarray(image))
         if "transparency" in deep.info:
             image.putalpha(Image.fromarray(np.asarray(deep) != deep.info["transparency"]))
         return image

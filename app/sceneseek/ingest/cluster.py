@@ -44,7 +44,8 @@ class Station(distributed.WorkerPlugin):
                 own = os.environ.get("SCENESEEK_MODEL")
                 if own and (identity := Weights.find(own).identity) != self._weights.identity:
                     raise WeightsError(
-                        f"the Dask worker {worker} is set to the weights {identity}, and the library has {self._weights.identity}: unset its SCENESEEK_MODEL"
+                        f"the Dask worker {worker} is set to the weights {identity}, "
+                        f"and the library has {self._weights.identity}: unset its SCENESEEK_MODEL"
                     )
                 self._encoder.append(Encoder(self._weights, os.environ.get("SCENESEEK_DEVICE") or "auto"))
         return extract(files, self._encoder[0], self._decoders, known=lambda _: ())

@@ -1,5 +1,7 @@
 """Groups near-duplicates. Hashing brings likely pairs together, so that not all pairs are compared."""
 
+from typing import Any
+
 import faiss
 import numpy as np
 import torch
@@ -23,7 +25,7 @@ def find_duplicates(work: Work) -> None:
         images.matching(filters).add_columns(tables.images.c.content_id).where(images.PRESENT, ~tables.contents.c.blank)
     )
     with work.engine.database.read() as connection:
-        pairs = np.fromiter(
+        pairs: NDArray[Any] = np.fromiter(
             map(tuple, connection.execute(wanted.order_by(tables.images.c.id))), np.dtype((np.int64, 2))
         )
     with work.write() as write:

@@ -41,7 +41,7 @@ def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: i
     for upload in files:
         upload.file.seek(0)
         archive = archive_id is None and archives.is_archive(upload.file, upload.name)
-        sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[arg-type]
+        sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
         size = upload.file.seek(0, 2)
         rows.append({"name": archives.tidy_name(upload.name), "sha256": sha256, "size": size, "archive": archive})
     if not rows:

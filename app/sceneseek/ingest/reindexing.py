@@ -47,7 +47,8 @@ def reindex(work: Work) -> None:
             )
         if failed:
             raise JobError(
-                f"the library keeps its model, since {failed} files could not be read: mend or purge them, and run `sceneseek reindex` again"
+                f"the library keeps its model, since {failed} files could not be read: "
+                "mend or purge them, and run `sceneseek reindex` again"
             )
         with work.write() as write:
             if write.connection.scalar(lacking.limit(1)) is None:

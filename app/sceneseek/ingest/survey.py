@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import bindparam, select
 
@@ -17,6 +17,8 @@ from sceneseek.imaging.folders import Folder, Walk, exclusion
 from sceneseek.ingest.pairs import pairs
 from sceneseek.locations import Stamp
 from sceneseek.records import Failure
+
+Entry = TypeVar("Entry")
 
 KNOWN = select(*images.c["filename", "size", "mtime", "state", "id", "job_id"]).where(
     images.c.root_id == bindparam("root"), images.c.folder == bindparam("folder")
@@ -122,20 +124,21 @@ class Survey:
         elsewhere = [folder for folder in others + ours if locations.below(self.root.location, folder) is None]
         return Walk(self.root.location, exclusion(settings.exclude), elsewhere, settings.follow_links)
 
+    def _named(self, entries: dict[str, Entry]) -> dict[str, Entry]:
+        return {name: entries[name] for name in self.only or () if name in entries}
+
     def _compare(self, folder: Folder) -> Comparison:
         place = {"root": self.root.id, "folder": folder.path}
         with self.engine.database.read() as connection:
-            known: dict[str, Any] = {row[0]: row for row in connection.execute(KNOWN, place)}
-            rejected: dict[str, Any] = {row[0]: row for row in connection.execute(REJECTED, place)}
+            known: dict[str, Any] = {row.filename: row for row in connection.execute(KNOWN, place)}
+            rejected: dict[str, Any] = {row.filename: row for row in connection.execute(REJECTED, place)}
         if self.only:
-            folder.files, folder.problems, known, rejected = (
-                {name: value for name, value in named.items() if name in self.only}
-                for named in (folder.files, folder.problems, known, rejected)
-            )
+            folder = Folder(folder.path, self._named(folder.files), self._named(folder.problems))
+            known, rejected = self._named(known), self._named(rejected)
         refused = {
             name
             for name, row in rejected.items()
-            if folder.files.get(name) == row[1:3] and not (self.retry and row.retry)
+            if folder.files.get(name) == (row.size, row.mtime) and not (self.retry and row.retry)
         }
         readable = [name for name in folder.files if name not in refused]
         covered = pairs(readable)
@@ -153,7 +156,11 @@ class Survey:
                     result.failed.append(Failure(name=locations.display(folder.path + name), reason=reason))
                 else:
                     result.skipped += 1
-            elif row is None or row[3] == "missing" or (self.only if row[3] == "purged" else row[1:3] != stamp):
+            elif (
+                row is None
+                or row.state == "missing"
+                or (self.only if row.state == "purged" else (row.size, row.mtime) != stamp)
+            ):
                 partner = partners.get(name)
                 result.changed.append(
                     Found(
@@ -165,8 +172,8 @@ class Survey:
                         folder.files[partner] if partner in covered else None,
                     )
                 )
-            elif row[3] == "present":
-                result.unchanged.append(row[4:])
+            elif row.state == "present":
+                result.unchanged.append((row.id, row.job_id))
             else:
                 result.skipped += 1
         there = (folder.files.keys() - covered.keys()) | folder.problems.keys()

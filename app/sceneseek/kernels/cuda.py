@@ -30,7 +30,7 @@ def region_covariances(canvases: Tensor, filters: Tensor, stride: int) -> Tensor
 def cell_energies(canvases: Tensor, filters: Tensor, stride: int) -> Tensor:
     shares = _filter(canvases, filters, stride, shares=True)
     weights = tiled.cell_weights(shares.shape[1], shares.device)
-    bands = (weights @ shares.flatten(2)).unflatten(2, shares.shape[2:])
+    bands = (weights @ shares.flatten(2)).view(len(shares), -1, *shares.shape[2:])
     return (weights @ bands).flatten(1, 2).mT
 
 
@@ -46,7 +46,15 @@ def _filter(canvases: Tensor, filters: Tensor, stride: int, shares: bool) -> Ten
 
 
 @triton.jit
-def _respond(canvases, filters, out, width, side, stride, shares: tl.constexpr):
+def _respond(
+    canvases: tl.tensor,
+    filters: tl.tensor,
+    out: tl.tensor,
+    width: tl.tensor,
+    side: tl.tensor,
+    stride: tl.tensor,
+    shares: tl.constexpr,
+) -> None:
     line, column = tl.program_id(0).to(tl.int64), tl.program_id(1) * 64 + tl.arange(0, 64)[:, None]
     tap, atom = tl.arange(0, 32), tl.arange(0, ATOMS)[None, :]
     inside = (column < side) & (tap[None, :] < PATCH * PATCH)
@@ -64,7 +72,7 @@ def _respond(canvases, filters, out, width, side, stride, shares: tl.constexpr):
 
 
 @triton.jit
-def _scatter(responses, out, patches, side, stride):
+def _scatter(responses: tl.tensor, out: tl.tensor, patches: tl.tensor, side: tl.tensor, stride: tl.tensor) -> None:
     region = tl.program_id(0).to(tl.int64)
     patch, i, j = tl.arange(0, 64)[:, None], tl.arange(0, ATOMS)[:, None], tl.arange(0, ATOMS)[None, :]
     corner = (region // (side * side) * patches + region // side % side * stride) * patches + region % side * stride
@@ -85,7 +93,15 @@ def nearest(points: Tensor, centres: Tensor) -> Tensor:
 
 
 @triton.jit(do_not_specialize=["count"])
-def _nearest(points, centres, bias, found, count, total: tl.constexpr, size: tl.constexpr):
+def _nearest(
+    points: tl.tensor,
+    centres: tl.tensor,
+    bias: tl.tensor,
+    found: tl.tensor,
+    count: tl.tensor,
+    total: tl.constexpr,
+    size: tl.constexpr,
+) -> None:
     """Each of 64 columns keeps its best two centres, so a neighbour is lost only if three share a column: 1 in 400."""
     row, column = tl.program_id(0).to(tl.int64) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
     d = tl.arange(0, size)
@@ -122,7 +138,16 @@ def maxdet(covariances: Tensor, patterns: Tensor, chosen: Tensor, sparsity: floa
 
 
 @triton.jit(do_not_specialize=["count"])
-def _curvature(covariances, patterns, chosen, beta, hessian, traces, count, first: tl.constexpr):
+def _curvature(
+    covariances: tl.tensor,
+    patterns: tl.tensor,
+    chosen: tl.tensor,
+    beta: tl.tensor,
+    hessian: tl.tensor,
+    traces: tl.tensor,
+    count: tl.tensor,
+    first: tl.constexpr,
+) -> None:
     """One warp a region."""
     region = tl.program_id(0).to(tl.int64)
     i, j = tl.arange(0, ATOMS)[:, None], tl.arange(0, ATOMS)[None, :]
@@ -154,7 +179,7 @@ def _curvature(covariances, patterns, chosen, beta, hessian, traces, count, firs
 
 
 @triton.jit(do_not_specialize=["count"])
-def _newton_step(hessian, traces, costs, betas, count):
+def _newton_step(hessian: tl.tensor, traces: tl.tensor, costs: tl.tensor, betas: tl.tensor, count: tl.tensor) -> None:
     """One thread a region."""
     region, k = tl.program_id(0).to(tl.int64) * 32 + tl.arange(0, 32)[None, :], tl.arange(0, 8)[:, None]
     at, inside = k * count + region, (k < NEIGHBOURS) & (region < count)

@@ -31,7 +31,7 @@ def cluster_step(patterns: Tensor, counts: Tensor, covariances: Tensor, componen
 def divergence(patterns: Tensor, regions: Regions, precisions: Tensor) -> Tensor:
     """The mean of Eq. 18 over regions, less its least possible value: half the LogDet divergence of Θ from Σ."""
     ratios = mixture(patterns, regions.chosen, regions.beta) @ precisions
-    return (ratios.diagonal(dim1=1, dim2=2).sum(1) - torch.linalg.slogdet(ratios)[1] - ATOMS).mean() / 2
+    return (ratios.diagonal(dim1=1, dim2=2).sum(1) - ratios.slogdet()[1] - ATOMS).mean() / 2
 
 
 def pattern_step(patterns: Tensor, regions: Regions, length: float) -> Tensor:

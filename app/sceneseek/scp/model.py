@@ -56,7 +56,7 @@ class CovariancePatterns:
     @cached_property
     def filters(self) -> Tensor:
         """The least squares solution for A, (16, 25)."""
-        return torch.linalg.pinv(self.atoms.double()).to(self.atoms).contiguous()
+        return torch.pinverse(self.atoms.double()).to(self.atoms).contiguous()
 
     @cached_property
     def centres(self) -> Tensor:
@@ -90,7 +90,8 @@ class CovariancePatterns:
     def solve_coefficients(self, covariances: Tensor) -> Tensor:
         """Eq. 10, as the matrix that takes least squares coefficients to A: (N, 16, 16) -> the same."""
         fidelity = covariances @ (PRECISION * self.atoms.T @ self.atoms)
-        return torch.linalg.solve(fidelity + torch.eye(ATOMS).to(fidelity), fidelity)
+        shrinkage: Tensor = torch.linalg.solve(fidelity + torch.eye(ATOMS).to(fidelity), fidelity)
+        return shrinkage
 
     def _solve_beta(self, shrinkage: Tensor | None, covariances: Tensor, shapes: Tensor) -> Regions:
         chosen = nearest(shapes.flatten(1) @ self.components.T, self.centres)

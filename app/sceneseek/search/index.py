@@ -107,7 +107,7 @@ class Index:
         return pools
 
     def members(self, pool: Pool) -> Entries:
-        return self._entries[np.flatnonzero(np.unpackbits(pool.bitmap, bitorder="little"))]
+        return self._entries.take(np.flatnonzero(np.unpackbits(pool.bitmap, bitorder="little")))
 
     def shortlist(self, probe: NDArray[np.float32], count: int, pool: Pool) -> tuple[Entries, NDArray[np.float32]]:
         """The likeliest candidates, best first, with their estimated distances less a constant."""
@@ -115,7 +115,7 @@ class Index:
             return self._entries[:0], np.zeros(0, np.float32)
         with self.lock.reading():
             rows, estimates = self.scan.lowest(probe, min(count, pool.size), pool.bitmap, pool.filtered)
-            return self._entries[rows], estimates
+            return self._entries.take(rows), estimates
 
     def _apply(self, changes: Sequence[Any]) -> None:
         self._row_of = _grown(self._row_of, max(change.id for change in changes) + 1, -1)

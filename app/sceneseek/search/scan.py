@@ -26,7 +26,7 @@ class Scan:
     """A flat 4-bit index. Unlike a graph or inverted lists, it serves any probe and any filter equally well."""
 
     def __init__(self, index: Any = None) -> None:
-        self._index = index or _fast_scan(np.zeros((0, DIMENSIONS // 2), np.uint8), 0)
+        self._index = index or _empty_index()
         self._copy: GpuCopy | None = None
 
     def use(self, device: torch.device) -> None:
@@ -36,7 +36,10 @@ class Scan:
             self._copy.catch_up(self._index)
 
     def add(self, sketches: NDArray[np.uint8]) -> None:
-        self._index.merge_from(_fast_scan(sketches, self._index.ntotal), 0)
+        # Merging ready-made codes would be faster, but FAISS then overruns a list that ends on a whole block.
+        nibbles = np.zeros((len(sketches), WIDTH), np.float32)
+        nibbles[:, 0:DIMENSIONS:2], nibbles[:, 1:DIMENSIONS:2] = sketches & 15, sketches >> 4
+        self._index.add(nibbles)
         if self._copy:
             self._copy.catch_up(self._index)
 
@@ -59,19 +62,20 @@ class Scan:
     @classmethod
     def read(cls, file: Path) -> "Scan":
         with file.open("rb") as stream:
-            return cls(faiss.read_index(faiss.PyCallbackIOReader(stream.read)))
+            index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+        index.fine_quantizer = index.pq  # reading leaves it null, and `reconstruct_n` follows it
+        return cls(index)
 
 
-def _fast_scan(sketches: NDArray[np.uint8], first_row: int) -> Any:
-    """A product quantiser in which each nibble stands for itself. One inverted list, since only those take selectors everywhere."""
-    quantiser = faiss.IndexFlatIP(WIDTH)
-    quantiser.add(np.zeros((1, WIDTH), np.float32))
-    plain = faiss.IndexIVFPQ(quantiser, WIDTH, 1, WIDTH, 4, faiss.METRIC_INNER_PRODUCT)
-    faiss.copy_array_to_vector(np.tile(np.arange(16, dtype=np.float32), WIDTH), plain.pq.centroids)
-    plain.is_trained, plain.by_residual = True, False
-    plain.add_sa_codes(np.pad(sketches, ((0, 0), (0, 1))), np.arange(first_row, first_row + len(sketches)))
-    index = faiss.IndexIVFPQFastScan(plain)
-    index.referenced_objects = [quantiser]
+def _empty_index() -> Any:
+    """A product quantiser in which each nibble stands for itself.
+
+    It has one inverted list, since a flat fast-scan index takes no selector in faiss-gpu.
+    """
+    index = faiss.IndexIVFPQFastScan(faiss.IndexFlatIP(WIDTH), WIDTH, 1, WIDTH, 4, faiss.METRIC_INNER_PRODUCT)
+    index.quantizer.add(np.zeros((1, WIDTH), np.float32))
+    faiss.copy_array_to_vector(np.tile(np.arange(16, dtype=np.float32), WIDTH), index.pq.centroids)
+    index.is_trained, index.by_residual = True, False
     return index
 
 

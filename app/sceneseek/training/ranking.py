@@ -48,7 +48,7 @@ def train_ranking(
     codes = replace(codes, summary=torch.cat([projection.summarise(part.levels, part.slots) for part in parts]))
 
     unfitted = Compression(*codes.y.new_zeros(3, 0))
-    model = Model(dcm, scp, projection, *codes.y.new_ones(2, 3), unfitted, unfitted)
+    model = Model(dcm, scp, projection, codes.y.new_ones(3), codes.y.new_ones(3), unfitted, unfitted)
     model = _balance(model, codes, emphasis)
     return replace(
         model, layout_sketch=_fit_layout_sketch(dcm, codes), structure_sketch=_fit_structure_sketch(model, codes)

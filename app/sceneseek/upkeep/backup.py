@@ -63,7 +63,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
 
 
 def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
-    """Returns how many images. The backup is checked whole before anything is written, and the catalog changes at once."""
+    """Returns how many images. The backup is checked before anything is written, and the catalog changes at once."""
     with _verified(file) as archive:
         database, store = open_catalog(settings)
         with (
@@ -112,7 +112,7 @@ def _require_unused(database: Database, store: Store, token: str) -> None:
             )
         if store.owner() not in (None, token, connection.scalar(select(library.c.token))):
             raise InvalidRequestError(
-                f"{store.location} holds another library's files: restore to another store, or take it over with --overwrite"
+                f"{store.location} holds another library's files: restore elsewhere, or take it over with --overwrite"
             )
 
 
@@ -126,7 +126,7 @@ def _copy_tables(source: Connection, target: Connection) -> None:
         key, first = table.primary_key.columns, select(table).order_by(*table.primary_key).limit(1000)
         rows = source.execute(first).mappings().all()
         while rows:
-            target.execute(insert(table), rows)
+            target.execute(insert(table), list(map(dict, rows)))
             rows = (
                 source.execute(first.where(tuple_(*key) > tuple(rows[-1][column] for column in key))).mappings().all()
             )

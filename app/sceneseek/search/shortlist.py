@@ -1,0 +1,55 @@
+"""How far down the estimates the exact scoring must go."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sceneseek.search.index import Entries, Index, Pool
+
+FIRST_ROUND = 32  # candidates
+FIRST_FETCH = 1024
+DEEPEST = 8192  # unless near-duplicates leave the page short
+MISSES = 0.001  # the share of a page that may be lost, in expectation
+STEEPNESS = 2.2  # of the logistic curve that stands for the estimates' errors, whose tails are longer than a Gaussian's
+
+
+class Shortlist:
+    """One probe's candidates, best first, handed out in rounds."""
+
+    def __init__(self, index: Index, pool: Pool, probe: NDArray[np.float32]) -> None:
+        self._index, self._pool, self._probe = index, pool, probe
+        self._given = 0
+        self._fetch(FIRST_FETCH)
+
+    def next_round(self, bound: float, size: int, exact: Callable[[int], float]) -> Entries:
+        """Candidates to score for a page of `size` that now ends at `bound`; none, once more are unlikely to matter.
+
+        `exact` gives the distance of each content that has been handed out.
+        """
+        wanted = max(FIRST_ROUND, self._given, size)  # at most, and whenever the errors cannot say
+        if self._given and bound < np.inf and (doubtful := self._doubtful(bound, size, exact)) is not None:
+            wanted = min(wanted, doubtful and max(doubtful, FIRST_ROUND // 2))
+        start, end = self._given, self._given + wanted
+        if end > len(self._entries) and not self._complete and (len(self._entries) < DEEPEST or bound == np.inf):
+            self._fetch(8 * len(self._entries))
+            start = 0  # equal estimates may have changed places
+        self._given = min(end, len(self._entries))
+        return self._entries[start : self._given]
+
+    def _fetch(self, count: int) -> None:
+        self._entries, self._estimates = self._index.shortlist(self._probe, count, self._pool)
+        self._complete = len(self._entries) < count
+
+    def _doubtful(self, bound: float, size: int, exact: Callable[[int], float]) -> int | None:
+        """The errors of the estimates so far say how likely each later candidate is to lie within the bound."""
+        contents, first = np.unique(self._entries["content"][: self._given], return_index=True)
+        errors = np.fromiter(map(exact, contents.tolist()), float) - self._estimates[first]
+        errors = np.sort(errors[np.isfinite(errors)])
+        if len(errors) < FIRST_ROUND // 2:
+            return None
+        low, middle, high = (errors[int(share * len(errors))] for share in (0.16, 0.5, 0.84))
+        margins = (bound - middle - self._estimates[self._given - 1 :]) / ((high - low) / 2 + 1e-12)
+        chances = (1 + np.tanh(margins * STEEPNESS / 2)) / 2
+        beyond = 0 if self._complete else chances[-1] * len(self._entries)  # as many again that were not fetched
+        return int(np.count_nonzero(chances[:0:-1].cumsum() + beyond > MISSES * size) or beyond > MISSES * size)

@@ -1,0 +1,1 @@
+"""sceneseek beside its peer. docs/performance.md has the method and the figures."""

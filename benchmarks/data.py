@@ -1,0 +1,114 @@
+"""The photos and libraries that the benchmarks use, made once and kept in the work folder."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from sceneseek.encoder import cores
+from sceneseek.imaging.folders import image_files
+
+MILLION = 1_000_000
+UNCOPIED = 1000  # the first images, which serve as queries
+
+
+@dataclass
+class Data:
+    photos: Path
+    work: Path
+
+    @cached_property
+    def paths(self):
+        return image_files(self.photos)
+
+    def subset(self, count):
+        """A folder of the last `count` photos."""
+        folder = self.work / f"photos-{count}"
+        if not folder.exists():
+            for n, path in enumerate(self.paths[-count:]):
+                (folder / str(n // 1000)).mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, folder / str(n // 1000) / f"{n}.jpg")
+        return folder
+
+    def large_photos(self, count=200):
+        """12-megapixel JPEGs of about 3.5 MB, like a phone's: enlarged photos, with grain to decode."""
+        folder = self.work / f"large-{count}"
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            grain = Image.fromarray(
+                np.random.default_rng(0).normal(128, 30, (3000, 4000)).clip(0, 255).astype(np.uint8)
+            ).convert("RGB")
+
+            def make(n):
+                with Image.open(self.paths[n]) as photo:
+                    Image.blend(photo.convert("RGB").resize(grain.size), grain, 0.17).save(
+                        folder / f"{n}.jpg", quality=92
+                    )
+
+            with ThreadPoolExecutor(cores()) as pool:
+                list(pool.map(make, range(count)))
+        return folder
+
+    def fresh_home(self):
+        shutil.rmtree(self.work / "scratch", ignore_errors=True)
+        return self.work / "scratch"
+
+    def real_home(self):
+        from sceneseek import Library
+
+        if not (home := self.work / "real").exists():
+            with Library(home) as library:
+                library.index(self.photos)
+        return home
+
+    def million_home(self):
+        """The real library, filled up with one photo's perturbed y beside another's perturbed β."""
+        from sceneseek import Library
+
+        if not (home := self.work / "million").exists():
+            shutil.copytree(self.real_home(), home, ignore=shutil.ignore_patterns("thumbnails"))
+            with Library(home) as library:
+                _fill(library)
+        return home
+
+
+def _fill(library):
+    from sqlalchemy import insert
+
+    from sceneseek.catalog import contents, tables
+    from sceneseek.extraction import Content
+    from sceneseek.workers import Workers
+
+    engine, real = library._engine, len(library)
+    coder = engine.coder()
+
+    def add(start):
+        random, count = torch.Generator().manual_seed(start), min(500, MILLION - start)
+        with engine.database.read() as connection:
+            _, codes = coder.read(
+                connection, torch.randint(UNCOPIED + 1, real - UNCOPIED, [count], generator=random).tolist()
+            )
+        y = codes.y.roll(1, 0)
+        y = (y + 0.5 * y.roll(1, 0)) / 1.25**0.5
+        levels = (codes.levels * (0.6 + 0.4 * torch.rand(codes.levels.shape, generator=random))).ceil()
+        codes = replace(codes, y=y, levels=levels, summary=coder.encoder.model.texture.summarise(levels, codes.slots))
+        new = [
+            Content(f"{start + n:064x}", (128, 128), False, None, b"", *row)
+            for n, row in enumerate(coder.encoder.store(codes))
+        ]
+        with engine.database.write() as write:
+            contents.add(write, coder.model_id, new)
+            ids = contents.encoded(write.connection, coder.model_id, [content.sha256 for content in new]).values()
+            row = {"revision": write.revision, "state": "present", "size": 0, "mtime": 0, "metadata": {}}
+            write.connection.execute(
+                insert(tables.images), [row | {"content_id": id, "name": f"{id}.jpg"} for id in ids]
+            )
+
+    with Workers(cores(), "filling") as pool:
+        list(pool.map(add, range(real, MILLION, 500)))
+    assert len(library) == MILLION

@@ -1,0 +1,52 @@
+"""Encoding on a GPU. It needs no web, SQL or FAISS package."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from benchmarks.dino import Dino, pixels
+from benchmarks.indexing import decoding_rate
+from benchmarks.measure import report, seconds
+from sceneseek import locations
+from sceneseek.encoder import Encoder, cores
+from sceneseek.extraction import File, extract, tasks
+from sceneseek.imaging.canvas import read_photo
+from sceneseek.imaging.decoders import Decoders
+from sceneseek.imaging.folders import image_files
+from sceneseek.weights import Weights
+
+
+def _best_seconds(function):
+    return min(seconds(lambda: (function(), torch.cuda.synchronize())) for _ in range(4))
+
+
+def _extraction_rate(paths, encoder):
+    files = [File(str(path), path.name, path.stat().st_size, locations.stamp(str(path))) for path in paths]
+    parts = list(tasks(files, lambda file: file, 128))
+    with contextlib.closing(Decoders()) as decoders, ThreadPoolExecutor(cores()) as pool:
+
+        def run(some):
+            list(pool.map(lambda task: extract(task, encoder, decoders, lambda _: ()), some))
+
+        run(parts[: cores()])
+        return len(files) / seconds(run, parts)
+
+
+def gpu(data):
+    torch.set_num_threads(1)
+    encoder, dino = Encoder(Weights.find("default"), "cuda"), Dino("cuda", pretrained=False)
+    canvases = np.tile([read_photo(path).canvas for path in data.paths[:1024]], (16, 1, 1))
+    colour = torch.from_numpy(np.tile([pixels(path) for path in data.paths[:1024]], (8, 1, 1, 1))).cuda()
+    peer = len(colour) / _best_seconds(lambda: [dino.encode(part) for part in colour.split(512)])
+    ours = len(canvases) / _best_seconds(lambda: encoder.encode(canvases))
+    report(f"Encoding decoded images, {torch.cuda.get_device_name()}", ours, "/s", peer)
+    for name, paths in (("Small", data.paths[:32_768]), ("12-megapixel", image_files(data.large_photos(256)) * 8)):
+        report(
+            f"{name} JPEG files to codes and thumbnails",
+            _extraction_rate(paths, encoder),
+            "/s",
+            decoding_rate(paths),
+            "decoding",
+        )

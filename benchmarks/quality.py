@@ -1,0 +1,119 @@
+"""Figures of quality that `sceneseek evaluate` does not give.  python -m benchmarks.quality STUDY FOLDER"""
+
+import argparse
+import itertools
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image, ImageEnhance
+
+from benchmarks.measure import report, seconds
+from sceneseek.encoder import choose_device
+from sceneseek.imaging.folders import image_files
+from sceneseek.weights import Weights
+
+
+def dinov2(folder):
+    """FOLDER holds scene15/, rooms/, seasons/, gallery/ and horizons/."""
+    from benchmarks.dino import Dino
+    from sceneseek.evaluation import classification, framing, regression, retrieval
+    from sceneseek.evaluation.experiment import Experiment
+    from sceneseek.evaluation.methods import Described
+
+    model, tokens = Dino(choose_device().type), {}
+
+    def describe(photos, purpose):
+        key = tuple(photos.sources)
+        tokens[key] = tokens[key] if key in tokens else model.encode_files(key).cpu().clone()
+        yield Described.from_vectors("DINOv2-small", tokens[key], purpose)
+
+    studies = [
+        (retrieval.by_class, "scene15"),
+        (classification.classification, "scene15"),
+        (retrieval.by_depth, "rooms"),
+    ]
+    for study, name in [
+        *studies,
+        (retrieval.by_pair, "seasons"),
+        (framing.framing, "gallery"),
+        (regression.regression, "horizons"),
+    ]:
+        for measure, value in study(Experiment([describe]), folder / name).methods["DINOv2-small"].items():
+            report(f"DINOv2-small on {name}: {measure}", value)
+
+
+def duplicates(folder):
+    """Pairs found among FOLDER's photos and three copies of each."""
+    from sceneseek import Library
+    from tests.pictures import saved
+
+    files = {}
+    for n, path in enumerate(image_files(folder)):
+        photo = Image.open(path).convert("RGB")
+        files |= {
+            f"{n}/original": path.read_bytes(),
+            f"{n}/halved": saved(photo.reduce(2)),
+            f"{n}/recompressed": saved(photo, quality=30),
+        }
+        files[f"{n}/brightened"] = saved(ImageEnhance.Brightness(photo).enhance(1.3))
+    with tempfile.TemporaryDirectory() as home, Library(home) as library:
+        library.index(files=files)
+        library.find_duplicates()
+        pairs = [
+            pair
+            for group in library.duplicates(len(files)).groups
+            for pair in itertools.combinations((image.name.split("/") for image in group), 2)
+        ]
+    right = [{a[1], b[1]} for a, b in pairs if a[0] == b[0]]
+    report("Precision", len(right) / len(pairs))
+    for kind in ("halved", "recompressed", "brightened"):
+        report(f"Recall, {kind}", right.count({"original", kind}) / (len(files) / 4))
+
+
+def solvers(folder):
+    """L-BFGS against the default solvers, on FOLDER's photos. Learning gets 5 passes over them."""
+    from sceneseek.dcm.inference import infer, infer_lbfgs
+    from sceneseek.training.layout import train_layout
+    from sceneseek.training.photos import Photos, small_canvases
+    from sceneseek.training.recipes import RECIPES
+    from sceneseek.training.run import Run
+
+    device = choose_device()
+    with tempfile.TemporaryDirectory() as scratch:
+        with (cache := Path(scratch, "canvases")).open("wb") as file:
+            file.writelines(small_canvases(image_files(folder)))
+        photos = Photos(cache, device)
+        for name, recipe in RECIPES.items():
+            dcm = Weights.find(name).load(device).dcm
+            x = dcm.observe(photos.read(photos.held_out[:512]))
+            best = dcm.pcd(x, infer_lbfgs(dcm, x, 100))
+            for solver in (infer, infer_lbfgs):
+                report(
+                    f"{name}: {solver.__name__}, short of the optimum after {dcm.steps} steps",
+                    float((dcm.pcd(x, solver(dcm, x, dcm.steps)) - best).mean()),
+                    "nats",
+                )
+            for optimiser in ("adam", "lbfgs"):
+                figures, run = {}, Run(Path(tempfile.mkdtemp(dir=scratch)), 0, device, lambda *_: None)
+                taken = seconds(
+                    lambda f=figures, r=recipe, o=optimiser, n=run: f.update(
+                        train_layout(photos, replace(r, passes=5), o, n)[1]
+                    )
+                )
+                report(
+                    f"{name}: {optimiser}, held-out gain after {taken:.0f} s",
+                    figures["held_out_gain"],
+                    "nats",
+                    figures["held_out_gain_before"],
+                    "start",
+                )
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (dinov2, duplicates, solvers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    studies[arguments.study](arguments.folder)

@@ -1,0 +1,147 @@
+"""Search over HTTP, at full size."""
+
+import contextlib
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import faiss
+import numpy as np
+import psutil
+import torch
+
+from benchmarks.data import UNCOPIED
+from benchmarks.measure import median_ms, report, seconds
+from sceneseek import Library
+from sceneseek.encoder import cores
+from sceneseek.ranking.query import Query
+from sceneseek.workers import Workers
+from tests.running import Client, eventually, free_port, process, server_process
+
+IDS = range(1, UNCOPIED, 8)
+
+
+def each_batch(library, function):
+    """`function` of every image's codes, in the index's order."""
+    with library._database.read() as connection:
+        coder, index = library._searcher.current(connection)
+
+    def apply(entries):
+        with library._database.read() as connection:
+            return function(coder.read(connection, entries["content"].tolist())[1])
+
+    with Workers(cores(), "scoring") as pool:
+        return index.entries["image"], list(pool.map(apply, np.array_split(index.entries, index.rows // 500 + 1)))
+
+
+@contextlib.contextmanager
+def peer(data, home, kind="Flat"):
+    """A flat scan takes as long whatever it holds, so the library's own 384-dimensional texture vectors stand in."""
+    if not (file := data.work / f"{home.name}-{kind}.faiss").exists():
+        index = faiss.index_factory(384, kind, faiss.METRIC_INNER_PRODUCT)
+        with Library(home) as library:
+            texture = library._engine.coder().encoder.model.texture
+            index.add(torch.cat(each_batch(library, lambda codes: texture.directions(codes.summary))[1]).numpy())
+        faiss.write_index(index, str(file))
+    with process(["-m", "benchmarks.peer", file, port := free_port()], port), Client(port) as client:
+        yield client
+
+
+def _throughput(client, photos):
+    def ask(some):
+        with Client(client.base_url.port) as own:
+            return [own.search(photo) for photo in some]
+
+    with ThreadPoolExecutor(16) as pool:
+        return len(photos) / seconds(lambda: list(pool.map(ask, (photos[n::16] for n in range(16)))))
+
+
+def searching(data):
+    home, photos = data.real_home(), [path.read_bytes() for path in data.paths[-800:]]
+    with peer(data, home) as client:
+        one, many = median_ms(client.search, photos[:60]), _throughput(client, photos[:160])
+    with server_process({"home": home, "watch_seconds": 0}) as (_, client):
+        report(
+            f"Search by upload, {client.ok('GET', '/health')['images']:,} images",
+            idle := median_ms(client.search, photos[:200]),
+            "ms",
+            one,
+        )
+        report("Searches a second, 16 clients", _throughput(client, photos), "/s", many)
+        new = [("files", (f"{n}.jpg", photo + b"%d" % n)) for n, photo in zip(range(6000), itertools.cycle(photos))]
+        job = client.ok("POST", "/index", files=new, data={"collection": "temporary"})
+        eventually(lambda: client.ok("GET", f"/jobs/{job['id']}")["indexed"])
+        report("Search by upload while indexing", median_ms(client.search, photos[200:300]), "ms", idle, "idle")
+        assert client.ok("POST", f"/jobs/{job['id']}/cancel")["state"] == "cancelled"
+    with Library(home) as library:
+        for image in library.images(collection="temporary"):
+            library.delete(image.id)
+        library.purge()
+    recall(home, 128)
+
+
+def start(settings, photo):
+    """Seconds to the first answer, and bytes of memory that are not backed by files."""
+    started = time.perf_counter()
+    with server_process(settings | {"watch_seconds": 0}) as (server, client):
+        client.search(photo)
+        taken, memory = time.perf_counter() - started, psutil.Process(server.pid).memory_info()
+    return taken, memory.rss - getattr(memory, "shared", 0)
+
+
+def million(data):
+    home, empty, photo = data.million_home(), {"home": data.fresh_home()}, data.paths[0].read_bytes()
+    start(empty, photo)
+    (bare_seconds, bare_bytes), (taken, used) = start(empty, photo), start({"home": home}, photo)
+    report("Restart to first answer, 1,000,000 images", taken, "s", bare_seconds, "empty")
+    report("Memory while serving", (used - bare_bytes) / 1e6, "bytes an image")
+    with peer(data, home) as client:
+        flat = median_ms(lambda id: client.search(image_id=id), IDS[:40])
+    with server_process({"home": home, "watch_seconds": 0}) as (_, client):
+        for name, options in {
+            "": {},
+            ", layout": {"mode": "layout"},
+            ", structure": {"mode": "structure"},
+            ", filtered": {"orientation": "square"},
+        }.items():
+            report(
+                f"Search by id, 1,000,000 images{name}",
+                median_ms(lambda id, options=options: client.search(image_id=id, **options), IDS),
+                "ms",
+                flat,
+            )
+    recall(home, 32)
+
+
+def graph(data):
+    with peer(data, data.million_home(), "HNSW16") as client:
+        report(
+            "An HNSW peer, search by id, 1,000,000 images", median_ms(lambda id: client.search(image_id=id), IDS), "ms"
+        )
+    report("Its memory", (data.work / "million-HNSW16.faiss").stat().st_size / 1e6, "bytes an image")
+
+
+def recall(home, count):
+    """Against the distances of `exact=true`, computed for all the queries in one pass."""
+    from sceneseek.search.examples import Examples
+
+    kinds = {"blend": {}, "layout": {"mode": "layout"}, "structure": {"mode": "structure"}}
+    with Library(home) as library:
+        ids, coder = list(IDS[:count]), library._engine.coder()
+        with library._database.read() as connection:
+            found = [Examples(library._engine, connection, coder).codes(id)[0] for id in ids]
+        parts = [Query(coder.encoder.model, type(found[0]).join(found[n : n + 32])) for n in range(0, len(ids), 32)]
+        images, terms = each_batch(
+            library,
+            lambda codes: torch.cat(
+                [torch.stack([q.layout(codes), q.structure(codes), q.texture(codes)], 2) for q in parts]
+            ),
+        )
+        for name, options in kinds.items():
+            factors = torch.tensor(Query(coder.encoder.model, found[0], **options).factors)
+            best = images[torch.cat([block @ factors for block in terms], 1).topk(11, largest=False).indices]
+            shared = [
+                len({match.id for match in library.search(id, **options)} & set(row.tolist()))
+                for id, row in zip(ids, best, strict=True)
+            ]
+            report(f"Recall@10 in {name}, {len(library):,} images, {len(ids)} queries", np.mean(shared) / 10)
