@@ -10,8 +10,8 @@ from benchmarks.dino import Dino, pixels
 from benchmarks.indexing import decoding_rate
 from benchmarks.measure import report, seconds
 from sceneseek import locations
-from sceneseek.encoder import Encoder, cores
-from sceneseek.extraction import File, extract, tasks
+from sceneseek.encoder import Encoder
+from sceneseek.extraction import File, extract, tasks, threads
 from sceneseek.imaging.canvas import read_photo
 from sceneseek.imaging.decoders import Decoders
 from sceneseek.imaging.folders import image_files
@@ -25,12 +25,12 @@ def _best_seconds(function):
 def _extraction_rate(paths, encoder):
     files = [File(str(path), path.name, path.stat().st_size, locations.stamp(str(path))) for path in paths]
     parts = list(tasks(files, lambda file: file, 128))
-    with contextlib.closing(Decoders()) as decoders, ThreadPoolExecutor(cores()) as pool:
+    with contextlib.closing(Decoders()) as decoders, ThreadPoolExecutor(threads(encoder.device)) as pool:
 
         def run(some):
             list(pool.map(lambda task: extract(task, encoder, decoders, lambda _: ()), some))
 
-        run(parts[: cores()])
+        run(parts[: threads(encoder.device)])
         return len(files) / seconds(run, parts)
 
 
@@ -42,7 +42,7 @@ def gpu(data):
     peer = len(colour) / _best_seconds(lambda: [dino.encode(part) for part in colour.split(512)])
     ours = len(canvases) / _best_seconds(lambda: encoder.encode(canvases))
     report(f"Encoding decoded images, {torch.cuda.get_device_name()}", ours, "/s", peer)
-    for name, paths in (("Small", data.paths[:32_768]), ("12-megapixel", image_files(data.large_photos(256)) * 8)):
+    for name, paths in (("Small", data.paths[:32_768]), ("12-megapixel", image_files(data.large_photos(128)) * 16)):
         report(
             f"{name} JPEG files to codes and thumbnails",
             _extraction_rate(paths, encoder),

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeVar
 
+import torch
+
 from sceneseek import locations
-from sceneseek.encoder import Encoder
+from sceneseek.encoder import Encoder, cores
 from sceneseek.errors import MissingExtraError, SceneseekError, TooLargeError, UnknownFormatError
 from sceneseek.imaging import formats
 from sceneseek.imaging.canvas import Photo, read_listed
@@ -18,7 +20,7 @@ from sceneseek.limits import MAX_FILE_BYTES
 from sceneseek.locations import Stamp
 from sceneseek.metrics import stage
 
-TASK_BYTES = 2**20  # for each file that a task may have
+TASK_BYTES = 24 * 2**20
 
 Item = TypeVar("Item")
 Known = Callable[[Collection[str]], Collection[str]]  # which of some hashes have a code already
@@ -57,13 +59,18 @@ class Outcome:
     unreachable: bool = False  # the cause lies with the drive or the store
 
 
+def threads(device: torch.device) -> int:
+    """One a core, since each waits for its decoder process and then encodes; and some more, to wait for a GPU."""
+    return cores() if device.type == "cpu" else cores() + 4
+
+
 def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> Iterator[list[Item]]:
     """Split a stream into tasks of up to `most` files. Large files go fewer at a time, so that all cores have work."""
     task, total = [], 0
     for item in items:
         task.append(item)
         total += file_of(item).size
-        if len(task) == most or total >= most * TASK_BYTES:
+        if len(task) == most or total >= TASK_BYTES:
             yield task
             task, total = [], 0
     if task:

@@ -6,9 +6,8 @@ from concurrent.futures import Future, wait
 from typing import Protocol, TypeVar
 
 from sceneseek.catalog import contents
-from sceneseek.encoder import cores
 from sceneseek.engine import Coder, Engine
-from sceneseek.extraction import File, Outcome, extract, tasks
+from sceneseek.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.workers import Workers
 
 
@@ -32,10 +31,8 @@ class Extractor(Protocol):
 
 
 class LocalExtractor:
-    """A thread a core. Each waits for its decoder process and then encodes, so the cores are never oversubscribed."""
-
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._workers = engine, Workers(cores(), "indexing")
+        self._engine, self._workers = engine, Workers(threads(engine.device), "indexing")
 
     def capacity(self, coder: Coder) -> tuple[int, int]:
         return min(coder.encoder.batch, 128), 2 * self._workers.count

@@ -22,7 +22,8 @@ def fused(definition: Callable[Concatenate[Tensor, Rest], Result]) -> Callable[C
     @functools.wraps(definition)
     def dispatch(first: Tensor, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
         kernels = kernels_for(first.device.type) if first.dtype == torch.float32 else None
-        return getattr(kernels, definition.__name__, definition)(first, *args, **kwargs)
+        with torch.cuda.device_of(first):  # Triton launches on the current GPU
+            return getattr(kernels, definition.__name__, definition)(first, *args, **kwargs)
 
     return dispatch
 
