@@ -137,7 +137,9 @@ class Engine:
             token, identity = write.connection.execute(
                 select(library.c.token, models.c.identity).outerjoin(models)
             ).one()
-            if identity is None and self.store.owner() is None:
+            # A library that is all in its home has no other store to mistake for its own, so it may begin a new one.
+            self_contained = not (self.settings.database_url or self.settings.store_url)
+            if (identity is None or self_contained) and self.store.owner() is None:
                 self.store.claim(token)
             if self.store.owner() != token:
                 raise UnavailableError(

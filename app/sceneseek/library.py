@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any, BinaryIO, Self, cast
+from typing import IO, Any, BinaryIO, Self
 
 from sceneseek import downloads, locations
 from sceneseek.catalog import contents, images, jobs, labels, removal, roots
@@ -46,7 +46,7 @@ from sceneseek.records import (
     Match,
     Root,
 )
-from sceneseek.search.examples import Example
+from sceneseek.search.examples import Example, as_example
 from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
 from sceneseek.upkeep import backup, doctor, export
@@ -122,7 +122,7 @@ class Library:
         return self._each(lambda example: self._searcher.search([example], [], given), examples, given.exact)
 
     def encode(self, example: Example) -> Encoding:
-        return self._quick.run(self._searcher.encode, example)
+        return self._quick.run(self._searcher.encode, as_example(example))
 
     def encode_each(self, examples: Sequence[Example]) -> list[Encoding | SceneseekError]:
         return self._each(self._searcher.encode, examples, False)
@@ -131,7 +131,9 @@ class Library:
         self, query: Example, match: int, crop: Sequence[float] | str | None = None, mirrored: bool = False
     ) -> Explanation:
         box = checked(SearchOptions, {"crop": crop}).crop
-        return self._quick.run(self._searcher.explain, query, match, Box(*box) if box else None, mirrored)
+        return self._quick.run(
+            self._searcher.explain, as_example(query), int(match), Box(*box) if box else None, mirrored
+        )
 
     def _each(self, function: Callable[[Example], Any], examples: Sequence[Example], slow: bool) -> list[Any]:
         def attempt(example: Example) -> Any:
@@ -142,7 +144,7 @@ class Library:
 
         def run() -> list[Any]:
             with ThreadPoolExecutor(self._quick.count) as pool:  # which leaves gaps in the queue for single searches
-                return list((map if slow else pool.map)(attempt, examples))
+                return list((map if slow else pool.map)(attempt, _several(list(examples))))
 
         if len(examples) > MAX_BATCH:
             raise InvalidRequestError(f"a batch is limited to {MAX_BATCH} images")
@@ -363,7 +365,7 @@ def _settings(home: AnyPath | None, others: dict[str, Any]) -> Settings:
 
 
 def _several(examples: Example | Sequence[Example]) -> list[Example]:
-    return list(examples) if isinstance(examples, list | tuple) else [cast(Example, examples)]
+    return list(map(as_example, examples if isinstance(examples, list | tuple) else [examples]))
 
 
 def _extractor(engine: Engine) -> Extractor:

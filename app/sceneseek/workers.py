@@ -1,5 +1,6 @@
 """Threads for the maths. Each runs torch and FAISS on one core, so that they do not fight over cores."""
 
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -34,3 +35,7 @@ def one_core() -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     faiss.omp_set_num_threads(1)
+
+
+if sys.platform == "darwin":  # where two OpenMP runtimes crash as soon as either starts a thread
+    torch.set_num_threads(1)

@@ -55,6 +55,17 @@ def test_small_uploads_overtake_a_bulk_job_and_cancelling_keeps_what_is_done(lib
     assert (cancelled.state, len(library)) == ("cancelled", cancelled.indexed + 2)
 
 
+@only_sqlite
+def test_the_watcher_does_not_bring_back_a_cancelled_scan(open_library, photos, tmp_path):
+    library = open_library(watch_seconds=0.01)
+    library.cancel(library.submit(write(photos, {"a.jpg": 1})).id)
+    library.index(write(tmp_path / "watched", {"b.jpg": 2}))
+    library.start()
+    write(tmp_path / "watched", {"c.jpg": 3})
+    eventually(lambda: "c.jpg" in by_name(library))
+    assert set(by_name(library)) == {"b.jpg", "c.jpg"}
+
+
 def test_closing_hands_a_job_to_another_process(open_library, photos):
     first = open_library()
     first.start()

@@ -1,5 +1,6 @@
 """What each kind of query means, on a library small enough to reason about."""
 
+import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
 
@@ -75,7 +76,7 @@ def test_a_mask_matches_only_its_cells(thirty):
 def test_liked_examples_pull_and_disliked_ones_push(thirty):
     assert set(names(thirty.search([jpeg(1), jpeg(2)], k=2))) == {"1.jpg", "2.jpg"}
     assert [thirty.search(halves(7, 8), unlike=jpeg(seed))[0].name for seed in (7, 8)] == ["8.jpg", "7.jpg"]
-    assert len(thirty.search([1, jpeg(99)], unlike=[2], k=99)) == 28
+    assert len(thirty.search([np.int64(1), jpeg(99)], unlike=[2], k=99)) == 28
 
 
 def test_an_explanation_points_to_where_the_pictures_differ(thirty):

@@ -210,7 +210,7 @@ def test_signing_in_behind_a_proxy_under_a_sub_path(page, stocked, open_library)
         page.goto(f"{url}?id=3")
 
         def sign_in(key):
-            page.locator("#sign-in input").fill(key)
+            page.locator("#sign-in [name=key]").fill(key)
             page.keyboard.press("Enter")
 
         sign_in("wrong")

@@ -1,17 +1,21 @@
 """Runs the application under uvicorn."""
 
+import contextlib
 import json
 import logging
 import os
 import socket
+import sys
 from datetime import UTC, datetime
 
 import uvicorn
+from starlette.formparsers import MultiPartParser
 
 from sceneseek.api.access import REMEDY, is_loopback
 from sceneseek.api.app import create_app
 from sceneseek.errors import InvalidRequestError
 from sceneseek.library import Library
+from sceneseek.limits import MAX_UPLOAD_FILES
 from sceneseek.settings import Settings
 
 log = logging.getLogger("sceneseek")
@@ -33,6 +37,14 @@ def serve(library: Library, listener: socket.socket, root_path: str) -> None:
     """Until SIGINT or SIGTERM. Requests under way then get ten seconds, and running jobs go back to the queue."""
     # asyncio turns Nagle's algorithm off only on sockets that it has made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform != "win32":
+        import resource
+
+        # Every file of an upload is open until the request ends, and the usual limit is 1,024.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4 * MAX_UPLOAD_FILES)), hard))
+    MultiPartParser.spool_max_size = 2**17  # so that thousands of small files do not all wait in memory
     host, port, *_ = listener.getsockname()
     log.info("Serving on http://%s:%d/", f"[{host}]" if ":" in host else host, port)
     uvicorn.Server(configure(library, root_path)).run([listener])

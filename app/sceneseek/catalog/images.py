@@ -28,7 +28,7 @@ TAGS = select(tags).where(tags.c.image_id.in_(bindparam("ids", expanding=True)))
 
 
 def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
-    possible = (id for id in ids if 0 <= id <= LARGEST_ID)
+    possible = (int(id) for id in ids if 0 <= id <= LARGEST_ID)
     return {row.id: row for some in batched(possible) for row in connection.execute(BY_ID, {"ids": some}).all()}
 
 

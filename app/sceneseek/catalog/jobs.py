@@ -135,6 +135,13 @@ def latest(connection: Connection, limit: int) -> list[Job]:
     return [_record(job) for job in connection.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit))]
 
 
+def latest_scans(connection: Connection) -> list[tuple[str, str]]:
+    """The folders that recent jobs were to scan, the latest first, each with its job's state."""
+    recent = select(jobs.c.request, jobs.c.state).where(jobs.c.kind == "index", ~jobs.c.quick)
+    rows = connection.execute(recent.order_by(jobs.c.id.desc()).limit(200))
+    return [(folder, state) for request, state in rows for folder, only in request["folders"] if not only]
+
+
 def read_failures(connection: Connection, job_id: int, limit: int | None, offset: int) -> list[Failure]:
     query = select(failures).where(failures.c.job_id == read(connection, job_id).id).order_by(failures.c.id)
     return [Failure(**row._asdict()) for row in connection.execute(query.limit(limit).offset(offset))]

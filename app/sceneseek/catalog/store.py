@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, BinaryIO, Literal, cast
 
 from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
-from sceneseek.locations import file_system, is_remote
+from sceneseek.locations import file_system, is_remote, join
 
 Shelf = Literal["originals", "thumbnails"]
 MARKER = "sceneseek-store"
@@ -24,7 +24,7 @@ class Store:
         self._files, self._local = file_system(location), not is_remote(location)
 
     def locate(self, shelf: Shelf, sha256: str) -> str:
-        return f"{self.location}/{shelf}/{sha256[:2]}/{sha256}"
+        return join(self.location, f"{shelf}/{sha256[:2]}/{sha256}")
 
     def put(self, shelf: Shelf, sha256: str, source: IO[bytes] | bytes) -> None:
         """An original is on disk when this returns. A thumbnail can be made again, and is not waited for."""

@@ -6,8 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 
-from sqlalchemy import select
-
 from sceneseek.catalog import jobs, roots, tables
 from sceneseek.engine import Engine
 from sceneseek.errors import SceneseekError
@@ -86,17 +84,31 @@ class Background:
         if retry := started > self._retry_at:
             self._retry_at = started + RETRY_SECONDS
         with self._engine.database.read() as connection:
-            if connection.scalar(select(tables.jobs.c.id).where(jobs.UNFINISHED, ~tables.jobs.c.quick).limit(1)):
-                return
-            watched = [root for root in roots.read(connection) if root.whole]
-        if changed := [root.location for root in watched if self._has_changed(Survey(self._engine, root, retry=retry))]:
+            scans = jobs.latest_scans(connection)
+            known = roots.read(connection)
+        if any(state in ("queued", "running") for _, state in scans):
+            return
+        # The latest scan of each root: one that was cancelled must not come straight back, nor one that failed.
+        outcomes = {root.id: state for folder, state in reversed(scans) if (root := roots.containing(known, folder))}
+        changed = []
+        for root in known:
+            resting = outcomes.get(root.id) == "cancelled" or (
+                outcomes.get(root.id) == "failed" and not (retry or root.offline)
+            )
+            if root.whole and self._has_changed(Survey(self._engine, root, retry=retry), resting):
+                changed.append(root.location)
+        if changed:
             self._runner.submit("index", index_request(dict.fromkeys(changed), Labels()))
             self.wake()
         self._runner.stopping.wait(IDLE_SHARE * (time.monotonic() - started))
 
-    def _has_changed(self, survey: Survey) -> bool:
-        if (offline := not survey.reachable()) != survey.root.offline:
-            with self._engine.database.write() as write:
-                roots.set_columns(write, survey.root.id, offline=offline)
+    def _has_changed(self, survey: Survey, resting: bool) -> bool:
+        if not survey.reachable():
+            if not survey.root.offline:
+                with self._engine.database.write() as write:
+                    roots.set_columns(write, survey.root.id, offline=True)
+            return False
+        if resting:
+            return False
         folders = itertools.takewhile(lambda _: not self._runner.stopping.is_set(), survey.compare())
-        return not offline and any(folder.changed or folder.gone for folder in folders)
+        return survey.root.offline or any(folder.changed or folder.gone for folder in folders)

@@ -151,11 +151,11 @@ def index_request(folders: dict[str, list[str] | None], given: Labels) -> dict[s
 def _index(work: Work) -> None:
     request, offline = work.lease.request, []
     additions = labels.additions(Labels(**request["labels"]))
-    if request["folders"]:
+    if request["folders"] and not request.get("scanned"):
         offline = scanning.scan(work, request["folders"], additions)
         if not offline:
             with work.write() as write:  # so that a resumed job does not count the folders again
-                jobs.renew(write, work.lease, request=request | {"folders": []})
+                jobs.renew(write, work.lease, request=request | {"scanned": True})
     receiving.unpack_archives(work)
     uploads.index_uploads(work, additions)
     if offline:

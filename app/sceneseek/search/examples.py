@@ -1,10 +1,11 @@
 """From what a caller gives as examples to their codes."""
 
 import io
+import numbers
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 import PIL.Image
@@ -13,12 +14,23 @@ from sqlalchemy import Connection
 from sceneseek.catalog import images
 from sceneseek.codes import Codes
 from sceneseek.engine import Coder, Engine
-from sceneseek.errors import NotFoundError, UnreadableImageError
+from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
 from sceneseek.imaging.canvas import Box, Photo, read_photo
 
 Example: TypeAlias = (
     int | str | os.PathLike[str] | bytes | IO[bytes] | PIL.Image.Image
 )  # an int is the id of a stored image
+
+
+def as_example(value: Any) -> Example:
+    """Ids often come out of NumPy or pandas."""
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if not (isinstance(value, str | os.PathLike | bytes | PIL.Image.Image) or hasattr(value, "read")):
+        raise InvalidRequestError(
+            f"an example is a path, bytes, a file, a PIL image or an id, not {type(value).__name__}"
+        )
+    return cast(Example, value)
 
 
 @dataclass(frozen=True)

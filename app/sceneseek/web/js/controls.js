@@ -29,6 +29,7 @@ form.onchange = ({ target }) => {
   const value = target.type === "checkbox" ? String(target.checked) : target.value;
   go({ [target.name]: value === DEFAULTS[target.name] ? null : value });
 };
+$("#ranking").open = innerWidth > 760; // on a phone, results come first
 form.onsubmit = (event) => event.preventDefault();
 $("#clear-filters").onclick = () => go(Object.fromEntries(FILTERS.map((name) => [name, null])));
 addEventListener("labelschange", () => showControls(current()));
