@@ -1,5 +1,6 @@
 """What searching and indexing both run on: the catalog, the library's current model, and threads for the maths."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Engine:
         self.decoders = Decoders()
         self._coder: Coder | None = None
         self._history = ""
+        self.last_search = -math.inf  # by the monotonic clock
         self._loading = threading.Lock()
         try:
             self.database.migrate()

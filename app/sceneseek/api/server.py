@@ -25,18 +25,19 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
     if not is_loopback(host) and not settings.api_key:
         raise InvalidRequestError(f"{host or 'every address'} is open to other machines, which needs a key: {REMEDY}")
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise InvalidRequestError(f"cannot listen on {host} port {port}: {cause}") from None
+    # asyncio turns Nagle's algorithm off only on sockets that it has made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(library: Library, listener: socket.socket, root_path: str) -> None:
     """Until SIGINT or SIGTERM. Requests under way then get ten seconds, and running jobs go back to the queue."""
-    # asyncio turns Nagle's algorithm off only on sockets that it has made itself.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if sys.platform != "win32":
         import resource
 

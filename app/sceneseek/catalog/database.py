@@ -147,9 +147,10 @@ def _connect(address: str | URL) -> Engine:
         raise InvalidRequestError(
             "SCENESEEK_DATABASE_URL must name a SQLite file or a Postgres database, with any @ in its password as %40"
         )
+    postgres = {"connect_timeout": 5, "prepare_threshold": None}  # or plans for small tables outlive them
     try:
         return create_engine(
-            url.set(drivername="postgresql+psycopg"), connect_args={"connect_timeout": 5}, pool_pre_ping=True, **options
+            url.set(drivername="postgresql+psycopg"), connect_args=postgres, pool_pre_ping=True, **options
         )
     except ImportError:
         raise MissingExtraError("Postgres", "postgres") from None

@@ -1,6 +1,9 @@
 """Keeps the workers busy with a stream of files, and hands back their outcomes in order."""
 
 import collections
+import contextlib
+import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import Protocol, TypeVar
@@ -9,6 +12,8 @@ from sceneseek.catalog import contents
 from sceneseek.engine import Coder, Engine
 from sceneseek.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.workers import Workers
+
+COURTESY_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
 
 
 class HasFile(Protocol):
@@ -33,6 +38,7 @@ class Extractor(Protocol):
 class LocalExtractor:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._workers = engine, Workers(threads(engine.device), "indexing")
+        self._half = threading.Semaphore(max(1, self._workers.count // 2))
 
     def capacity(self, coder: Coder) -> tuple[int, int]:
         return min(coder.encoder.batch, 128), 2 * self._workers.count
@@ -42,7 +48,12 @@ class LocalExtractor:
             with self._engine.database.read() as connection:
                 return contents.encoded(connection, coder.model_id, hashes)
 
-        return self._workers.submit(extract, files, coder.encoder, self._engine.decoders, known)
+        def task() -> list[Outcome]:
+            people_are_searching = time.monotonic() < self._engine.last_search + COURTESY_SECONDS
+            with self._half if people_are_searching else contextlib.nullcontext():
+                return extract(files, coder.encoder, self._engine.decoders, known)
+
+        return self._workers.submit(task)
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import threading
+import time
 from collections.abc import Sequence
 
 import PIL.Image
@@ -89,6 +90,7 @@ class Searcher:
             )
         if len(liked) + len(disliked) > MAX_EXAMPLES:
             raise InvalidRequestError(f"a search is limited to {MAX_EXAMPLES} examples")
+        self._engine.last_search = time.monotonic()
         with self._engine.database.read() as connection:
             coder, index = self.current(connection)
             with stage("query"):

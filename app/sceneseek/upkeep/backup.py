@@ -86,6 +86,9 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
                     write.connection.execute(update(library).values(history=secrets.token_hex(16)))
                     write.connection.execute(update(tables.jobs).values(owner=None, leased_until=0))
                 store.claim(token)
+                if not database.is_sqlite:  # or searches are planned as for empty tables, until autovacuum comes by
+                    with database.read() as connection:
+                        connection.execute(text("ANALYZE"))
                 return source.execute(select(func.count()).where(images.c.state == "present")).scalar_one()
 
 
