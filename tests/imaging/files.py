@@ -51,6 +51,7 @@ def dng(image, preview=None, orientation=1):
     mosaic = rgb[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = rgb[::2, ::2, 0], rgb[1::2, 1::2, 2]
     camera = [(50706, "B", 4, (1, 4, 0, 0)), (271, "s", 0, "Test"), (272, "s", 0, "Camera"), (274, "H", 1, orientation)]
+    camera.append((306, "s", 0, "2019:05:04 10:30:00"))
     sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, 4095)]
     with tifffile.TiffWriter(buffer) as writer:
         writer.write(

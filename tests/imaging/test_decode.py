@@ -70,6 +70,13 @@ def test_orientation_is_applied_once_and_to_the_size(kind, orientation):
     assert difference(data, upright) < 5
 
 
+@pytest.mark.parametrize("preview", [PHOTO, None])
+def test_a_raw_file_on_disk_gives_its_picture_and_date(tmp_path, preview):
+    (tmp_path / "a").write_bytes(dng(PHOTO, preview))
+    photo = read_photo(tmp_path / "a")
+    assert (photo.size, photo.taken) == (PHOTO.size, datetime(2019, 5, 4, 10, 30))
+
+
 def test_a_raw_file_without_a_preview_is_developed_and_not_read_as_its_thumbnail():
     photo = read_photo(dng(PHOTO))
     assert photo.size == PHOTO.size

@@ -28,6 +28,7 @@ UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
+EXIF_TIME = "%Y:%m:%d %H:%M:%S"
 FLOATING_POINT = 3  # a TIFF sample format
 
 
@@ -94,7 +95,7 @@ def _exif(image: Image.Image) -> tuple[int, datetime | None]:
     with contextlib.suppress(Exception):
         exif = image.getexif()
         orientation = int(exif.get(Tag.Orientation, 1))
-        taken = datetime.strptime(exif.get_ifd(IFD.Exif)[Tag.DateTimeOriginal][:19], "%Y:%m:%d %H:%M:%S")
+        taken = datetime.strptime(exif.get_ifd(IFD.Exif)[Tag.DateTimeOriginal][:19], EXIF_TIME)
     return orientation, taken
 
 
@@ -115,8 +116,7 @@ def _camera_raw(file: BinaryIO, detail: int) -> Picture:
 
     with rawpy.imread(file) as raw:
         size, orientation = (raw.sizes.width, raw.sizes.height), LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
-        taken = raw.other.timestamp if raw.other.timestamp and raw.other.timestamp.year > 1970 else None
-        image = None
+        image, taken = None, None
         with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
             embedded = raw.extract_thumb().data
             image = (
@@ -126,8 +126,12 @@ def _camera_raw(file: BinaryIO, detail: int) -> Picture:
             )
         if image is None or max(image.size) < min(DETAIL, max(size) // 2):
             image = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
+            taken = raw.other.timestamp  # only here, since it unpacks the sensor's data and frees the preview's
+    with contextlib.suppress(Exception):  # where LibRaw puts the capture time in a preview that has no EXIF
+        taken = taken or datetime.strptime(image.getexif()[Tag.DateTime][:19], EXIF_TIME)
     picture = _load(image, detail, orientation)
-    return replace(picture, size=_turned(size, orientation), taken=taken or picture.taken)
+    taken = picture.taken or (taken if taken and taken.year > 1970 else None)
+    return replace(picture, size=_turned(size, orientation), taken=taken)
 
 
 def _turned(size: tuple[int, int], orientation: int) -> tuple[int, int]:
