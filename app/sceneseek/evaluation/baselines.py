@@ -24,7 +24,10 @@ def baselines(photos: Photos, purpose: Purpose) -> Iterator[Described]:
     pixels = F.normalize(small - small.mean(1, keepdim=True), dim=1)
     yield Described.from_vectors("pixels", pixels, purpose)
     yield Described.from_vectors("ICA", ica(pixels), purpose)
-    yield Described.from_vectors("GIST", torch.cat([gist(batch) for batch in large.split(4)]), purpose)
+    gists = large.new_empty(len(large), 512)
+    for batch, out in zip(large.split(4), gists.split(4), strict=True):
+        out.copy_(gist(batch))  # small results kept among the large temporaries would fragment the heap without bound
+    yield Described.from_vectors("GIST", gists, purpose)
     histograms = np.stack([hog(image, pixels_per_cell=(16, 16), cells_per_block=(2, 2)) for image in large.numpy()])
     yield Described.from_vectors("HOG", torch.from_numpy(histograms), purpose)
 
