@@ -10,7 +10,7 @@ from sceneseek.kernels import kernels_for
 from sceneseek.model import grade
 from sceneseek.ranking.query import Query
 from sceneseek.scp import pyramid
-from sceneseek.scp.maxdet import maxdet, nearest
+from sceneseek.scp.maxdet import coordinates, maxdet, nearest
 from sceneseek.scp.regions import region_covariances
 from sceneseek.weights import Weights
 from tests.pictures import canvases
@@ -47,6 +47,10 @@ def test_region_covariances(model, graded, side, stride):
 def test_cell_energies(model, graded, side, stride):
     fused, plain = both(cell_energies, graded[:, :side, :side], model.dcm.filters, stride)
     torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
+
+
+def test_coordinates(model, covariances):
+    torch.testing.assert_close(*both(coordinates, covariances, model.scp.components), atol=1e-6, rtol=0)
 
 
 def test_nearest_finds_centres_as_near_as_the_true_ones(model, covariances):

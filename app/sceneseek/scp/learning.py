@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sceneseek.scp.geometry import ATOMS, PATTERNS
-from sceneseek.scp.maxdet import mixture, nearest
+from sceneseek.scp.maxdet import coordinates, mixture, nearest
 from sceneseek.scp.model import Regions
 from sceneseek.scp.regions import unit_trace
 
@@ -22,7 +22,7 @@ def dictionary_step(dictionary: Tensor, patches: Tensor, coefficients: Tensor) -
 
 def cluster_step(patterns: Tensor, counts: Tensor, covariances: Tensor, components: Tensor) -> tuple[Tensor, Tensor]:
     """A step of minibatch k-means, from which Eq. 19 starts. Returns the patterns and the regions each has seen."""
-    closest = nearest(covariances.flatten(1) @ components.T, patterns.flatten(1) @ components.T)[:, 0]
+    closest = nearest(coordinates(covariances, components), coordinates(patterns, components))[:, 0]
     totals = (patterns * counts[:, None, None]).index_add_(0, closest, covariances)
     counts = counts + torch.bincount(closest, minlength=PATTERNS)
     return totals / counts[:, None, None], counts

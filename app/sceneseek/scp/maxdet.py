@@ -8,6 +8,12 @@ from sceneseek.scp.geometry import NEIGHBOURS, SWEEPS
 
 
 @fused
+def coordinates(covariances: Tensor, components: Tensor) -> Tensor:
+    """Symmetric matrices in the components that neighbours are found in: (N, 16, 16), (32, 256) -> (N, 32)."""
+    return covariances.flatten(1) @ components.T
+
+
+@fused
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
     """The 5 centres nearest to each point, nearest first: (N, d), (K, d) -> (N, 5)."""
     bias = centres.square().sum(1) / -2

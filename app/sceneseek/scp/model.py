@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sceneseek.scp import pyramid
 from sceneseek.scp.geometry import ATOMS, COMPONENTS, PATCH, PATTERNS
-from sceneseek.scp.maxdet import maxdet, mixture, nearest
+from sceneseek.scp.maxdet import coordinates, maxdet, mixture, nearest
 from sceneseek.scp.regions import region_covariances, unit_trace
 
 PRECISION = 1000.0  # η
@@ -60,7 +60,7 @@ class CovariancePatterns:
 
     @cached_property
     def centres(self) -> Tensor:
-        return self.patterns.flatten(1) @ self.components.T
+        return coordinates(self.patterns, self.components)
 
     def encode(self, canvases: Tensor, stride: int | None = None) -> tuple[Tensor, Tensor]:
         """The slots and levels of `pyramid.pool`: (N, S, S) -> (N, capacity) twice."""
@@ -94,6 +94,6 @@ class CovariancePatterns:
         return shrinkage
 
     def _solve_beta(self, shrinkage: Tensor | None, covariances: Tensor, shapes: Tensor) -> Regions:
-        chosen = nearest(shapes.flatten(1) @ self.components.T, self.centres)
+        chosen = nearest(coordinates(shapes, self.components), self.centres)
         beta = maxdet(covariances, self.patterns, chosen, self.descent.sparsity, self.descent.newton_steps)
         return Regions(shrinkage, covariances, chosen, beta)

@@ -1,8 +1,8 @@
 """CPU kernels, on numba. They release the GIL and start no threads: callers bring their own."""
 
 from sceneseek.kernels.cpu.filtering import cell_energies, region_covariances
-from sceneseek.kernels.cpu.neighbours import nearest
+from sceneseek.kernels.cpu.neighbours import coordinates, nearest
 from sceneseek.kernels.cpu.newton import maxdet
 from sceneseek.kernels.cpu.pooling import pool, project, structure_distances
 
-__all__ = ["cell_energies", "maxdet", "nearest", "pool", "project", "region_covariances", "structure_distances"]
+__all__ = ["cell_energies", "coordinates", "maxdet", "nearest", "pool", "project", "region_covariances", "structure_distances"]

@@ -3,6 +3,7 @@
 LLVM maps it to one AVX-512 register, two of AVX2 or four of NEON.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +17,13 @@ from torch import Tensor
 
 WIDTH = 16
 VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 FAST = ("contract", "nnan", "nsz")
 
 Array = Any  # a contiguous NumPy array, or a pointer to lanes on the stack
 kernel = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 inline = numba.njit(inline="always")
+once_a_model = functools.lru_cache(4)  # for weights in a kernel's own layout; a tensor is hashed by its identity
 
 
 def arrays(*tensors: Tensor) -> list[Array]:
@@ -42,15 +45,18 @@ class LanesModel(models.PrimitiveModel):
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    """`value` itself, or a scalar repeated in every lane."""
+    """`value` itself, or a scalar repeated in every lane. An int32 keeps its bits, for `integers` to work on."""
     if kind == Lanes:
         return value
-    scalar = context.cast(builder, value, kind, types.float32)
+    if kind == types.int32:
+        scalar = builder.bitcast(value, VECTOR.element)
+    else:
+        scalar = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(VECTOR(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return builder.shuffle_vector(first, first, INTEGERS(None))
 
 
-def _lanewise(emit: Callable[..., Any], result: Any = Lanes) -> Any:
+def lanewise(emit: Callable[..., Any], result: Any = Lanes) -> Any:
     """A jitted function of lanes and scalars, from the LLVM instructions that `emit` builds."""
 
     @intrinsic
@@ -67,7 +73,7 @@ def _lanewise(emit: Callable[..., Any], result: Any = Lanes) -> Any:
 
 
 def _define(operators: tuple[Any, Any], instruction: str) -> None:
-    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FAST))
+    apply = lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FAST))
     for symbol in operators:
         overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None)
 
@@ -78,26 +84,23 @@ _define((operator.mul, operator.imul), "fmul")
 _define((operator.truediv, operator.itruediv), "fdiv")
 
 
-def _llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
+def llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands, fastmath=flags)
 
 
-splat = _lanewise(lambda builder, a: a)
-sqrt = _lanewise(lambda builder, a: _llvm(builder, "llvm.sqrt.v16f32", VECTOR, a))
-where_greater = _lanewise(lambda builder, a, b, yes, no: builder.select(builder.fcmp_ordered(">", a, b), yes, no))
-from_integers = _lanewise(
-    lambda builder, a: builder.sitofp(builder.bitcast(a, ir.VectorType(ir.IntType(32), WIDTH)), VECTOR)
-)
-add_lanes = _lanewise(
-    lambda builder, a: _llvm(
+splat = lanewise(lambda builder, a: a)
+sqrt = lanewise(lambda builder, a: llvm(builder, "llvm.sqrt.v16f32", VECTOR, a))
+maximum = lanewise(lambda builder, a, b: llvm(builder, "llvm.maxnum.v16f32", VECTOR, a, b, flags=FAST))
+add_lanes = lanewise(
+    lambda builder, a: llvm(
         builder, "llvm.vector.reduce.fadd.v16f32", VECTOR.element, VECTOR.element(-0.0), a, flags=("reassoc",)
     ),
     types.float32,
 )
-any_greater = _lanewise(
-    lambda builder, a, b: _llvm(builder, "llvm.vector.reduce.or.v16i1", ir.IntType(1), builder.fcmp_ordered(">", a, b)),
-    types.boolean,
+_zip_low, _zip_high = (
+    lanewise(lambda builder, a, b, lanes=lanes: builder.shuffle_vector(a, b, INTEGERS(lanes)))
+    for lanes in ([first + n // 2 + n % 2 * WIDTH for n in range(WIDTH)] for first in (0, WIDTH // 2))
 )
 
 
@@ -126,43 +129,6 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, Lanes), generate
 
 
-@intrinsic
-def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
-    """The floats at `start` plus each of the first 16 flat `offsets`."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        steps = context.make_array(offsets)(context, builder, values[2]).data
-        vector = VECTOR(None)
-        for lane in map(ir.IntType(32), range(WIDTH)):
-            element = builder.load(builder.gep(data, [builder.load(builder.gep(steps, [lane]))]))
-            vector = builder.insert_element(vector, element, lane)
-        return vector
-
-    return Lanes(array, types.intp, offsets), generate
-
-
-@intrinsic
-def add_pair_products(_: Any, sums: Any, pairs: Any, pair: Any) -> Any:
-    """Twice the multiplications of floats in one instruction, where the CPU has it (`vpdpwssd` or `pmaddwd`).
-
-    Here the lanes only carry bits: each of `sums` is an int32, and each of `pairs`, like the scalar `pair`, two int16.
-    """
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        whole, halves, widened = (
-            ir.VectorType(ir.IntType(bits), count) for bits, count in ((32, WIDTH), (16, 2 * WIDTH), (32, 2 * WIDTH))
-        )
-        operands = values[1], _widen(context, builder, values[2], pair)
-        products = builder.mul(*(builder.sext(builder.bitcast(operand, halves), widened) for operand in operands))
-        even, odd = (
-            builder.shuffle_vector(products, products, whole(list(range(first, 2 * WIDTH, 2)))) for first in (0, 1)
-        )
-        return builder.bitcast(builder.add(builder.bitcast(values[0], whole), builder.add(even, odd)), VECTOR)
-
-    return Lanes(Lanes, Lanes, pair), generate
-
-
 @intrinsic(prefer_literal=True)
 def stack(_: Any, count: Any) -> Any:
     """Room for a constant number of vectors, indexed like a C array. Small ones stay in registers."""
@@ -173,3 +139,23 @@ def stack(_: Any, count: Any) -> Any:
         )
 
     return types.CPointer(Lanes)(count), generate
+
+
+@kernel
+def load_transposed(array: Array, starts: Array, offset: int, out: Array, at: int) -> None:
+    """Fill 16 vectors from `out[at]` on, lane n with the 16 floats at the flat offset `starts[n] + offset`."""
+    rows, zipped = stack(WIDTH), stack(WIDTH)
+    for n in range(WIDTH):
+        rows[n] = load(array, starts[n] + offset)
+    _riffle(rows, zipped)  # four perfect shuffles swap the four bits of row and lane
+    _riffle(zipped, rows)
+    _riffle(rows, zipped)
+    _riffle(zipped, rows)
+    for n in range(WIDTH):
+        out[at + n] = rows[n]
+
+
+@inline
+def _riffle(rows: Array, out: Array) -> None:
+    for n in range(WIDTH // 2):
+        out[2 * n], out[2 * n + 1] = _zip_low(rows[n], rows[n + WIDTH // 2]), _zip_high(rows[n], rows[n + WIDTH // 2])

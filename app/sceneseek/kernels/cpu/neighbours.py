@@ -1,61 +1,86 @@
-"""The nearest patterns, as a matrix product that never leaves the registers."""
+"""The nearest patterns, as matrix products that never leave the registers."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sceneseek.kernels.cpu.lanes import (
-    WIDTH,
-    Array,
-    add_pair_products,
-    any_greater,
-    arrays,
-    from_integers,
-    inline,
-    kernel,
-    load,
-    splat,
-    stack,
-    store,
-    where_greater,
-)
-from sceneseek.scp.geometry import (
-    NEIGHBOURS,
-)
+from sceneseek.kernels.cpu.integers import add_pair_products, any_greater, larger, replace_bits, smaller
+from sceneseek.kernels.cpu.lanes import WIDTH, Array, arrays, inline, kernel, load, once_a_model, splat, stack, store
+from sceneseek.scp.geometry import ATOMS, COMPONENTS, NEIGHBOURS, PATTERNS
 
 ROWS, COLUMNS = 4, 4  # a tile of vectors of points by centres, whose sums fill half of the registers
 TILE, KEPT = ROWS * COLUMNS, ROWS * NEIGHBOURS
+VECTORS = COMPONENTS // WIDTH  # in one point
+TOGETHER = TILE // VECTORS  # the points whose coordinates are summed side by side
+
+
+def coordinates(covariances: Tensor, components: Tensor) -> Tensor:
+    points = torch.empty(len(covariances), COMPONENTS)
+    _coordinates(*arrays(covariances.flatten(), _folded(components), points))
+    return points
+
+
+@once_a_model
+def _folded(components: Tensor) -> Tensor:
+    """Weights that give the same sums from the lower triangle alone, (16, 16, 32)."""
+    squares = components.view(-1, ATOMS, ATOMS)
+    return (squares + squares.mT.tril(-1)).permute(1, 2, 0).contiguous()
+
+
+@kernel
+def _coordinates(covariances: Array, weights: Array, out: Array) -> None:
+    """One lane a component."""
+    sums, last = stack(TILE), len(out) - 1
+    for start in range(0, len(out), TOGETHER):
+        for n in range(TILE):
+            sums[n] = splat(0)
+        for i in range(ATOMS):
+            for at in range(i * ATOMS, i * ATOMS + i + 1):
+                for n in range(TOGETHER):
+                    value = covariances[np.uintp(min(start + n, last) * ATOMS * ATOMS + at)]
+                    for v in range(VECTORS):
+                        sums[n * VECTORS + v] += value * load(weights, (at * VECTORS + v) * WIDTH)
+        for n in range(TOGETHER):
+            for v in range(VECTORS):
+                store(out, (min(start + n, last) * VECTORS + v) * WIDTH, sums[n * VECTORS + v])
 
 
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
-    # In 16-bit integers, scaled so that no product of two vectors, nor its sum with the bias, can overflow.
-    scale = 2**14 / centres.norm(dim=1).max()
-    points, centres = (
-        (values * scale).round_().clamp_(-(2**15) + 1, 2**15 - 1).short().contiguous() for values in (points, centres)
-    )
-    bias = (centres.float().square().sum(1) / -2).int()
-    found = torch.empty(len(points), NEIGHBOURS, dtype=torch.int64)
-    _nearest(*arrays(*(values.view(torch.float32) for values in (points, centres, bias)), found))
-    return found
+    scale, pairs, bias = _table(centres)
+    found = torch.empty(len(points), NEIGHBOURS, dtype=torch.int32)
+    _nearest(*arrays(_pairs(points, scale).view(torch.float32), pairs, bias, found.view(torch.float32)))
+    return found.long() % PATTERNS
+
+
+def _pairs(vectors: Tensor, scale: float) -> Tensor:
+    return (vectors * scale).round_().clamp_(-(2**15) + 1, 2**15 - 1).short().contiguous().view(torch.int32)
+
+
+@once_a_model
+def _table(centres: Tensor) -> tuple[float, Tensor, Tensor]:
+    """In 16-bit integers, scaled so that no product of two vectors, nor its sum with the bias, can overflow."""
+    scale = 2**14 / float(centres.norm(dim=1).max())
+    pairs = _pairs(centres, scale)
+    return scale, pairs, (pairs.view(torch.int16).float().square().sum(1) / -2).int()
 
 
 @kernel
 def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
-    """One lane a point, each with its own sorted list of the best centres so far."""
+    """One lane a point, each with its own sorted list of the best scores so far. A score's low bits name its centre."""
     size = points.shape[1]
     block, spill = np.zeros((size, ROWS * WIDTH), np.float32), np.empty(WIDTH, np.float32)
-    flat, sums, scores, names = centres.ravel(), stack(TILE), stack(KEPT), stack(KEPT)
+    flat, sums, best = centres.ravel(), stack(TILE), stack(KEPT)
     for start in range(0, len(points), ROWS * WIDTH):
         count = min(ROWS * WIDTH, len(points) - start)
         for n in range(count):
             for d in range(size):
                 block[d, n] = points[start + n, d]
         for n in range(KEPT):
-            scores[n], names[n] = splat(-3e38), splat(0)
+            best[n] = splat(np.int32(-(2**31)))
         for first in range(0, len(centres), COLUMNS):
             for c in range(COLUMNS):
                 for r in range(ROWS):
-                    sums[r * COLUMNS + c] = splat(bias[first + c])
+                    sums[r * COLUMNS + c] = splat(bias[np.uintp(first + c)])
             for d in range(size):
                 for c in range(COLUMNS):
                     weight = flat[np.uintp((first + c) * size + d)]
@@ -63,30 +88,25 @@ def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
                         sums[r * COLUMNS + c] = add_pair_products(
                             sums[r * COLUMNS + c], load(block, (d * ROWS + r) * WIDTH), weight
                         )
-            for n in range(TILE):
-                sums[n] = from_integers(sums[n])
-            _admit(sums, 0, first, scores, names)
-            _admit(sums, 1, first, scores, names)
-            _admit(sums, 2, first, scores, names)
-            _admit(sums, 3, first, scores, names)
+            _admit(sums, 0, first, best)
+            _admit(sums, 1, first, best)
+            _admit(sums, 2, first, best)
+            _admit(sums, 3, first, best)
         for r in range(ROWS):
             for k in range(NEIGHBOURS):
-                store(spill, 0, names[r * NEIGHBOURS + k])
+                store(spill, 0, best[r * NEIGHBOURS + k])
                 for lane in range(min(WIDTH, count - r * WIDTH)):
                     found[start + r * WIDTH + lane, k] = spill[lane]
 
 
 @inline
-def _admit(sums: Array, row: int, first: int, scores: Array, names: Array) -> None:
+def _admit(sums: Array, row: int, first: int, best: Array) -> None:
     """Insert a row of the tile into the sorted lists, if any lane would keep any of it."""
-    best = sums[row * COLUMNS]
+    top = sums[row * COLUMNS]
     for c in range(1, COLUMNS):
-        best = where_greater(sums[row * COLUMNS + c], best, sums[row * COLUMNS + c], best)
-    if any_greater(best, scores[row * NEIGHBOURS + NEIGHBOURS - 1]):
+        top = larger(top, sums[row * COLUMNS + c])
+    if any_greater(top, best[row * NEIGHBOURS + NEIGHBOURS - 1]):
         for c in range(COLUMNS):
-            score, name = sums[row * COLUMNS + c], splat(first + c)
-            for k in range(NEIGHBOURS):
-                held, holder = scores[row * NEIGHBOURS + k], names[row * NEIGHBOURS + k]
-                scores[row * NEIGHBOURS + k] = where_greater(score, held, score, held)
-                names[row * NEIGHBOURS + k] = where_greater(score, held, name, holder)
-                score, name = where_greater(score, held, held, score), where_greater(score, held, holder, name)
+            score = replace_bits(sums[row * COLUMNS + c], np.int32(-PATTERNS), np.int32(first + c))
+            for k in range(row * NEIGHBOURS, (row + 1) * NEIGHBOURS):
+                best[k], score = larger(best[k], score), smaller(best[k], score)

@@ -1,65 +1,80 @@
-"""MAXDET for 16 regions at a time."""
+"""MAXDET for 16 regions at a time, one a lane.
 
-from typing import Any
+Each pattern is carried as its Cholesky factor F. Whitening it by Θ = LLᵀ is then the triangular solve F ← L⁻¹F, and
+the next Θ is mixed from the whitened patterns FFᵀ. Matrices keep only their lower triangle, row after row.
+"""
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from sceneseek.kernels.cpu.lanes import (
     WIDTH,
     Array,
     arrays,
-    gather,
+    inline,
     kernel,
+    load_transposed,
+    maximum,
+    once_a_model,
     splat,
     sqrt,
     stack,
     store,
-    where_greater,
 )
-from sceneseek.scp.geometry import (
-    ATOMS,
-    NEIGHBOURS,
-    SWEEPS,
-)
+from sceneseek.scp.geometry import ATOMS, NEIGHBOURS, SWEEPS
 
-SQUARE = ATOMS * ATOMS
-TABLE = NEIGHBOURS * SQUARE
+TRIANGLE = ATOMS * (ATOMS + 1) // 2
+PADDED = -(-TRIANGLE // WIDTH) * WIDTH  # to whole vectors
+TABLE = NEIGHBOURS * PADDED
 PAIRS = NEIGHBOURS * NEIGHBOURS
 
 
 def maxdet(covariances: Tensor, patterns: Tensor, chosen: Tensor, sparsity: float, steps: int) -> Tensor:
     beta = torch.empty(chosen.shape)
-    _maxdet(*arrays(covariances, patterns, chosen), sparsity, steps, beta.numpy())
+    _maxdet(*arrays(covariances, _factors(patterns), chosen), sparsity, steps, beta.numpy())
     return beta
 
 
+@once_a_model
+def _factors(patterns: Tensor) -> Tensor:
+    rows, columns = torch.tril_indices(ATOMS, ATOMS)
+    return F.pad(torch.linalg.cholesky(patterns)[:, rows, columns], (0, PADDED - TRIANGLE))
+
+
+@inline
+def _at(row: int, column: int) -> int:
+    return row * (row + 1) // 2 + column
+
+
 @kernel
-def _maxdet(covariances: Array, patterns: Array, chosen: Array, sparsity: float, steps: int, out: Array) -> None:
-    """One lane a region. Symmetric and triangular matrices keep their lower triangle only."""
-    theta, root, table, whitened = stack(SQUARE), stack(SQUARE), stack(TABLE), stack(TABLE)
+def _maxdet(covariances: Array, table: Array, chosen: Array, sparsity: float, steps: int, out: Array) -> None:
+    theta, factors, whitened = stack(PADDED), stack(TABLE), stack(TABLE)
     hessian, traces, cost, beta = stack(PAIRS), stack(NEIGHBOURS), stack(NEIGHBOURS), stack(NEIGHBOURS)
-    regions, offsets, spill = np.empty(WIDTH, np.intp), np.empty(WIDTH, np.intp), np.empty(WIDTH, np.float32)
+    regions, starts, spill = np.empty(WIDTH, np.intp), np.empty(WIDTH, np.intp), np.empty(WIDTH, np.float32)
     for start in range(0, len(chosen), WIDTH):
         for lane in range(WIDTH):
             regions[lane] = min(start + lane, len(chosen) - 1)
-            offsets[lane] = regions[lane] * SQUARE
-        _gather_lower(covariances, offsets, theta, 0)
+            starts[lane] = regions[lane] * ATOMS * ATOMS
+        for i in range(ATOMS):  # each row overwrites what the one before has above the diagonal
+            load_transposed(covariances, starts, i * ATOMS, theta, _at(i, 0))
         for k in range(NEIGHBOURS):
             for lane in range(WIDTH):
-                offsets[lane] = chosen[regions[lane], k] * SQUARE
-            _gather_lower(patterns, offsets, table, k * SQUARE)
+                starts[lane] = chosen[regions[lane], k] * PADDED
+            for offset in range(0, PADDED, WIDTH):
+                load_transposed(table, starts, offset, factors, k * PADDED + offset)
             beta[k] = splat(0)
         for step in range(steps):
             if step:
-                _mix(table, beta, theta)
-            _inverse_cholesky(theta, root)
+                _mix(whitened, beta, theta)
+            _cholesky(theta)
             for k in range(NEIGHBOURS):
-                traces[k] = _whiten(root, table, whitened, k * SQUARE)
-                if not step:
+                _whiten(theta, factors, whitened, k * PADDED)
+            _curvature(whitened, traces, hessian)
+            if not step:
+                for k in range(NEIGHBOURS):
                     cost[k] = traces[k] + 2 * sparsity
-            _inner_products(whitened, hessian)
             _newton_step(hessian, traces, cost, beta)
         for k in range(NEIGHBOURS):
             store(spill, 0, beta[k])
@@ -68,92 +83,95 @@ def _maxdet(covariances: Array, patterns: Array, chosen: Array, sparsity: float,
 
 
 @kernel
-def _gather_lower(matrices: Array, offsets: Array, out: Array, at: int) -> None:
-    for i in range(ATOMS):
-        for j in range(i + 1):
-            out[at + i * ATOMS + j] = gather(matrices, i * ATOMS + j, offsets)
+def _mix(patterns: Array, beta: Array, theta: Array) -> None:
+    for at in range(TRIANGLE):
+        total = splat(0)
+        for k in range(NEIGHBOURS):
+            total += beta[k] * patterns[k * PADDED + at]
+        theta[at] = total
 
 
 @kernel
-def _mix(table: Array, beta: Array, theta: Array) -> None:
-    for i in range(ATOMS):
-        for j in range(i + 1):
-            total = splat(0)
-            for k in range(NEIGHBOURS):
-                total += beta[k] * table[k * SQUARE + i * ATOMS + j]
-            theta[i * ATOMS + j] = total
+def _cholesky(matrix: Array) -> None:
+    """In place, with the diagonal inverted."""
+    for j in range(ATOMS):
+        for i in range(j, ATOMS):
+            rest = matrix[_at(i, j)]
+            for p in range(j):
+                rest -= matrix[_at(i, p)] * matrix[_at(j, p)]
+            matrix[_at(i, j)] = 1 / sqrt(rest) if i == j else rest * matrix[_at(j, j)]
 
 
 @kernel
-def _inverse_cholesky(matrix: Array, root: Array) -> None:
-    """Lower triangular R with R·matrix·Rᵀ = I. Spoils `matrix`."""
+def _whiten(lower: Array, factors: Array, out: Array, first: int) -> None:
+    """F ← L⁻¹F, and out = FFᵀ, a row at a time. Loops with constant bounds unroll, which keeps `row` in registers."""
+    row = stack(ATOMS)
     for i in range(ATOMS):
         for j in range(ATOMS):
-            root[i * ATOMS + j] = splat(i == j)
-    for p in range(ATOMS):
-        scale = 1 / sqrt(matrix[p * ATOMS + p])
-        for j in range(p + 1):
-            root[p * ATOMS + j] *= scale
-        for i in range(p + 1, ATOMS):
-            factor = matrix[i * ATOMS + p] = matrix[i * ATOMS + p] * scale
-            for j in range(p + 1):
-                root[i * ATOMS + j] -= factor * root[p * ATOMS + j]
-            for j in range(p + 1, i + 1):
-                matrix[i * ATOMS + j] -= factor * matrix[j * ATOMS + p]
-
-
-@kernel
-def _whiten(root: Array, table: Array, out: Array, at: int) -> Any:
-    """Write R·C·Rᵀ, with its diagonal scaled by √½ so that a triangle holds half the squared norm; return its trace."""
-    pattern, row, trace = stack(SQUARE), stack(ATOMS), splat(0)
-    for i in range(ATOMS):
-        for j in range(i + 1):
-            pattern[i * ATOMS + j] = pattern[j * ATOMS + i] = table[at + i * ATOMS + j]
-    for i in range(ATOMS):
+            row[j] = factors[first + _at(i, j)]
+        for p in range(ATOMS):
+            if p < i:
+                for j in range(ATOMS):
+                    if j <= p:
+                        row[j] -= lower[_at(i, p)] * factors[first + _at(p, j)]
         for j in range(ATOMS):
-            row[j] = splat(0)
-        for p in range(i + 1):
-            for j in range(ATOMS):
-                row[j] += root[i * ATOMS + p] * pattern[p * ATOMS + j]
-        for j in range(ATOMS):  # constant bounds unroll, which keeps `row` in registers
+            if j <= i:
+                row[j] *= lower[_at(i, i)]
+                factors[first + _at(i, j)] = row[j]
+        for j in range(ATOMS):
             if j <= i:
                 total = splat(0)
                 for p in range(ATOMS):
                     if p <= j:
-                        total += row[p] * root[j * ATOMS + p]
-                out[at + i * ATOMS + j] = total
-        trace += out[at + i * ATOMS + i]
-        out[at + i * ATOMS + i] *= 0.5**0.5
-    return trace
+                        total += row[p] * factors[first + _at(j, p)]
+                out[first + _at(i, j)] = total
 
 
 @kernel
-def _inner_products(whitened: Array, hessian: Array) -> None:
-    sums = stack(PAIRS)
+def _curvature(whitened: Array, traces: Array, hessian: Array) -> None:
+    """The traces of the whitened patterns, and of their products in pairs."""
+    below, diagonal = stack(PAIRS), stack(PAIRS)
     for n in range(PAIRS):
-        sums[n] = splat(0)
+        below[n] = diagonal[n] = splat(0)
     for i in range(ATOMS):
-        for at in range(i * ATOMS, i * ATOMS + i + 1):
-            for a in range(NEIGHBOURS):
-                for b in range(NEIGHBOURS):
-                    if b <= a:
-                        sums[a * NEIGHBOURS + b] += whitened[a * SQUARE + at] * whitened[b * SQUARE + at]
+        for at in range(_at(i, 0), _at(i, i)):
+            _add_products(whitened, at, below)
+    for i in range(ATOMS):
+        _add_products(whitened, _at(i, i), diagonal)
+    for a in range(NEIGHBOURS):
+        traces[a] = splat(0)
+        for i in range(ATOMS):
+            traces[a] += whitened[a * PADDED + _at(i, i)]
+        for b in range(NEIGHBOURS):
+            pair = max(a, b) * NEIGHBOURS + min(a, b)
+            hessian[a * NEIGHBOURS + b] = 2 * below[pair] + diagonal[pair]
+
+
+@inline
+def _add_products(whitened: Array, at: int, sums: Array) -> None:
     for a in range(NEIGHBOURS):
         for b in range(NEIGHBOURS):
-            hessian[a * NEIGHBOURS + b] = 2 * sums[max(a, b) * NEIGHBOURS + min(a, b)]
+            if b <= a:
+                sums[a * NEIGHBOURS + b] += whitened[a * PADDED + at] * whitened[b * PADDED + at]
 
 
 @kernel
-def _newton_step(hessian: Array, traces: Array, cost: Array, beta: Array) -> None:
+def _newton_step(hessian: Array, traces: Array, cost: Array, out: Array) -> None:
+    beta, alone, coupling = stack(NEIGHBOURS), stack(NEIGHBOURS), stack(PAIRS)
+    for a in range(NEIGHBOURS):
+        scale = 1 / hessian[a * NEIGHBOURS + a]
+        beta[a], alone[a] = out[a], (2 * traces[a] - cost[a]) * scale
+        for b in range(NEIGHBOURS):
+            coupling[a * NEIGHBOURS + b] = hessian[a * NEIGHBOURS + b] * scale
     for _ in range(SWEEPS):
         for a in range(NEIGHBOURS):
-            slope = cost[a] - 2 * traces[a]
-            for b in range(NEIGHBOURS):
-                slope += hessian[a * NEIGHBOURS + b] * beta[b]
-            moved = beta[a] - slope * (1 / hessian[a * NEIGHBOURS + a])
-            beta[a] = where_greater(moved, 0, moved, 0)
+            best = alone[a]
+            for later in range(1, NEIGHBOURS):  # the β that has just moved comes last, so that the rest need not wait
+                b = (a + later) % NEIGHBOURS
+                best -= coupling[a * NEIGHBOURS + b] * beta[b]
+            beta[a] = maximum(best, 0)
     total = splat(0)
     for a in range(NEIGHBOURS):
         total += cost[a] * beta[a]
     for a in range(NEIGHBOURS):
-        beta[a] *= ATOMS / total
+        out[a] = beta[a] * ATOMS / total
