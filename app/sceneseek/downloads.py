@@ -7,27 +7,31 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
+from pydantic import JsonValue
+
 from sceneseek.errors import SceneseekError
 from sceneseek.records import Image
 from sceneseek.spreadsheets import write_rows
 
 COLUMNS = ("id", "name", "path", "width", "height", "taken", "sha256", "collection")
+RESERVED = {*Image.model_fields, "distance"}
+PREFIX = "metadata."  # on a key that would be taken for one of those
 
 
 def as_csv(images: Sequence[Image]) -> Iterator[bytes]:
     """One column for each key of metadata. The file can be edited and imported again."""
     keys = sorted({key for image in images for key in image.metadata})
-    headings = [f"metadata.{key}" if key.casefold() in Image.model_fields else key for key in keys]
+    headings = [PREFIX + key if key.casefold() in RESERVED or key.startswith(PREFIX) else key for key in keys]
 
     def row(image: Image) -> list[object]:
-        values = (image.metadata.get(key) for key in keys)
-        cells = [
-            json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
-            for value in values
-        ]
+        cells = (as_cell(image.metadata.get(key)) for key in keys)
         return [*(getattr(image, column) for column in COLUMNS), "; ".join(image.tags), *cells]
 
     return write_rows([[*COLUMNS, "tags", *headings], *map(row, images)])
+
+
+def as_cell(value: JsonValue) -> str | float | None:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
 
 
 class _Outlet(io.RawIOBase):

@@ -1,7 +1,7 @@
 import pytest
 
 from sceneseek.errors import InvalidRequestError
-from tests.pictures import write
+from tests.pictures import jpeg, write
 from tests.running import by_name, names, only_sqlite
 
 CLEAN = 'name,tags,place,year\nx/a.jpg,"red, blue",Zürich,2019\nb.jpg,,"Rome; ""old"" town",\n'
@@ -63,3 +63,26 @@ def test_an_export_has_no_live_formulas_and_imports_again(library):
     library.update(image.id, tags=[], collection=None, metadata={"note": None, "=key": None})
     assert library.import_csv(exported + b"999\r\n").unmatched == ["999"]
     assert library.image(image.id) == image
+
+
+def test_an_export_keeps_every_value_s_type_whether_it_is_edited_or_not(library):
+    kept = {"year": 2019, "code": "007", "width": 1.5, "people": ["Ana"], "sold": False, "metadata.x": " padded "}
+    image = library.update(by_name(library)["b.jpg"].id, tags=["Rome, Italy", "dusk"], metadata=kept)
+    exported = b"".join(library.export_csv([image]))
+    library.import_csv(exported)
+    assert library.image(image.id) == image
+    edits = {b",2019": b",2020", b",007": b",8", b",1.5": b",wide", b",false": b",TRUE", b"dusk": b"dusk; new"}
+    for before, after in edits.items():
+        exported = exported.replace(before, after)
+    library.import_csv(exported)
+    edited = library.image(image.id)
+    assert edited.metadata == kept | {"year": 2020, "code": "8", "width": "wide", "sold": True}
+    assert edited.tags == ["Rome, Italy", "dusk", "new"]
+
+
+@only_sqlite
+def test_another_library_s_export_does_not_label_the_images_that_have_its_ids(library, open_library, tmp_path):
+    other = open_library(home=tmp_path / "other")
+    other.index(files={"theirs.jpg": jpeg(9)}, tags=["theirs"])
+    assert library.import_csv(b"".join(other.export_csv(other.images()))).unmatched == ["1"]
+    assert not library.facets().tags

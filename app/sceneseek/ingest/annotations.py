@@ -1,26 +1,27 @@
 """Tags, collections and metadata from a CSV."""
 
 import collections
+import contextlib
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from pydantic import JsonValue
 from sqlalchemy import Connection, select
 
 from sceneseek import locations
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import Database
+from sceneseek.catalog.images import records, rows
 from sceneseek.catalog.tables import images, roots
+from sceneseek.downloads import PREFIX, RESERVED, as_cell
 from sceneseek.errors import InvalidRequestError
 from sceneseek.records import Image, Imported
 from sceneseek.spreadsheets import FILE_COLUMNS, read_sheet
 from sceneseek.values import Changes, checked
 
 KEYS = ("id", *FILE_COLUMNS)
-DERIVED = {*Image.model_fields, "distance"} - {
-    "tags",
-    "collection",
-    "metadata",
-}  # in an exported CSV; they cannot be set
+DERIVED = RESERVED - {"tags", "collection", "metadata"}  # in an exported CSV; they cannot be set
 
 
 def import_csv(database: Database, data: bytes) -> Imported:
@@ -32,12 +33,14 @@ def import_csv(database: Database, data: bytes) -> Imported:
     edits, unmatched = [], []
     with database.snapshot() as connection:
         find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})
+        numbers = [int(row["id"]) for _, row in sheet.rows if exported and re.fullmatch(r"\d{1,19}", row.get("id", ""))]
+        current = {image.id: image for image in records(connection, list(rows(connection, numbers).values()))}
     for line, row in sheet.rows:
         try:
             ids = find(name := row.pop(sheet.key, ""))
-            edits.append(
-                (ids, _changes({column: cell for column, cell in row.items() if not (exported and column in DERIVED)}))
-            )
+            if exported:  # perhaps from another library, where the id means another image
+                ids = [id for id in ids if id in current and _is_about(row, current[id])]
+            edits.append((ids, _edits(row, current[ids[0]]) if exported and ids else _changes(row)))
         except InvalidRequestError as error:
             raise InvalidRequestError(f"line {line}: {error}") from None
         if not ids:
@@ -48,14 +51,39 @@ def import_csv(database: Database, data: bytes) -> Imported:
     return Imported(updated=len({id for ids, _ in edits for id in ids}), unmatched=unmatched)
 
 
-def _changes(row: dict[str, str]) -> Changes:
+def _changes(row: dict[str, str], whole_tags: Collection[str] = ()) -> Changes:
     fields: dict[str, object] = {}
     for column in list(row):
         if column.casefold() == "tags":
-            fields["add_tags"] = [tag for tag in re.split("[;,]", row.pop(column)) if tag.strip()]
+            tag = "|".join([*map(re.escape, sorted(whole_tags, key=len, reverse=True)), r"[^;,\s][^;,]*"])
+            fields["add_tags"] = re.findall(rf"\s*({tag})\s*(?:[;,]|$)", row.pop(column))
         elif column.casefold() == "collection":
             fields["collection"] = row.pop(column)
     return checked(Changes, fields | {"metadata": row})
+
+
+def _is_about(row: dict[str, str], image: Image) -> bool:
+    """A file may have been edited or moved since the export, but hardly both."""
+    return row.get("sha256", image.sha256) == image.sha256 or row.get("name") == image.name
+
+
+def _edits(row: dict[str, str], image: Image) -> Changes:
+    """A row of an export, in which the image's values have all become text."""
+    changes = _changes({column: cell for column, cell in row.items() if column not in DERIVED}, image.tags)
+    cells = {column.removeprefix(PREFIX): str(cell) for column, cell in (changes.metadata or {}).items()}
+    metadata = {key: _value(cell, image.metadata.get(key, "")) for key, cell in cells.items()}
+    return checked(Changes, changes.model_dump(exclude_unset=True) | {"metadata": metadata})
+
+
+def _value(cell: str, before: JsonValue) -> JsonValue:
+    """What was a number, a list or the like stays one, if the cell reads as one."""
+    if cell == str(as_cell(before)).strip():
+        return before
+    if not isinstance(before, str):
+        with contextlib.suppress(ValueError):
+            value: JsonValue = json.loads(cell.lower() if isinstance(before, bool) else cell)  # Excel writes TRUE
+            return value
+    return cell
 
 
 def _spelling(name: str) -> str:
