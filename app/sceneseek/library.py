@@ -128,11 +128,19 @@ class Library:
         return self._each(self._searcher.encode, examples, False)
 
     def explain(
-        self, query: Example, match: int, crop: Sequence[float] | str | None = None, mirrored: bool = False
+        self,
+        query: Example,
+        match: int | None = None,
+        crop: Sequence[float] | str | None = None,
+        mirrored: bool = False,
     ) -> Explanation:
         box = checked(SearchOptions, {"crop": crop}).crop
         return self._quick.run(
-            self._searcher.explain, as_example(query), int(match), Box(*box) if box else None, mirrored
+            self._searcher.explain,
+            as_example(query),
+            None if match is None else int(match),
+            Box(*box) if box else None,
+            mirrored,
         )
 
     def _each(self, function: Callable[[Example], Any], examples: Sequence[Example], slow: bool) -> list[Any]:

@@ -98,9 +98,9 @@ class View(Record):
 
 class Explanation(Record):
     cells: list[list[float]] | None
-    """Each cell's share of the layout distance, 6 rows of 6 over the match; null for the `paper` model."""
+    """Each cell's share of the layout distance, 6 rows of 6 over the match. Null without one, or for `paper`."""
     query: View
-    match: View
+    match: View | None
 
 
 class Job(Record):

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 from tests.ingest.test_uploads import zipped
@@ -91,6 +91,14 @@ def test_crop_mask_mirror_and_votes(page, stocked, serve):
     button(page, "Not like this").first.click()
     expect(page).to_have_url(re.compile("unlike=8"))
     expect(first_result(page)).not_to_have_text("8.jpg")
+
+
+def test_the_mask_s_cells_lie_inside_the_query_s_borders(page, stocked, serve):
+    letterboxed = ImageOps.expand(ImageOps.autocontrast(scene(7)).point(lambda level: 60 + level // 2), (0, 80))
+    page.goto(str(serve(stocked).base_url))
+    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": saved(letterboxed)})
+    button(page, "Focus").click()
+    expect(page.locator("#mask")).to_have_attribute("style", re.compile(r"left: 0%; top: 20\.\d+%"))
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (375, "dark")])

@@ -61,8 +61,8 @@ class BatchSearchForm(SearchOptions, ManyImages):
 
 
 class ExplainForm(OneImage):
-    match_id: int
-    """The result to explain."""
+    match_id: int | None = None
+    """The result to explain. Without it, the answer has only what the models see in the query."""
     crop: Crop | None = None
     mirrored: bool = False
     """As the result says."""

@@ -72,6 +72,7 @@ def search(
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,
     collapse: Annotated[bool, Option("--collapse", help="Fold near-duplicates.")] = False,
     collection: Annotated[str | None, Option(rich_help_panel=FILTERS)] = None,
+    root: Annotated[int | None, Option(help="An id from `sceneseek roots`.", rich_help_panel=FILTERS)] = None,
     folder: Annotated[str | None, Option(rich_help_panel=FILTERS)] = None,
     tags: Annotated[list[str] | None, Option("--tag", rich_help_panel=FILTERS)] = None,
     metadata: Annotated[str | None, Option(help="A JSON object.", rich_help_panel=FILTERS)] = None,

@@ -4,9 +4,10 @@ import base64
 import io
 import math
 
-import numpy as np
 import torch
+from torch import Tensor
 
+from sceneseek.dcm.inference import infer
 from sceneseek.dcm.tiled import GRID, Tiled
 from sceneseek.explanation import BARS, orientations, structure_colours
 from sceneseek.imaging.canvas import Box, Photo
@@ -15,20 +16,24 @@ from sceneseek.records import Bar, Explanation, View
 from sceneseek.search.examples import Example, Examples
 
 
-def explain(examples: Examples, query: Example, match: int, crop: Box | None, mirrored: bool) -> Explanation:
-    encoder = examples.coder.encoder
-    photo, cells = examples.photo(query, crop), None
-    if isinstance(dcm := encoder.model.dcm, Tiled):
-        y = encoder.encode([np.fliplr(photo.canvas) if mirrored else photo.canvas]).y
+def explain(examples: Examples, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
+    model, photo, cells = examples.coder.encoder.model, examples.photo(query, crop), None
+    if match is None:
+        return Explanation(cells=None, query=_view(model, photo), match=None)
+    if isinstance(dcm := model.dcm, Tiled):
+        graded = _graded(model, photo)
+        y = infer(dcm, dcm.observe(graded.flip(2) if mirrored else graded))
         divergences = dcm.cell_divergences(y, examples.codes(match)[0].y)[0] + 1e-6
         cells = (divergences / divergences.sum()).view(GRID, GRID).tolist()
-    return Explanation(
-        cells=cells, query=_view(encoder.model, photo), match=_view(encoder.model, examples.photo(match))
-    )
+    return Explanation(cells=cells, query=_view(model, photo), match=_view(model, examples.photo(match)))
+
+
+def _graded(model: Model, photo: Photo) -> Tensor:
+    return grade(torch.tensor(photo.canvas, device=model.typical.device)[None])
 
 
 def _view(model: Model, photo: Photo) -> View:
-    graded = grade(torch.tensor(photo.canvas, device=model.typical.device)[None])[0]
+    graded = _graded(model, photo)[0]
     x0, y0, x1, y1 = photo.area
     width, height = (x1 - x0) * photo.size[0], (y1 - y0) * photo.size[1]
     angles, strengths = (values.flatten().tolist() for values in orientations(graded))

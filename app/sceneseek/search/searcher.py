@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from sceneseek.catalog import images
 from sceneseek.codes import Codes
+from sceneseek.dcm.tiled import GRID
 from sceneseek.engine import Coder, Engine
 from sceneseek.errors import InvalidRequestError, UnavailableError
 from sceneseek.imaging.canvas import Box
@@ -77,7 +78,7 @@ class Searcher:
         sparse = Beta(size=len(beta), indices=indices.tolist(), values=beta[indices].tolist())
         return Encoding(y=codes.y[0].tolist(), beta=sparse, model=coder.encoder.identity)
 
-    def explain(self, query: Example, match: int, crop: Box | None, mirrored: bool) -> Explanation:
+    def explain(self, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
         with self._engine.database.read() as connection:
             return explain(
                 Examples(self._engine, connection, self._engine.head(connection)[1]), query, match, crop, mirrored
@@ -132,7 +133,7 @@ def _views(
     )
     views = [query]
     if options.mirror:
-        flipped = None if mask is None else mask.view(6, 6).fliplr().flatten()
+        flipped = None if mask is None else mask.view(GRID, GRID).fliplr().flatten()
         views.append(dataclasses.replace(query, examples=Codes.join([rows[1:] for rows in codes]), mask=flipped))
     return views, all(blanks[: len(liked)])
 

@@ -1,7 +1,8 @@
 // Choosing part of the query: a crop by dragging or by numbers, and a mask of cells.
 
+import { call } from "./api.js";
 import { $, el, over, setStyle } from "./dom.js";
-import { current, go, numbers } from "./state.js";
+import { current, exampleFields, go, numbers } from "./state.js";
 
 const WHOLE = [0, 0, 1, 1];
 const frame = $("#frame");
@@ -9,6 +10,7 @@ const fields = [...$("#crop-fields").elements];
 const cells = Array.from({ length: 36 }, (_, n) => el("button", { "aria-label": `Row ${Math.floor(n / 6) + 1}, column ${(n % 6) + 1}` }));
 let focusing = false;
 let example;
+let placed = {};
 
 export function showFrame(state) {
   const mask = numbers(state.mask) ?? [];
@@ -18,10 +20,20 @@ export function showFrame(state) {
   drawCrop(numbers(state.crop));
   cells.forEach((cell, n) => cell.setAttribute("aria-pressed", mask.includes(n)));
   $("#mask").hidden = !focusing;
+  if (focusing) placeMask(state);
   $("#focus").disabled = !possible;
   $("#focus").setAttribute("aria-pressed", focusing);
   $("#reset-frame").hidden = !(state.crop || state.mask);
   $("#frame-hint").textContent = focusing ? "Choose the cells whose layout should match." : "Drag over the picture to search by part of it.";
+}
+
+/** The cells cover what is encoded, which leaves out any borders. Only the server knows where those end. */
+async function placeMask({ example, crop, ...state }) {
+  if (placed.example === example && placed.crop === crop) return;
+  const turn = (placed = { example, crop });
+  setStyle($("#mask"), over(numbers(crop) ?? WHOLE));
+  const seen = await call("POST", "explain", { form: exampleFields({ ...state, crop }) }).catch(() => null); // the listing says why
+  if (seen && turn === placed) setStyle($("#mask"), over(seen.query.area));
 }
 
 function drawCrop(crop) {
