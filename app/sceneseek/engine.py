@@ -1,4 +1,4 @@
-"""What searching and indexing both run on: the catalog, the library's current model, and threads for the maths."""
+"""What searching and indexing both run on: the catalog, the file store, the decoders and the library's model."""
 
 import math
 import threading
@@ -21,6 +21,7 @@ from sceneseek.settings import Settings
 from sceneseek.weights import Weights
 
 HEAD = select(library.c.revision, library.c.history, library.c.model_id)
+IDENTITY = select(library.c.token, models.c.identity).outerjoin(models)
 
 
 @dataclass(frozen=True)
@@ -132,13 +133,11 @@ class Engine:
     def _adopt(self, wanted: Weights | None) -> None:
         """Check that the store and any weights asked for are the library's own; a new library takes them."""
         with self.database.read() as connection:
-            token, identity = connection.execute(select(library.c.token, models.c.identity).outerjoin(models)).one()
+            token, identity = connection.execute(IDENTITY).one()
         if identity and self.store.owner() == token and (wanted is None or wanted.identity == identity):
             return
         with self.database.write() as write:
-            token, identity = write.connection.execute(
-                select(library.c.token, models.c.identity).outerjoin(models)
-            ).one()
+            token, identity = write.connection.execute(IDENTITY).one()
             # A library that is all in its home has no other store to mistake for its own, so it may begin a new one.
             self_contained = not (self.settings.database_url or self.settings.store_url)
             if (identity is None or self_contained) and self.store.owner() is None:

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from sceneseek.ingest import receiving
+from sceneseek.ingest import archives
 from tests.imaging.files import dng
 from tests.pictures import jpeg, scene
 from tests.running import by_name, counts, names
@@ -66,8 +66,8 @@ def test_a_truncated_archive_gives_what_it_can_and_says_so(library, data, indexe
 
 
 def test_an_archive_that_expands_too_far_is_refused_unread(library, monkeypatch):
-    monkeypatch.setattr(receiving, "SMALL_ARCHIVE", 2**20)
-    job = library.index(files={"bomb.zip": zipped({"a.jpg": bytes(2**24)})})
+    monkeypatch.setattr(archives, "SMALL_ARCHIVE", 2**20)
+    job = library.index(files={"bomb.zip": zipped({"a.jpg": jpeg(1), "b.jpg": bytes(2**24)})})
     assert "200 times" in library.failures(job.id)[0].reason
     assert not stored(library)
 

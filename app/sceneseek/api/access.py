@@ -59,22 +59,17 @@ class Access:
 
     def refusal(self, request: Request) -> tuple[int, str] | None:
         if self.keyless:
-            return (
-                None
-                if (foreign := _foreign(request)) is None
-                else (403, f"without a key, a request {foreign} is refused: {REMEDY}")
-            )
+            foreign = _foreign(request)
+            return (403, f"without a key, a request {foreign} is refused: {REMEDY}") if foreign else None
         path, role = request.scope["path"].removeprefix(request.scope.get("root_path", "")), self.role(request)
         if role == "write" or PUBLIC.fullmatch(path):
             return None
         if role is None:
             return 401, "this needs a valid key, sent as `Authorization: Bearer KEY`"
         reading = request.method in ("GET", "HEAD") or (request.method == "POST" and READING_POSTS.fullmatch(path))
-        return (
-            None
-            if reading and not ORIGINALS.fullmatch(path)
-            else (403, "the read-only key can change nothing, and gets no originals")
-        )
+        if not reading or ORIGINALS.fullmatch(path):
+            return 403, "the read-only key can change nothing, and gets no originals"
+        return None
 
 
 class Guard:

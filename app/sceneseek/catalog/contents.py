@@ -12,6 +12,7 @@ from sceneseek.weights import Weights
 CODES = select(codes.c.content_id, codes.c.code).where(
     codes.c.model_id == bindparam("model"), codes.c.content_id.in_(bindparam("ids", expanding=True))
 )
+UPLOADED = select(contents.c.sha256, images.c.name).join(images).where(images.c.root_id.is_(None))
 
 
 def add_model(write: Write, weights: Weights) -> int:
@@ -91,8 +92,8 @@ def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
     """Those of the hashes that neither an uploaded image nor a waiting upload has."""
     needed: set[str] = set()
     for some in batched(hashes):
-        kept = select(contents.c.sha256).join(images).where(images.c.root_id.is_(None), contents.c.sha256.in_(some))
-        needed.update(write.connection.scalars(kept.union(select(uploads.c.sha256).where(uploads.c.sha256.in_(some)))))
+        needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))
+        needed.update(write.connection.scalars(select(uploads.c.sha256).where(uploads.c.sha256.in_(some))))
     return set(hashes) - needed
 
 

@@ -10,14 +10,13 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, 
 from sceneseek import locations
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.labels import digests
-from sceneseek.catalog.tables import contents, duplicates, facts, images, roots, tags
+from sceneseek.catalog.tables import PRESENT, contents, duplicates, facts, images, roots, tags
 from sceneseek.errors import NotFoundError
 from sceneseek.records import Facets, Image, ImagePage
 from sceneseek.values import LARGEST_ID, Filters, Listing
 
 ImageRow = Row[*tuple[Any, ...]]  # the columns of ROWS
 
-PRESENT = images.c.state == "present"
 ROWS = (
     select(images, *contents.c["sha256", "width", "height", "blank", "taken"], roots.c.location, roots.c.offline)
     .join(contents)

@@ -151,12 +151,13 @@ def _record(job: Row[*tuple[Any, ...]]) -> Job:
     done = job.indexed + job.skipped + job.failed
     seconds = (job.finished or time.time()) - job.started if job.started else 0
     rate = done / seconds if done and seconds > 0 else None
+    waits = job.state == "receiving" or (job.state == "running" and job.leased_until < time.time())  # its process died
     return Job.model_validate(
         job._asdict()
         | {
-            "state": "queued" if job.state == "receiving" else job.state,
+            "state": "queued" if waits else job.state,
             "rate": rate,
-            "seconds_left": max(job.total - done, 0) / rate if rate and job.state == "running" else None,
+            "seconds_left": max(job.total - done, 0) / rate if rate and job.state == "running" and not waits else None,
             "created": datetime.fromtimestamp(job.created, UTC),
         }
     )

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from sceneseek import locations, records
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.tables import images, roots
+from sceneseek.catalog.tables import PRESENT, images, roots
 from sceneseek.errors import InvalidRequestError, NotFoundError
 
 
@@ -87,9 +87,7 @@ def forget(write: Write, root: Root) -> None:
 
 def describe(connection: Connection) -> list[records.Root]:
     counts = dict(
-        connection.execute(
-            select(images.c.root_id, func.count()).where(images.c.state == "present").group_by(images.c.root_id)
-        ).all()
+        connection.execute(select(images.c.root_id, func.count()).where(PRESENT).group_by(images.c.root_id)).all()
     )
     return [
         records.Root(

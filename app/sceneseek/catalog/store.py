@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, BinaryIO, Literal, cast
 
 from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
-from sceneseek.locations import file_system, is_remote, join
+from sceneseek.locations import file_system, is_remote, join, resolve
 
 Shelf = Literal["originals", "thumbnails"]
 MARKER = "sceneseek-store"
@@ -20,7 +20,7 @@ RESERVE = 16 * 2**20  # kept free, so that the database can still record why a j
 
 class Store:
     def __init__(self, location: str) -> None:
-        self.location = location.rstrip("/") if is_remote(location) else str(Path(location).expanduser().resolve())
+        self.location = resolve(location)
         self._files, self._local = file_system(location), not is_remote(location)
 
     def locate(self, shelf: Shelf, sha256: str) -> str:

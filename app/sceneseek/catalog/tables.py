@@ -136,6 +136,8 @@ images = Table(
     sqlite_autoincrement=True,
 )  # fmt: skip
 
+PRESENT = images.c.state == "present"
+
 tags = Table(
     "tags", schema,
     owner("image_id", "images", primary_key=True),

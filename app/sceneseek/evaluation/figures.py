@@ -119,7 +119,7 @@ class Figures:
         if isinstance(dcm, whole.WholeImage):
             return (dcm.dictionary.T @ dcm.whitening.pinverse()).view(-1, whole.SIDE, whole.SIDE)
         assert isinstance(dcm, tiled.Tiled)
-        shapes = torch.linalg.pinv(dcm.filters).T.reshape(-1, 1, tiled.PATCH, tiled.PATCH)
+        shapes = _patches(dcm)
         tiles = torch.cat(
             [F.pad(shapes, (3, 2, 3, 2)), F.interpolate(shapes, scale_factor=2), shapes.new_ones(1, 1, 10, 10)]
         )
@@ -169,8 +169,7 @@ class Figures:
                 2, (tiled.GRID, tiled.GRID)
             )
             spreads = F.interpolate(EXAGGERATION * u / 2, 60, mode="bilinear").exp()
-            shapes = torch.linalg.pinv(dcm.filters).T.reshape(-1, 1, tiled.PATCH, tiled.PATCH)
-            return F.conv_transpose2d(spreads * torch.randn_like(spreads), shapes)[0, 0]
+            return F.conv_transpose2d(spreads * torch.randn_like(spreads), _patches(dcm))[0, 0]
         values, pictures = self._spectrum(y)
         return torch.einsum("k,kij->ij", (values / 2).exp() * torch.randn_like(values), pictures)
 
@@ -191,3 +190,8 @@ def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> 
             draw_vector(axes, item) if getattr(item, "ndim", 2) == 1 else axes.imshow(np.asarray(item), cmap="gray")
             axes.set(xticks=[], yticks=[])
     return figure
+
+
+def _patches(dcm: tiled.Tiled) -> Tensor:
+    """What each filter responds to, (16, 1, 5, 5)."""
+    return dcm.filters.pinverse().T.reshape(-1, 1, tiled.PATCH, tiled.PATCH)

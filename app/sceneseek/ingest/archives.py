@@ -6,16 +6,19 @@ import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 from sceneseek import locations
+from sceneseek.errors import TooLargeError
 from sceneseek.imaging import formats
+from sceneseek.limits import MAX_EXPANSION
 
 SUFFIXES = (".zip", ".cbz", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 UTF8_FLAG = 0x800
+SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,35 @@ def is_archive(file: IO[bytes], name: str) -> bool:
     return not formats.identify(header) and (packed or name.lower().endswith(SUFFIXES))
 
 
-def members(file: IO[bytes]) -> Iterator[Member]:
+def members(file: IO[bytes], size: int) -> Iterator[Member]:
     """The regular files, each of which must be read before the next is asked for. Raises one of `DAMAGE`."""
     is_zip = file.read(2) == b"PK"
     file.seek(0)
     if is_zip:
         with zipfile.ZipFile(file) as zipped:
-            for info in zipped.infolist():
-                if not info.is_dir() and info.external_attr >> 28 != 0o12:  # nor a symbolic link
-                    yield Member(tidy_name(_zip_name(info)), info.file_size, functools.partial(zipped.open, info))
+            listed = [
+                Member(tidy_name(_zip_name(info)), info.file_size, functools.partial(zipped.open, info))
+                for info in zipped.infolist()
+                if not info.is_dir() and info.external_attr >> 28 != 0o12  # nor a symbolic link
+            ]
+            yield from list(_within_limit(listed, size))  # a zip lists its members, so it is refused before the first
         return
     with tarfile.open(fileobj=file, mode="r|*") as tar:
-        for entry in tar:
-            if entry.isfile():
-                yield Member(tidy_name(entry.name), entry.size, functools.partial(tar.extractfile, entry))
+        found = (
+            Member(tidy_name(entry.name), entry.size, functools.partial(tar.extractfile, entry))
+            for entry in tar
+            if entry.isfile()
+        )
+        yield from _within_limit(found, size)
+
+
+def _within_limit(found: Iterable[Member], size: int) -> Iterator[Member]:
+    room = max(SMALL_ARCHIVE, MAX_EXPANSION * size)
+    for member in found:
+        room -= member.size + 512  # declared sizes bind, since reading stops at them
+        if room < 0:
+            raise TooLargeError(f"the archive expands to more than the limit of {MAX_EXPANSION} times its size")
+        yield member
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str:

@@ -28,8 +28,8 @@ class Station(distributed.WorkerPlugin):
 
     idempotent = True
 
-    def __init__(self, weights: Weights) -> None:
-        self.name, self._weights = f"sceneseek-{weights.identity}", weights
+    def __init__(self, coder: Coder) -> None:
+        self.name, self._weights = _station_name(coder), coder.weights
 
     def setup(self, worker: Any) -> None:
         self._lock, self._decoders, self._encoder = threading.Lock(), Decoders(), list[Encoder]()
@@ -51,6 +51,10 @@ class Station(distributed.WorkerPlugin):
         return extract(files, self._encoder[0], self._decoders, known=lambda _: ())
 
 
+def _station_name(coder: Coder) -> str:
+    return f"sceneseek-{coder.encoder.identity}"
+
+
 def _on_worker(station: str, files: Sequence[File]) -> list[Outcome]:
     worker = distributed.get_worker()
     plugin = worker.plugins[station]
@@ -64,7 +68,6 @@ class ClusterExtractor:
     def __init__(self, engine: Engine, address: str) -> None:
         self._engine, self._address, self._local = engine, address, LocalExtractor(engine)
         self._client: distributed.Client | None = None
-        self._stations: dict[Encoder, str] = {}
         self._lock = threading.Lock()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters arrives as an exception
 
@@ -73,10 +76,8 @@ class ClusterExtractor:
             try:
                 if self._client is None or self._client.status != "running":
                     self._client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
-                station = Station(coder.weights)
-                self._client.register_plugin(station)
+                self._client.register_plugin(Station(coder))  # each time, since the scheduler may have restarted
                 self._client.wait_for_workers(1, WORKER_SECONDS)
-                self._stations[coder.encoder] = station.name
                 return 2 * CPU_BATCH, 2 * sum(self._client.nthreads().values())
             except (OSError, ValueError, ImportError) as error:
                 raise UnavailableError(
@@ -89,7 +90,7 @@ class ClusterExtractor:
             return self._local.submit(files, coder)  # workers cannot be assumed to see our own disk
         assert self._client
         future: Future[list[Outcome]] = self._client.get_executor(pure=False).submit(
-            _on_worker, self._stations[coder.encoder], files
+            _on_worker, _station_name(coder), files
         )
         return future
 

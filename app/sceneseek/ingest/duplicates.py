@@ -22,7 +22,7 @@ DIFFERING = 0.27  # the share of all bits beyond which a pair is not worth check
 def find_duplicates(work: Work) -> None:
     filters = Filters(collection=work.lease.request["collection"])
     wanted = (
-        images.matching(filters).add_columns(tables.images.c.content_id).where(images.PRESENT, ~tables.contents.c.blank)
+        images.matching(filters).add_columns(tables.images.c.content_id).where(tables.PRESENT, ~tables.contents.c.blank)
     )
     with work.engine.database.read() as connection:
         pairs: NDArray[Any] = np.fromiter(

@@ -1,8 +1,8 @@
 """Uploads, and the members of archives, on their way into the file store."""
 
 import contextlib
+import functools
 import hashlib
-import itertools
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from typing import IO, Any
 from sqlalchemy import delete, insert, select
 
 from sceneseek.catalog import jobs
+from sceneseek.catalog.database import batched
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.tables import uploads
 from sceneseek.engine import Engine
@@ -20,17 +21,20 @@ from sceneseek.imaging import formats
 from sceneseek.imaging.folders import exclusion, suffix, within
 from sceneseek.ingest import archives
 from sceneseek.ingest.work import Work
-from sceneseek.limits import MAX_EXPANSION, MAX_FILE_BYTES
+from sceneseek.limits import MAX_FILE_BYTES
 from sceneseek.records import Failure
 
 MEMBERS_AT_ONCE = 32
-SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
 
 
 @dataclass(frozen=True)
 class Upload:
     name: str
     file: IO[bytes]
+
+    @functools.cached_property
+    def is_archive(self) -> bool:
+        return archives.is_archive(self.file, self.name)
 
 
 def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: int | None = None) -> None:
@@ -39,8 +43,8 @@ def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: i
     excluded = exclusion(engine.settings.exclude)
     files = [upload for upload in files if not within(excluded, archives.tidy_name(upload.name))]
     for upload in files:
+        archive = archive_id is None and upload.is_archive
         upload.file.seek(0)
-        archive = archive_id is None and archives.is_archive(upload.file, upload.name)
         sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
         size = upload.file.seek(0, 2)
         rows.append({"name": archives.tidy_name(upload.name), "sha256": sha256, "size": size, "archive": archive})
@@ -69,8 +73,7 @@ def unpack_archives(work: Work) -> None:
             )
         unpacking, stored = Unpacking(archive.name, archive.size, work.engine.settings.exclude), 0
         with work.engine.store.open("originals", archive.sha256) as file:
-            found = unpacking.images(file)
-            while batch := list(itertools.islice(found, MEMBERS_AT_ONCE)):
+            for batch in batched(unpacking.images(file), MEMBERS_AT_ONCE):
                 with contextlib.ExitStack() as stack:
                     for upload in batch:
                         stack.enter_context(upload.file)
@@ -90,17 +93,14 @@ def unpack_archives(work: Work) -> None:
 
 class Unpacking:
     def __init__(self, name: str, size: int, exclude: Sequence[str]) -> None:
-        self._name, self._room, self._excluded = name, max(SMALL_ARCHIVE, MAX_EXPANSION * size), exclusion(exclude)
+        self._name, self._size, self._excluded = name, size, exclusion(exclude)
         self.skipped = 0
         self.failed: list[Failure] = []
 
     def images(self, file: IO[bytes]) -> Iterator[Upload]:
         """The members that are images or named like them, as far as the archive can be read."""
         try:
-            for member in archives.members(file):
-                self._room -= member.size + 512  # declared sizes bind, since reading stops at them
-                if self._room < 0:
-                    raise TooLargeError(f"the archive expands to more than the limit of {MAX_EXPANSION} times its size")
+            for member in archives.members(file, self._size):
                 if not within(self._excluded, member.name) and (upload := self._read(member)):
                     yield upload
         except TooLargeError as error:

@@ -51,7 +51,8 @@ def resolve_targets(
             targets.archives.append(location)
         elif (names := targets.folders.setdefault(folder, [])) is not None:
             names.append(name)
-    with engine.database.write() as write:
-        for folder, names in sorted(targets.folders.items()):
-            roots.register(write, folder, names is None, collection)
+    if targets.folders:
+        with engine.database.write() as write:
+            for folder, names in sorted(targets.folders.items()):
+                roots.register(write, folder, names is None, collection)
     return targets

@@ -14,7 +14,6 @@ from sceneseek.catalog.jobs import Lease, LeaseLostError
 from sceneseek.engine import Engine
 from sceneseek.errors import DatabaseDownError, SceneseekError
 from sceneseek.ingest import duplicates, receiving, reindexing, scanning, uploads
-from sceneseek.ingest.archives import is_archive
 from sceneseek.ingest.pipeline import Extractor
 from sceneseek.ingest.receiving import Upload
 from sceneseek.ingest.work import JobError, StartAgainError, Work
@@ -34,12 +33,8 @@ class Runner:
 
     def submit(self, kind: str, request: dict[str, Any], files: Sequence[Upload] = (), keep: bool = False) -> Lease:
         """Once this returns, the job and its files survive a crash. With `keep`, the caller goes on to run it."""
+        quick = 0 < len(files) <= QUICK_FILES and not (request["folders"] or any(file.is_archive for file in files))
         with self._engine.database.write() as write:
-            quick = (
-                0 < len(files) <= QUICK_FILES
-                and not request["folders"]
-                and not any(is_archive(upload.file, upload.name) for upload in files)
-            )
             lease = jobs.create(write, kind, request, quick)
         try:
             with self._held(lease):
@@ -68,9 +63,8 @@ class Runner:
 
         def persist() -> None:
             self.run(lease)
-            while (
-                not read().finished and not self.stopping.is_set()
-            ):  # it went back to the queue, where a server may take it
+            # An unfinished job has gone back to the queue, where a server may take it.
+            while not read().finished and not self.stopping.is_set():
                 self.run(again) if (again := self.take(tables.jobs.c.id == lease.job_id)) else self.stopping.wait(0.2)
 
         with Workers(1, "job") as thread:

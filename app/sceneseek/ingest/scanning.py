@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select
 from sceneseek import locations
 from sceneseek.catalog import jobs, labels, roots
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.tables import images, rejects, uploads
+from sceneseek.catalog.tables import PRESENT, images, rejects, uploads
 from sceneseek.extraction import Outcome
 from sceneseek.ingest import placement
 from sceneseek.ingest.survey import Comparison, Found, Survey
@@ -74,7 +74,7 @@ class Scan:
         if self._gone:
             self._require_online()
             with self._work.write() as write:  # an image written since the start has been found elsewhere
-                still = images.c.state == "present", images.c.revision < self._started
+                still = PRESENT, images.c.revision < self._started
                 self._work.advance(write, missing=labels.set_columns(write, self._gone, *still, state="missing"))
 
     def _changed(self) -> Iterator[Found]:
@@ -133,9 +133,7 @@ class Scan:
             insert(rejects).values(**place, **found.stamp._asdict(), reason=outcome.reason, retry=outcome.retry)
         )
         if not outcome.retry and (record := placement.record_at(write, found)):  # what it showed is no longer there
-            self._work.advance(
-                write, missing=labels.set_columns(write, [record.id], images.c.state == "present", state="missing")
-            )
+            self._work.advance(write, missing=labels.set_columns(write, [record.id], PRESENT, state="missing"))
         if found.partner and found.partner_stamp:
             self._stand_ins.append(Found(found.root, found.folder, found.partner, found.partner_stamp, found.filename))
         return Failure(name=found.name, reason=outcome.reason) if outcome.reason else None

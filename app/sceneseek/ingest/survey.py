@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 from sceneseek import locations
 from sceneseek.catalog import roots
 from sceneseek.catalog.roots import Root
-from sceneseek.catalog.tables import images, rejects
+from sceneseek.catalog.tables import PRESENT, images, rejects
 from sceneseek.engine import Engine
 from sceneseek.extraction import File
 from sceneseek.imaging.folders import Folder, Walk, exclusion
@@ -87,7 +87,7 @@ class Survey:
             return True
         with self.engine.database.read() as connection:
             had_images = connection.scalar(
-                select(images.c.id).where(images.c.state == "present", images.c.root_id == self.root.id).limit(1)
+                select(images.c.id).where(PRESENT, images.c.root_id == self.root.id).limit(1)
             )
         return not had_images and not next(self._walk().folders()).error
 

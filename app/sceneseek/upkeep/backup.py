@@ -13,16 +13,17 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, exists, func, insert, select, text, tuple_, update
 
 from sceneseek.catalog import tables
+from sceneseek.catalog.contents import UPLOADED
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.store import Shelf, Store
-from sceneseek.catalog.tables import contents, images, library, uploads
+from sceneseek.catalog.tables import PRESENT, contents, images, library, uploads
 from sceneseek.engine import Engine, open_catalog
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.settings import Settings
 
 CATALOG = "library.db"
 STORED = re.compile(r"(originals|thumbnails)/([0-9a-f]{64})")
-COPIED = [table for table in tables.schema.sorted_tables if table is not tables.snapshots]
+COPIED = [table for table in tables.schema.sorted_tables if table not in (library, tables.snapshots)]
 
 
 def backup(engine: Engine, file: Path) -> list[str]:
@@ -54,8 +55,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
             return True
         return False
 
-    kept = select(contents.c.sha256, images.c.name).join(images).where(images.c.root_id.is_(None))
-    originals = dict(connection.execute(kept.union(select(uploads.c.sha256, uploads.c.name))).all())
+    originals = dict(connection.execute(UPLOADED.union(select(uploads.c.sha256, uploads.c.name))).all())
     lost = [name for sha256, name in originals.items() if not add("originals", sha256)]
     for sha256 in connection.scalars(select(contents.c.sha256)):
         add("thumbnails", sha256)
@@ -89,7 +89,7 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
                 if not database.is_sqlite:  # or searches are planned as for empty tables, until autovacuum comes by
                     with database.read() as connection:
                         connection.execute(text("ANALYZE"))
-                return source.execute(select(func.count()).where(images.c.state == "present")).scalar_one()
+                return source.execute(select(func.count()).where(PRESENT)).scalar_one()
 
 
 def _verified(file: Path) -> zipfile.ZipFile:
@@ -122,10 +122,9 @@ def _require_unused(database: Database, store: Store, token: str) -> None:
 def _copy_tables(source: Connection, target: Connection) -> None:
     """Replace all that `target` has. The row of `library` is updated in place, since other writers wait on it."""
     target.execute(update(library).values(model_id=None))
-    others = [table for table in COPIED if table is not library]
-    for table in (tables.snapshots, *reversed(others)):
+    for table in (tables.snapshots, *reversed(COPIED)):
         target.execute(delete(table))
-    for table in others:
+    for table in COPIED:
         key, first = table.primary_key.columns, select(table).order_by(*table.primary_key).limit(1000)
         rows = source.execute(first).mappings().all()
         while rows:

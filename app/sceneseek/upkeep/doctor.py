@@ -7,7 +7,7 @@ import torch
 from sqlalchemy import func, select
 
 from sceneseek import locations
-from sceneseek.catalog import contents, images, jobs, roots, tables
+from sceneseek.catalog import contents, jobs, roots, tables
 from sceneseek.engine import Engine
 from sceneseek.imaging.formats import camera_support
 from sceneseek.ingest.survey import Survey
@@ -61,11 +61,7 @@ def _database(engine: Engine) -> Iterator[Finding]:
 def _files(engine: Engine) -> Iterator[Finding]:
     with engine.database.read() as connection:
         known = roots.read(connection)
-        kept = connection.execute(
-            select(tables.contents.c.sha256, tables.images.c.name)
-            .join(tables.images)
-            .where(tables.images.c.root_id.is_(None))
-        ).all()
+        kept = connection.execute(contents.UPLOADED).all()
         hashes = connection.scalars(select(tables.contents.c.sha256)).all()
     originals, thumbnails = engine.store.hashes("originals"), engine.store.hashes("thumbnails")
     lost, bare = (
@@ -108,7 +104,7 @@ def _files(engine: Engine) -> Iterator[Finding]:
 def _index(engine: Engine, searcher: Searcher) -> Finding:
     with engine.database.snapshot() as connection:
         indexed = len(searcher.current(connection)[1])
-        present = connection.scalar(select(func.count()).where(images.PRESENT))
+        present = connection.scalar(select(func.count()).where(tables.PRESENT))
     remedy = f"delete {engine.settings.home / 'index'}, which is then rebuilt"
     return _finding(
         "index", indexed != present, f"{indexed} images, and the database has {present}", remedy, f"{indexed} images"

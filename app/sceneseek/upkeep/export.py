@@ -30,7 +30,7 @@ def export(engine: Engine, folder: Path, filters: Filters) -> int:
         tempfile.TemporaryFile(dir=folder) as columns,
     ):
         _, coder = engine.head(connection)
-        ids = connection.scalars(images.matching(filters).where(images.PRESENT).order_by(tables.images.c.id)).all()
+        ids = connection.scalars(images.matching(filters).where(tables.PRESENT).order_by(tables.images.c.id)).all()
         np.save(folder / "ids.npy", np.array(ids, np.int64))
         _write_header(y, "<f4", len(ids), len(coder.encoder.model.dcm.units))
         lengths = [0]

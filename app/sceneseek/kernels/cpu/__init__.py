@@ -5,4 +5,13 @@ from sceneseek.kernels.cpu.neighbours import coordinates, nearest
 from sceneseek.kernels.cpu.newton import maxdet
 from sceneseek.kernels.cpu.pooling import pool, project, structure_distances
 
-__all__ = ["cell_energies", "coordinates", "maxdet", "nearest", "pool", "project", "region_covariances", "structure_distances"]
+__all__ = [
+    "cell_energies",
+    "coordinates",
+    "maxdet",
+    "nearest",
+    "pool",
+    "project",
+    "region_covariances",
+    "structure_distances",
+]
