@@ -1,7 +1,6 @@
 """From files to contents. The same function runs on local threads and on a cluster's workers."""
 
 import functools
-import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,14 +8,13 @@ from typing import TypeVar
 
 import torch
 
-from sceneseek import locations
 from sceneseek.encoder import Encoder, cores
-from sceneseek.errors import MissingExtraError, SceneseekError, TooLargeError, UnknownFormatError
+from sceneseek.errors import MissingExtraError, UnknownFormatError
 from sceneseek.imaging import formats
-from sceneseek.imaging.canvas import Photo, read_listed
+from sceneseek.imaging.canvas import Photo
 from sceneseek.imaging.decoders import Decoders
 from sceneseek.imaging.folders import suffix
-from sceneseek.limits import MAX_FILE_BYTES
+from sceneseek.imaging.listed import hash_listed, read_listed
 from sceneseek.locations import Stamp
 from sceneseek.metrics import stage
 
@@ -79,7 +77,7 @@ def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> 
 
 def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: Known) -> list[Outcome]:
     """Hash each file, and decode and encode those whose bytes are new."""
-    outcomes = [_hash(file) for file in files]
+    outcomes = _hash(files, decoders)
     done = set(known([outcome.sha256 for outcome in outcomes if outcome.sha256]))
     photos: dict[str, Photo] = {}
     # One file of each new hash is decoded. If that fails, the fault may be its own, so a twin takes its turn.
@@ -118,18 +116,12 @@ def _refusal(file: File, error: Exception) -> Outcome:
     return Outcome(reason=str(error) or repr(error), retry=isinstance(error, MissingExtraError | MemoryError))
 
 
-def _hash(file: File) -> Outcome:
-    if file.sha256:
-        return Outcome(file.sha256)
-    try:
-        with locations.open_file(file.location) as stream, locations.as_os_errors():
-            formats.require_image(header := stream.read(formats.HEADER))
-            if file.size > MAX_FILE_BYTES:
-                raise TooLargeError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
-            digest = hashlib.sha256(header)
-            while block := stream.read(2**18):
-                digest.update(block)
-        locations.check_unchanged(file.location, file.stamp)
-    except (SceneseekError, OSError) as error:
-        return _refusal(file, error)
-    return Outcome(digest.hexdigest())
+def _hash(files: Sequence[File], decoders: Decoders) -> list[Outcome]:
+    """In a child, since every system call made here would be another wait for the GIL."""
+    calls = [functools.partial(hash_listed, file.location, file.size, file.stamp) for file in files if not file.sha256]
+    hashed = iter(decoders.run_each(calls, timed=False))  # a large file on a slow drive has not hung
+    results = (file.sha256 or next(hashed) for file in files)
+    return [
+        _refusal(file, result) if isinstance(result, Exception) else Outcome(result)
+        for file, result in zip(files, results, strict=True)
+    ]

@@ -7,7 +7,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from sceneseek.imaging.canvas import read_listed
+from sceneseek.imaging.listed import read_listed
 from tests.pictures import saved
 
 STORED_AS = {

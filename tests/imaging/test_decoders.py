@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import time
 from pathlib import Path
@@ -27,6 +28,12 @@ def test_a_crash_is_tried_twice_and_costs_only_that_file(decoders, tmp_path):
 def test_a_hang_is_cut_short(decoders):
     with pytest.raises(UnreadableImageError, match="hung"):
         decoders.run(time.sleep, 600)
+
+
+def test_a_slow_read_is_waited_for_and_each_timed_call_has_the_whole_limit(decoders):
+    assert decoders.run_each([functools.partial(time.sleep, 2)], timed=False) == [None]
+    child = decoders.run(os.getpid)
+    assert decoders.run_each([*[functools.partial(time.sleep, 0.2)] * 10, os.getpid])[-1] == child
 
 
 def test_results_and_errors_come_back_as_they_are():

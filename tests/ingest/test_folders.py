@@ -18,9 +18,9 @@ from tests.running import by_name, counts, eventually, names, only_posix, only_s
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the files that scans open."""
-    seen, open_file = [], locations.open_file
+    seen, hash_files = [], extraction._hash
     monkeypatch.setattr(
-        locations, "open_file", lambda location: seen.append(os.path.basename(location)) or open_file(location)
+        extraction, "_hash", lambda files, *rest: seen.extend(file.name for file in files) or hash_files(files, *rest)
     )
     return seen
 
@@ -155,11 +155,11 @@ def test_an_unmounted_root_is_offline_and_stays_searchable(library, photos, moun
 def test_a_root_that_is_unmounted_in_mid_job_loses_nothing(library, photos, monkeypatch):
     library.index(write(photos, {"z/old.jpg": 0}))
     write(photos, {f"a/{n}.jpg": n for n in range(1, 4)})
-    hash_file = extraction._hash
+    hash_files = extraction._hash
     monkeypatch.setattr(
         extraction,
         "_hash",
-        lambda file: (photos.exists() and photos.rename(photos.with_name("away")), hash_file(file))[1],
+        lambda *given: (photos.exists() and photos.rename(photos.with_name("away")), hash_files(*given))[1],
     )
     assert "offline" in library.index(photos).error
     assert [(image.name, image.offline) for image in library.images()] == [("z/old.jpg", True)]

@@ -39,8 +39,8 @@ def test_after_kill_9_a_restart_finishes_with_every_image_once(settings, photos)
 
 
 def test_small_uploads_overtake_a_bulk_job_and_cancelling_keeps_what_is_done(library, photos, monkeypatch):
-    hash_file = extraction._hash
-    monkeypatch.setattr(extraction, "_hash", lambda file: time.sleep(0.01) or hash_file(file))
+    hash_files = extraction._hash
+    monkeypatch.setattr(extraction, "_hash", lambda *given: time.sleep(0.2) or hash_files(*given))
     library.start()
     bulk = library.submit(write(photos, many(3000)))
     eventually(lambda: library.job(bulk.id).indexed)

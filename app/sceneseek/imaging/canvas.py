@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sceneseek import locations
 from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.decode import DETAIL, decode
 
@@ -57,14 +56,6 @@ def read_photo(source: Source, crop: Box | None = None, thumbnail: bool = False,
     blank = bool(np.ptp(np.asarray(canvas.reduce(side // 32))) <= 4)
     small = _jpeg(picture.image, THUMBNAIL) if thumbnail else None
     return Photo(np.asarray(canvas), area, blank, picture.size, picture.taken, small)
-
-
-def read_listed(location: str, stamp: locations.Stamp | None) -> Photo:
-    """A photo with its thumbnail, provided that the file is still as it was listed."""
-    try:
-        return read_photo(locations.source(location), thumbnail=True)
-    finally:
-        locations.check_unchanged(location, stamp)
 
 
 def render(source: Source, side: int) -> bytes:

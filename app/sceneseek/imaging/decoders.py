@@ -12,11 +12,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from sceneseek.errors import UnreadableImageError
 from sceneseek.limits import DECODE_SECONDS
+
+SHARED_WATCH = 0.5  # seconds
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -37,20 +40,21 @@ class Decoders:
             raise result
         return result
 
-    def run_each(self, calls: Sequence[Callable[[], Result]]) -> list[Result | Exception]:
+    def run_each(self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
         """Each call's result or error, from one child. If that dies, each call gets a second attempt on its own."""
         lost = UnreadableImageError(f"the decoder crashed, or hung for {self._seconds:g} seconds, in two attempts")
-        return self._attempt(calls) or [(self._attempt([call]) or [lost])[0] for call in calls]
+        seconds = self._seconds if timed else None
+        return self._attempt(calls, seconds) or [(self._attempt([call], seconds) or [lost])[0] for call in calls]
 
     def close(self) -> None:
         with self._lock:
             while self._idle:
                 _stop(self._idle.pop())
 
-    def _attempt(self, calls: Sequence[Callable[[], Any]]) -> list[Any] | None:
+    def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None) -> list[Any] | None:
         child = self._borrow()
         try:
-            _send(cast(IO[bytes], child.stdin), (calls, self._seconds))
+            _send(cast(IO[bytes], child.stdin), (calls, seconds))
             results: list[Any] = pickle.load(cast(IO[bytes], child.stdout))
         except BaseException as error:
             _stop(child)
@@ -89,9 +93,12 @@ def _serve() -> None:
             os.dup2(silence.fileno(), stream)
         while True:  # until the parent closes the pipe, which raises
             calls, seconds = pickle.load(sys.stdin.buffer)
-            results = []
+            results, due = [], 0.0
             for call in calls:
-                faulthandler.dump_traceback_later(seconds, exit=True, file=silence)  # a watchdog that needs no GIL
+                # A watchdog that needs no GIL. Setting it starts a thread, so quick calls share one.
+                if seconds and time.monotonic() >= due:
+                    faulthandler.dump_traceback_later(seconds + SHARED_WATCH, exit=True, file=silence)
+                    due = time.monotonic() + SHARED_WATCH
                 try:
                     results.append(call())
                 except Exception as error:
