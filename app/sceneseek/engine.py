@@ -1,5 +1,6 @@
 """What searching and indexing both run on: the catalog, the file store, the decoders and the library's model."""
 
+import itertools
 import math
 import threading
 from collections.abc import Sequence
@@ -8,12 +9,13 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, exists, select
 
 from sceneseek import locations
+from sceneseek.batching import Batcher
 from sceneseek.catalog import contents, images
 from sceneseek.catalog.database import Database, Write
 from sceneseek.catalog.store import Store
 from sceneseek.catalog.tables import codes, library, models
 from sceneseek.codes import Codes
-from sceneseek.encoder import Encoder, choose_device
+from sceneseek.encoder import CPU_BATCH, Canvases, Encoder, choose_device, cores
 from sceneseek.errors import NotFoundError, UnavailableError, WeightsError
 from sceneseek.imaging.canvas import Source
 from sceneseek.imaging.decoders import Decoders
@@ -39,6 +41,11 @@ class Coder:
         return found, self.encoder.load(map(stored.__getitem__, found))
 
 
+def _encode_together(encoder: Encoder, queries: list[Canvases]) -> list[Codes]:
+    codes = encoder.encode([canvas for canvases in queries for canvas in canvases])
+    return [codes[start:end] for start, end in itertools.pairwise([0, *itertools.accumulate(map(len, queries))])]
+
+
 def open_catalog(settings: Settings) -> tuple[Database, Store]:
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,6 +61,8 @@ class Engine:
         wanted = Weights.find(settings.model) if settings.model else None
         self.database, self.store = open_catalog(settings)
         self.decoders = Decoders()
+        # A GPU encodes a batch in the time of one. A CPU gains too little from a batch to leave a core idle for it.
+        self.encode_query = Batcher(_encode_together, cores() if self.device.type == "cpu" else 1, CPU_BATCH)
         self._coder: Coder | None = None
         self._history = ""
         self.last_search = -math.inf  # by the monotonic clock

@@ -73,7 +73,7 @@ class Library:
         self._extractor = _extractor(self._engine)
         self._runner = Runner(self._engine, self._extractor)
         self._background: Background | None = None
-        self._quick = Workers(cores(), "search", backlog=64)
+        self._quick = Workers(cores() + 1, "search", backlog=64)  # more only queue for the GIL
         self._slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)  # so that these starve nobody
 
     def __enter__(self) -> Self:

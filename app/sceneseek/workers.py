@@ -1,17 +1,20 @@
 """Threads for the maths. Each runs torch and FAISS on one core, so that they do not fight over cores."""
 
+import functools
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 import faiss
 import torch
 
+from sceneseek.encoder import cores
 from sceneseek.errors import UnavailableError
 
 Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -29,6 +32,18 @@ class Workers(ThreadPoolExecutor):
             return self.submit(function, *args, **kwargs).result()
         finally:
             self._room.release()
+
+
+def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map` on the idle cores. The caller works back from the last item, so busy helpers never hold it up."""
+    offers = [_helpers().submit(function, item) for item in items[:-1]]
+    own = {n: function(items[n]) for n in reversed(range(len(items))) if n == len(offers) or offers[n].cancel()}
+    return [own[n] if n in own else offers[n].result() for n in range(len(items))]
+
+
+@functools.cache
+def _helpers() -> Workers:
+    return Workers(max(1, cores() - 1), "helper")
 
 
 def one_core() -> None:

@@ -1,5 +1,6 @@
 """Files as cameras and editors write them."""
 
+import errno
 import io
 import os
 
@@ -19,6 +20,10 @@ STORED_AS = {
     7: [6],
     8: [4],
 }  # the Pillow transposes that each orientation undoes
+
+
+def refuse(*_):
+    raise OSError(errno.EACCES, "Permission denied")
 
 
 def read_or_crash(location, stamp):

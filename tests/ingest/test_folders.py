@@ -1,16 +1,15 @@
 """Untidy, changing folders."""
 
-import errno
 import os
 import shutil
 import sys
 
 import pytest
 
-from sceneseek import extraction, locations
+from sceneseek import extraction
 from sceneseek.encoder import Encoder
 from sceneseek.errors import InvalidRequestError, NotFoundError
-from tests.imaging.files import dng
+from tests.imaging.files import dng, refuse
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import by_name, counts, eventually, names, only_posix, only_sqlite
 
@@ -184,11 +183,8 @@ def test_read_errors_keep_what_is_known_and_are_retried(library, photos, monkeyp
     write(photos, {"b.jpg": 3, "c.jpg": 4})
     scandir = os.scandir
 
-    def refuse(path):
-        raise OSError(errno.EACCES, "Permission denied")
-
     with monkeypatch.context() as patch:  # permissions do not bind root, under which tests may run
-        patch.setattr(locations, "open_file", refuse)
+        patch.setattr(extraction, "hash_listed", refuse)
         patch.setattr(os, "scandir", lambda path: refuse(path) if "locked" in str(path) else scandir(path))
         job = library.index(photos)
     assert {(failure.name, failure.reason) for failure in library.failures(job.id)} == {

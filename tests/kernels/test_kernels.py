@@ -1,5 +1,9 @@
 """Each fused kernel against its plain torch definition."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,11 +13,14 @@ from sceneseek.encoder import Encoder
 from sceneseek.kernels import kernels_for
 from sceneseek.model import grade
 from sceneseek.ranking.query import Query
+from sceneseek.ranking.sketch import crumb_products, pack_crumbs
 from sceneseek.scp import pyramid
 from sceneseek.scp.maxdet import coordinates, maxdet, nearest
 from sceneseek.scp.regions import region_covariances
 from sceneseek.weights import Weights
 from tests.pictures import canvases
+
+PROJECT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -86,6 +93,35 @@ def test_the_sparse_pyramid_gives_the_dense_one_s_products(model, graded):
     torch.testing.assert_close(
         *both(pyramid.structure_distances, levels, slots, pyramid.expand(levels, slots)), atol=1e-5, rtol=0
     )
+
+
+def test_crumb_products():
+    torch.manual_seed(0)
+    probe, crumbs = torch.randn(768), torch.randint(4, (9, 768), dtype=torch.uint8)
+    for products in both(crumb_products, probe, pack_crumbs(crumbs)):
+        torch.testing.assert_close(products, crumbs.double() @ probe.double(), atol=1e-3, rtol=0)
+
+
+def test_a_started_library_has_no_kernel_left_to_compile(tmp_path):
+    """In a process of its own, where no other test has called one."""
+    script = """if True:
+        import gc, sys, numba, sceneseek
+        from tests.pictures import jpeg
+
+        def compiled():
+            kernel = numba.core.registry.CPUDispatcher
+            return sum(len(each.overloads) for each in gc.get_objects() if type(each) is kernel)
+
+        with sceneseek.Library(sys.argv[1]) as library:
+            library.start()
+            before = compiled()
+            library.index(files={f"{seed}.jpg": jpeg(seed) for seed in range(3)})
+            library.search(jpeg(1), mirror=True, collapse=True), library.search(1, mode="structure", exact=True)
+            library.explain(1, 2)
+            print(before, compiled())
+    """
+    before, after = subprocess.check_output([sys.executable, "-c", script, tmp_path], cwd=PROJECT).split()
+    assert int(after) == int(before) > 0
 
 
 @pytest.mark.gpu

@@ -25,7 +25,7 @@ def test_a_restart_loads_the_saved_index(settings, open_library, monkeypatch):
 
 
 @only_sqlite
-@pytest.mark.parametrize("file", ["sketches.faiss", "rows.npz"])
+@pytest.mark.parametrize("file", ["shards", "rows.npz"])
 @pytest.mark.parametrize(
     "damage",
     [lambda _: None, lambda data: data[:99], lambda data: data[:-600] + b"oops" * 25 + data[-500:]],

@@ -10,6 +10,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from sceneseek.kernels import fused
 from sceneseek.linalg import nearest_orthonormal, principal_components
 
 LAYOUT_DIMENSIONS = 256
@@ -55,3 +56,19 @@ def quantise(coordinates: Tensor) -> Tensor:
     """Two coordinates a byte, the first in the low half: (N, d) -> (N, d/2)."""
     steps = ((coordinates + RANGE) * (8 / RANGE)).clamp(0, 15).to(torch.uint8)
     return steps[:, 0::2] | steps[:, 1::2] << 4
+
+
+def pack_crumbs(crumbs: Tensor) -> Tensor:
+    """Four 2-bit coordinates a byte, one from each quarter of the vector: (N, d) -> (N, d/4)."""
+    first, second, third, fourth = crumbs.chunk(4, 1)
+    return first | second << 2 | third << 4 | fourth << 6
+
+
+def unpack_crumbs(packed: Tensor) -> Tensor:
+    return torch.cat([packed >> shift & 3 for shift in (0, 2, 4, 6)], 1)
+
+
+@fused
+def crumb_products(probe: Tensor, packed: Tensor) -> Tensor:
+    """(d,), (N, d/4) -> (N,)."""
+    return unpack_crumbs(packed).to(probe) @ probe

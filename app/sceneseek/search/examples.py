@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from sceneseek.catalog import images
 from sceneseek.codes import Codes
+from sceneseek.encoder import Canvases
 from sceneseek.engine import Coder, Engine
 from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
 from sceneseek.imaging.canvas import Box, Photo, read_photo
@@ -60,11 +61,14 @@ class Examples:
             found, codes = self.coder.read(self.connection, [image.content_id])
             if not found:
                 raise NotFoundError(f"image {example} has just been removed or reindexed")
-            return Codes.join(
-                [codes, self.coder.encoder.encode([np.fliplr(self.photo(example).canvas)])]
-            ) if mirror else codes, image.blank
+            if mirror:
+                codes = Codes.join([codes, self._encode([np.fliplr(self.photo(example).canvas)])])
+            return codes, image.blank
         photo = self.photo(example, crop)
-        return self.coder.encoder.encode([photo.canvas, np.fliplr(photo.canvas)][: 1 + mirror]), photo.blank
+        return self._encode([photo.canvas, np.fliplr(photo.canvas)][: 1 + mirror]), photo.blank
+
+    def _encode(self, canvases: Canvases) -> Codes:
+        return self.engine.encode_query(self.coder.encoder, canvases)
 
 
 def _as_file(image: PIL.Image.Image) -> bytes:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from sceneseek.catalog.tables import Id, contents, images, sketches
 from sceneseek.codes import stack_rows
 from sceneseek.ranking.sketch import DIMENSIONS
 from sceneseek.search.locks import SharedLock
-from sceneseek.search.scan import Scan
+from sceneseek.search.scan import Pool, Scan
 from sceneseek.values import LARGEST_ID, Filters
 
 ENTRY = np.dtype([("image", np.int64), ("content", np.int64), ("blank", np.bool_)])
@@ -30,15 +29,6 @@ CHANGES = (
 )
 
 Entries = NDArray[Any]  # of ENTRY
-
-
-@dataclass(frozen=True)
-class Pool:
-    """The rows that a search may return."""
-
-    bitmap: NDArray[np.uint8]
-    size: int
-    filtered: bool
 
 
 class Index:
@@ -102,7 +92,7 @@ class Index:
                 if ids is not None:
                     rows, allowed = self._row_of[ids[ids < len(self._row_of)]], np.zeros_like(allowed)
                     allowed[rows[rows >= 0]] = True
-                pools = _pool(allowed & ~blank, ids is not None), _pool(allowed & blank, True)
+                pools = Pool.of(allowed & ~blank, ids is not None), Pool.of(allowed & blank, True)
             self._pools = dict(list(self._pools.items())[1 - CACHED_POOLS :]) | {key: pools}
         return pools
 
@@ -114,7 +104,7 @@ class Index:
         if not pool.size:
             return self._entries[:0], np.zeros(0, np.float32)
         with self.lock.reading():
-            rows, estimates = self.scan.lowest(probe, min(count, pool.size), pool.bitmap, pool.filtered)
+            rows, estimates = self.scan.lowest(probe, min(count, pool.size), pool)
             return self._entries.take(rows), estimates
 
     def _apply(self, changes: Sequence[Any]) -> None:
@@ -137,10 +127,6 @@ class Index:
             self._entries[start:end], self._alive[start:end] = entries, True
             self._row_of[self._entries["image"][start:end]] = np.arange(start, end)
             self.rows = end
-
-
-def _pool(allowed: NDArray[np.bool_], filtered: bool) -> Pool:
-    return Pool(np.packbits(allowed, bitorder="little"), int(np.count_nonzero(allowed)), filtered)
 
 
 def _grown(array: NDArray[Any], size: int, filler: int) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Exact ranking, a page at a time."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,10 +12,12 @@ from sceneseek.catalog.database import batched
 from sceneseek.codes import Codes
 from sceneseek.ranking.likeness import BURST, signatures
 from sceneseek.ranking.query import Query
-from sceneseek.search.index import Entries, Index, Pool
+from sceneseek.search.index import Entries, Index
+from sceneseek.search.scan import Pool
 from sceneseek.search.shortlist import Shortlist
+from sceneseek.workers import spread
 
-CHUNK = 256  # codes in memory at once
+CHUNK = 128  # codes that one thread reads and scores at once
 SWEEP = 8192  # images between the prunings of an exhaustive search
 FOLDED = 32_768  # the near-duplicates that an exhaustive search leaves room for
 
@@ -56,7 +58,7 @@ class Ranking:
         self._shortlists, members = [], self._index.members(self._pool)
         members = members[np.argsort(members["content"], kind="stable")]
         for start in range(0, len(members), SWEEP):
-            self._score(part := members[start : start + SWEEP])
+            self._score(part := members[start : start + SWEEP], map)  # on one core, so that it starves nobody
             del self._waiting[keep + FOLDED * self._collapse :]
             kept = {hit.content for hit in self._waiting} | {int(part["content"][-1])}
             self._distances = {content: row for content, row in self._distances.items() if content in kept}
@@ -75,7 +77,7 @@ class Ranking:
             ]
             if not any(map(len, rounds)):
                 break
-            self._score(np.concatenate(rounds))
+            self._score(np.concatenate(rounds), spread)
         given = {hit.image for hit in page}
         self._given += page
         self._waiting = [hit for hit in self._waiting if hit.image not in given]
@@ -86,16 +88,19 @@ class Ranking:
     def _distance_to(self, view: int) -> Callable[[int], float]:
         return lambda content: self._distances[content][view]
 
-    def _score(self, entries: Entries) -> None:
+    def _measure(self, contents: list[int]) -> None:
+        self._distances.update({content: [math.inf] * len(self._views) for content in contents})
+        found, codes = self._read(contents)
+        if found:
+            table = torch.stack([view.distances(codes) for view in self._views], 1)
+            self._distances.update(zip(found, table.tolist(), strict=True))
+        if found and self._collapse:
+            self._signatures.update(zip(found, signatures(self._views[0].model, codes).cpu(), strict=True))
+
+    def _score(self, entries: Entries, each: Callable[..., Iterable[None]]) -> None:
         contents = entries["content"].tolist()
-        for part in batched([content for content in dict.fromkeys(contents) if content not in self._distances], CHUNK):
-            self._distances |= {content: [math.inf] * len(self._views) for content in part}
-            found, codes = self._read(part)
-            if found:
-                table = torch.stack([view.distances(codes) for view in self._views], 1)
-                self._distances |= zip(found, table.tolist(), strict=True)
-            if found and self._collapse:
-                self._signatures |= zip(found, signatures(self._views[0].model, codes).cpu(), strict=True)
+        new = [content for content in dict.fromkeys(contents) if content not in self._distances]
+        list(each(self._measure, list(batched(new, CHUNK))))
         for image, content in zip(entries["image"].tolist(), contents, strict=True):
             if image not in self._seen and (distance := min(self._distances[content])) < math.inf:
                 self._seen.add(image)

@@ -2,11 +2,11 @@
 
 import contextlib
 import dataclasses
-import functools
 import threading
 import time
 from collections.abc import Sequence
 
+import numpy as np
 import PIL.Image
 import torch
 from sqlalchemy import Connection
@@ -26,6 +26,7 @@ from sceneseek.search.examples import Example, Examples
 from sceneseek.search.explain import explain
 from sceneseek.search.index import Index
 from sceneseek.search.rerank import Hit, Ranking
+from sceneseek.search.scan import Pool, Scan
 from sceneseek.values import MASK_CELLS, SearchOptions
 
 DISLIKE = 0.5  # the weight of all disliked examples together; the liked ones share 1
@@ -59,8 +60,11 @@ class Searcher:
         with self._engine.database.read() as connection:
             coder, _ = self.current(connection)
             codes, _ = Examples(self._engine, connection, coder).codes(PIL.Image.new("L", (64, 64)))
-        query = Query(coder.encoder.model, coder.encoder.load(code for code, _ in coder.encoder.store(codes)))
+        [(code, sketch)], scan = coder.encoder.store(codes), Scan()
+        query = Query(coder.encoder.model, coder.encoder.load([code]))
         query.distances(query.examples)
+        scan.add(np.frombuffer(sketch, np.uint8)[None])
+        scan.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
 
     def save(self, share: float = 0.001) -> None:
         """Write the index to disk, if so much of it has changed that this saves the next start any time."""
@@ -96,17 +100,21 @@ class Searcher:
             coder, index = self.current(connection)
             with stage("query"):
                 views, blank = _views(Examples(self._engine, connection, coder), liked, disliked, options)
-            without = [example for example in (*liked, *disliked) if isinstance(example, int)]
-            read = functools.partial(coder.read, connection)
             pools = index.pools(connection, options)[:: -1 if blank else 1]
-            with stage("rank"):
-                like, unlike = (
-                    Ranking(views, index, pool, read, without, options.collapse and kind == blank)
-                    for kind, pool in enumerate(pools)
-                )
-                hits = _page(like, unlike, options, BLANK_PENALTY * views[0].unrelated)
-            with stage("describe"):
-                return _matches(connection, coder, views, hits)
+        without = [example for example in (*liked, *disliked) if isinstance(example, int)]
+
+        def read(contents: Sequence[int]) -> tuple[list[int], Codes]:
+            with self._engine.database.read() as connection:  # its own, since several threads read at once
+                return coder.read(connection, contents)
+
+        with stage("rank"):
+            like, unlike = (
+                Ranking(views, index, pool, read, without, options.collapse and kind == blank)
+                for kind, pool in enumerate(pools)
+            )
+            hits = _page(like, unlike, options, BLANK_PENALTY * views[0].unrelated)
+        with stage("describe"), self._engine.database.read() as connection:
+            return _matches(connection, coder, views, hits)
 
 
 def _views(

@@ -33,9 +33,9 @@ def load(folder: Path, database: Database, model_id: int) -> Index:
                     arrays["alive"],
                 )
             if model == model_id and alive.mean() > 0.75:
-                if checksum != _checksum(saved / "sketches.faiss"):
+                if checksum != _checksum(saved / "shards"):
                     raise ValueError("its checksum is wrong")
-                return Index(model_id, revision, Scan.read(saved / "sketches.faiss"), entries, alive)
+                return Index(model_id, revision, Scan.read(saved / "shards"), entries, alive)
         except Exception as error:  # whatever is wrong with a cache, the remedy is the same
             log.warning("The saved index is damaged, and will be rebuilt: %s", error)
     return Index(model_id)
@@ -46,8 +46,8 @@ def save(folder: Path, database: Database, index: Index) -> None:
     try:
         saved.mkdir(parents=True)
         with index.updating:
-            index.scan.write(saved / "sketches.faiss")
-            header = [index.model_id, index.revision, _checksum(saved / "sketches.faiss")]
+            index.scan.write(saved / "shards")
+            header = [index.model_id, index.revision, _checksum(saved / "shards")]
             np.savez(saved / "rows.npz", header=header, entries=index.entries, alive=index.alive)
             index.changes = 0
         with database.write() as write:

@@ -1,5 +1,6 @@
 """CPU kernels, on numba. They release the GIL and start no threads: callers bring their own."""
 
+from sceneseek.kernels.cpu.crumbs import crumb_products
 from sceneseek.kernels.cpu.filtering import cell_energies, region_covariances
 from sceneseek.kernels.cpu.neighbours import coordinates, nearest
 from sceneseek.kernels.cpu.newton import maxdet
@@ -8,6 +9,7 @@ from sceneseek.kernels.cpu.pooling import pool, project, structure_distances
 __all__ = [
     "cell_energies",
     "coordinates",
+    "crumb_products",
     "maxdet",
     "nearest",
     "pool",

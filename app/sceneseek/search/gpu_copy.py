@@ -1,0 +1,45 @@
+"""The sketches again in faiss-gpu, for unfiltered shortlists."""
+
+import functools
+import threading
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from sceneseek.ranking.sketch import DIMENSIONS
+
+DEPTH = 2048  # the most that FAISS finds on a GPU
+
+
+class GpuCopy:
+    """In float16. FAISS on a GPU ignores selectors, and is not safe for two threads even to read."""
+
+    def __init__(self, gpu: int) -> None:
+        config = faiss.GpuIndexFlatConfig()
+        config.device, config.useFloat16 = gpu, True
+        self._index, self._lock = faiss.GpuIndexFlatIP(_resources(), DIMENSIONS, config), threading.Lock()
+
+    def add(self, nibbles: NDArray[np.uint8]) -> None:
+        self._index.add(nibbles - np.float32(7.5))
+
+    def lowest(
+        self, probe: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]] | None:
+        """None if too few of the rows that it can find are allowed."""
+        if count > DEPTH:
+            return None
+        scale = np.abs(probe).max() + np.float32(1e-12)  # into the range of float16
+        with self._lock:
+            products, rows = (values[0] for values in self._index.search(-probe[None] / scale, DEPTH))
+        kept = np.flatnonzero((rows >= 0) & (rows < 8 * len(allowed)))
+        kept = kept[(allowed[rows[kept] >> 3] >> (rows[kept] & 7) & 1).astype(bool)][:count]
+        return (rows[kept], -products[kept] * scale) if len(kept) == count else None
+
+
+@functools.cache
+def _resources() -> Any:
+    resources = faiss.StandardGpuResources()
+    resources.setTempMemory(2**27)  # the default is 1.5 GB, which encoding has more use for
+    return resources

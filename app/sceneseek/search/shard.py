@@ -1,0 +1,77 @@
+"""A run of sketches, split by bits. A scan is bound by the bytes that it reads, so it reads only half of them."""
+
+import io
+from typing import Any, Self
+
+import faiss
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sceneseek.ranking.sketch import DIMENSIONS, crumb_products, pack_crumbs, unpack_crumbs
+
+CAPACITY = 2**18  # rows
+# Fast-scan adds 8-bit table entries in 16 bits, each scaled to the largest of the probe's coordinates, so a close
+# match can overflow. Spare coordinates, 0 in every sketch, let the probe set that scale.
+SPARE = 4
+ACCUMULATOR = 2**16 // 256 - 8
+
+
+class Shard:
+    """The high two bits of every coordinate are in FAISS. The low two are looked up, for the rows that it finds."""
+
+    def __init__(self, high: Any = None) -> None:
+        self._high = high or _empty_index()
+        self._low = np.empty((CAPACITY, DIMENSIONS // 4), np.uint8)  # which takes memory only as it fills
+
+    def __len__(self) -> int:
+        return int(self._high.ntotal)
+
+    def add(self, nibbles: NDArray[np.uint8]) -> None:
+        self._low[len(self) : len(self) + len(nibbles)] = pack_crumbs(torch.from_numpy(nibbles & 3))
+        # Merging ready-made codes would be faster, but FAISS then overruns a list that ends on a whole block.
+        self._high.add(np.pad(nibbles & 12, ((0, 0), (0, SPARE))).astype(np.float32))
+
+    def nibbles(self) -> NDArray[np.uint8]:
+        high = torch.from_numpy(self._high.reconstruct_n()[:, :DIMENSIONS]).byte()
+        return (high + unpack_crumbs(torch.from_numpy(self._low[: len(self)]))).numpy()
+
+    def lowest_by_high_bits(
+        self, probes: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """Rows in the bitmap and their products, (Q, count) twice. Where they run out, -1 and a huge product."""
+        queries = np.pad(-probes, ((0, 0), (0, SPARE)))
+        queries[:, -1] = np.abs(probes).sum(1) / ACCUMULATOR + 1e-12
+        selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
+        products, rows = self._high.search(queries, count, params=faiss.SearchParametersIVF(sel=selector))
+        return rows, -products
+
+    def low_products(self, probe: NDArray[np.float32], rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        """What the low bits add to those rows' products."""
+        return crumb_products(torch.from_numpy(probe), torch.from_numpy(self._low.take(rows, 0))).numpy()
+
+    def write(self, stream: io.BufferedWriter) -> None:
+        faiss.write_index(self._high, faiss.PyCallbackIOWriter(stream.write))
+        stream.write(self._low[: len(self)].data)
+
+    @classmethod
+    def read(cls, stream: io.BufferedReader) -> Self:
+        high = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+        high.fine_quantizer = high.pq  # reading leaves it null, and `reconstruct_n` follows it
+        shard = cls(high)
+        stream.readinto(shard._low[: len(shard)].data)
+        return shard
+
+
+def _empty_index() -> Any:
+    """A product quantiser in which each 4-bit code stands for the high bits of two coordinates.
+
+    It has one inverted list, since a flat fast-scan index takes no selector in faiss-gpu.
+    """
+    width = DIMENSIONS + SPARE
+    index = faiss.IndexIVFPQFastScan(faiss.IndexFlatIP(width), width, 1, width // 2, 4, faiss.METRIC_INNER_PRODUCT)
+    index.quantizer.add(np.zeros((1, width), np.float32))
+    pairs = np.array([(first, second) for first in range(0, 16, 4) for second in range(0, 16, 4)], np.float32)
+    faiss.copy_array_to_vector(np.tile(pairs.ravel(), width // 2), index.pq.centroids)
+    index.is_trained, index.by_residual = True, False
+    return index
