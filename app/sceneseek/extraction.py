@@ -58,8 +58,8 @@ class Outcome:
 
 
 def threads(device: torch.device) -> int:
-    """One a core, since each waits for its decoder process and then encodes; and some more, to wait for a GPU."""
-    return cores() if device.type == "cpu" else cores() + 4
+    """Each waits for its decoder process and then encodes. Spare ones fill the gaps, which are longer with a GPU."""
+    return cores() + (1 if device.type == "cpu" else 4)
 
 
 def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> Iterator[list[Item]]:

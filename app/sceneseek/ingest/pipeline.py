@@ -4,7 +4,7 @@ import collections
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from sceneseek.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.workers import Workers
 
 COURTESY_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
+WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
 
 
 class HasFile(Protocol):
@@ -62,10 +63,25 @@ class LocalExtractor:
 def process(
     items: Iterable[Item], extractor: Extractor, coder: Coder, engine: Engine, check: Callable[[], None]
 ) -> Iterator[list[tuple[Item, Outcome]]]:
-    """Batches of outcomes, with their thumbnails stored. Only a few are under way at once, however long the stream.
+    """Batches of outcomes, with their thumbnails stored. Each is worth a transaction, and none is long in coming.
 
     `check` is called during long waits, and may raise to end them.
     """
+    batch, due = list[tuple[Item, Outcome]](), 0.0
+    with contextlib.closing(_by_task(items, extractor, coder, engine, check)) as finished:
+        for outcomes in finished:
+            batch += outcomes
+            if len(batch) >= WRITE_FILES or time.monotonic() > due:
+                yield batch
+                batch, due = [], time.monotonic() + WRITE_SECONDS
+    if batch:
+        yield batch
+
+
+def _by_task(
+    items: Iterable[Item], extractor: Extractor, coder: Coder, engine: Engine, check: Callable[[], None]
+) -> Generator[list[tuple[Item, Outcome]]]:
+    """Only a few tasks are under way at once, however long the stream."""
     size, ahead = extractor.capacity(coder)
     pending: collections.deque[tuple[list[Item], Future[list[Outcome]]]] = collections.deque()
 

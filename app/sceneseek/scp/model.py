@@ -64,7 +64,7 @@ class CovariancePatterns:
 
     def encode(self, canvases: Tensor, stride: int | None = None) -> tuple[Tensor, Tensor]:
         """The slots and levels of `pyramid.pool`: (N, S, S) -> (N, capacity) twice."""
-        parts = canvases.split(1) if canvases.is_cpu else [canvases]  # one image's covariances fill a CPU's cache
+        parts = canvases.split(2) if canvases.is_cpu else [canvases]  # more would overflow a CPU's cache
         slots, levels = zip(*(self._encode(part, stride or self.descent.stride) for part in parts), strict=True)
         return torch.cat(slots), torch.cat(levels)
 

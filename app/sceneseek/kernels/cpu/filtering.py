@@ -15,6 +15,7 @@ from sceneseek.kernels.cpu.lanes import (
     inline,
     kernel,
     load,
+    once_a_model,
     splat,
     stack,
     store,
@@ -32,9 +33,10 @@ from sceneseek.scp.geometry import (
 SQUARE = ATOMS * ATOMS
 
 
+@once_a_model
 def _taps(filters: Tensor) -> Tensor:
     """Filters without a mean respond as if the patch had none."""
-    return (filters - filters.mean(1, keepdim=True)).T
+    return (filters - filters.mean(1, keepdim=True)).T.contiguous()
 
 
 @inline

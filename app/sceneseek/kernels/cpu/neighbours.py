@@ -46,35 +46,31 @@ def _coordinates(covariances: Array, weights: Array, out: Array) -> None:
 
 
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
-    scale, pairs, bias = _table(centres)
-    found = torch.empty(len(points), NEIGHBOURS, dtype=torch.int32)
-    _nearest(*arrays(_pairs(points, scale).view(torch.float32), pairs, bias, found.view(torch.float32)))
-    return found.long() % PATTERNS
-
-
-def _pairs(vectors: Tensor, scale: float) -> Tensor:
-    return (vectors * scale).round_().clamp_(-(2**15) + 1, 2**15 - 1).short().contiguous().view(torch.int32)
+    found = torch.empty(len(points), NEIGHBOURS, dtype=torch.int64)
+    _nearest(*arrays(points, found), *_table(centres))
+    return found
 
 
 @once_a_model
-def _table(centres: Tensor) -> tuple[float, Tensor, Tensor]:
-    """In 16-bit integers, scaled so that no product of two vectors, nor its sum with the bias, can overflow."""
+def _table(centres: Tensor) -> tuple[float, Array, Array]:
+    """A scale at which no product of two vectors, nor its sum with the bias, overflows; pairs of int16; the bias."""
     scale = 2**14 / float(centres.norm(dim=1).max())
-    pairs = _pairs(centres, scale)
-    return scale, pairs, (pairs.view(torch.int16).float().square().sum(1) / -2).int()
+    rounded = (centres * scale).round()
+    pairs, bias = arrays(rounded.short().contiguous().view(torch.int32), (rounded.square().sum(1) / -2).int())
+    return scale, pairs, bias
 
 
 @kernel
-def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
+def _nearest(points: Array, found: Array, scale: float, centres: Array, bias: Array) -> None:
     """One lane a point, each with its own sorted list of the best scores so far. A score's low bits name its centre."""
-    size = points.shape[1]
-    block, spill = np.zeros((size, ROWS * WIDTH), np.float32), np.empty(WIDTH, np.float32)
-    flat, sums, best = centres.ravel(), stack(TILE), stack(KEPT)
+    size = centres.shape[1]
+    halves, names = np.zeros((size, ROWS * WIDTH, 2), np.int16), np.empty(WIDTH, np.int32)
+    block, flat, sums, best = halves.view(np.float32), centres.ravel(), stack(TILE), stack(KEPT)
     for start in range(0, len(points), ROWS * WIDTH):
         count = min(ROWS * WIDTH, len(points) - start)
         for n in range(count):
-            for d in range(size):
-                block[d, n] = points[start + n, d]
+            for d in range(2 * size):
+                halves[d >> 1, n, d & 1] = min(max(np.rint(points[start + n, d] * scale), 1 - 2**15), 2**15 - 1)
         for n in range(KEPT):
             best[n] = splat(np.int32(-(2**31)))
         for first in range(0, len(centres), COLUMNS):
@@ -94,9 +90,9 @@ def _nearest(points: Array, centres: Array, bias: Array, found: Array) -> None:
             _admit(sums, 3, first, best)
         for r in range(ROWS):
             for k in range(NEIGHBOURS):
-                store(spill, 0, best[r * NEIGHBOURS + k])
+                store(names, 0, best[r * NEIGHBOURS + k])
                 for lane in range(min(WIDTH, count - r * WIDTH)):
-                    found[start + r * WIDTH + lane, k] = spill[lane]
+                    found[start + r * WIDTH + lane, k] = names[lane] % PATTERNS
 
 
 @inline
