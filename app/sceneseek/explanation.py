@@ -9,9 +9,8 @@ from PIL import Image
 from torch import Tensor
 
 from sceneseek.dcm.tiled import scaled
-from sceneseek.scp.maxdet import mixture
 from sceneseek.scp.model import CovariancePatterns
-from sceneseek.scp.regions import region_covariances, unit_trace
+from sceneseek.scp.regions import region_covariances
 
 BARS = 12  # a side
 OPPONENT = ((1, 1, 1), (1, -1, 0), (0.5, 0.5, -1))  # the colour axes of the SCP paper's section 4.1
@@ -29,9 +28,8 @@ def structure_colours(scp: CovariancePatterns, graded: Tensor) -> Image.Image:
     """The three leading principal components of each region's Θ, as a colour."""
     scatter = region_covariances(graded[None], scp.filters, 2)[0]
     regions = scp.infer(scatter.flatten(0, 1))
-    theta = unit_trace(mixture(scp.patterns, regions.chosen, regions.beta))
-    reference = scp.centres[:, :3]
-    scores = (theta.flatten(1) @ scp.components[:3].T - reference.mean(0)) / reference.std(0)
+    reference, shares = scp.centres[:, :3], regions.beta / regions.beta.sum(1, keepdim=True)  # for a Θ of trace 1
+    scores = ((shares[:, :, None] * reference[regions.chosen]).sum(1) - reference.mean(0)) / reference.std(0)
     colours = 0.55 + 0.3 * scores @ torch.linalg.inv(scores.new_tensor(OPPONENT)).T
     pixels: NDArray[np.uint8] = (colours.clamp(0, 1) * 255).byte().view(*scatter.shape[:2], 3).cpu().numpy()
     return Image.fromarray(pixels)

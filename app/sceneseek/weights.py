@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ class Weights:
         header = {"format": FORMAT, "card": card, "model": _take_apart(model, "", tensors)}
         return cls(safetensors.torch.save(tensors, {"sceneseek": json.dumps(header)}), card["name"])
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Equal for two files only if they give the same codes."""
         return f"{self.card['name']}-{hashlib.sha256(self.data).hexdigest()[:12]}"

@@ -95,6 +95,11 @@ def test_the_sparse_pyramid_gives_the_dense_one_s_products(model, graded):
     )
 
 
+def test_the_non_zeros_are_the_dense_pyramid_s(model, graded):
+    slots, levels = model.scp.encode(graded)
+    torch.testing.assert_close(pyramid.sparse(levels, slots), pyramid.sparse.__wrapped__(levels, slots))
+
+
 def test_crumb_products():
     torch.manual_seed(0)
     probe, crumbs = torch.randn(768), torch.randint(4, (9, 768), dtype=torch.uint8)
@@ -117,7 +122,7 @@ def test_a_started_library_has_no_kernel_left_to_compile(tmp_path):
             before = compiled()
             library.index(files={f"{seed}.jpg": jpeg(seed) for seed in range(3)})
             library.search(jpeg(1), mirror=True, collapse=True), library.search(1, mode="structure", exact=True)
-            library.explain(1, 2)
+            library.explain(1, 2), library.encode(1)
             print(before, compiled())
     """
     before, after = subprocess.check_output([sys.executable, "-c", script, tmp_path], cwd=PROJECT).split()

@@ -2,11 +2,13 @@
 
 import contextlib
 import errno
+import functools
 import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, BinaryIO, Literal, cast
 
@@ -15,6 +17,7 @@ from sceneseek.locations import file_system, is_remote, join, resolve
 
 Shelf = Literal["originals", "thumbnails"]
 MARKER = "sceneseek-store"
+WRITERS = 8
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
 
 
@@ -33,6 +36,12 @@ class Store:
             io.BytesIO(source) if isinstance(source, bytes) else source,
             shelf == "originals",
         )
+
+    def put_all(self, shelf: Shelf, sources: Mapping[str, IO[bytes] | bytes]) -> None:
+        """Side by side where each would wait, for a bucket or for the disk to flush."""
+        with ThreadPoolExecutor(WRITERS) as threads:
+            each = map if self._local and shelf == "thumbnails" else threads.map
+            list(each(functools.partial(self.put, shelf), sources, sources.values()))
 
     def open(self, shelf: Shelf, sha256: str) -> BinaryIO:
         with self._explained():

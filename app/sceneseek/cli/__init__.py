@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -19,6 +21,7 @@ for module in (finding, keeping, train, evaluate, upkeep):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or leaving would walk all that torch and numba have imported
     try:
         app(prog_name="sceneseek")
     except SceneseekError as error:

@@ -1,6 +1,7 @@
 """What commands share: opening the library, progress bars, and printing users' text as text."""
 
 import contextlib
+import gc
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,8 +22,11 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def open_library(**settings: Any) -> "Library":
+    gc.disable()  # importing makes a great many lasting objects, and no garbage
     from sceneseek.library import Library
 
+    gc.freeze()
+    gc.enable()
     return Library(**settings)
 
 

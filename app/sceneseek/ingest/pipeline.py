@@ -91,9 +91,8 @@ def _by_task(
             check()
         batch, future = pending.popleft()
         done = list(zip(batch, future.result(), strict=True))
-        for _, outcome in done:
-            if outcome.content:
-                engine.store.put("thumbnails", outcome.content.sha256, outcome.content.thumbnail)
+        new = [outcome.content for _, outcome in done if outcome.content]
+        engine.store.put_all("thumbnails", {content.sha256: content.thumbnail for content in new})
         return done
 
     try:

@@ -47,6 +47,7 @@ def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: i
         upload.file.seek(0)
         sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
         size = upload.file.seek(0, 2)
+        upload.file.seek(0)
         rows.append({"name": archives.tidy_name(upload.name), "sha256": sha256, "size": size, "archive": archive})
     if not rows:
         return
@@ -54,10 +55,10 @@ def receive(engine: Engine, lease: Lease, files: Sequence[Upload], archive_id: i
     with engine.database.write() as write:
         jobs.advance(write, lease, total=0 if archive_id else sum(not row["archive"] for row in rows))
         write.connection.execute(insert(uploads).values(job_id=lease.job_id, archive_id=archive_id), rows)
-    for upload, row in zip(files, rows, strict=True):
-        if not engine.store.has("originals", row["sha256"]):
-            upload.file.seek(0)
-            engine.store.put("originals", row["sha256"], upload.file)
+    sources = {row["sha256"]: upload.file for upload, row in zip(files, rows, strict=True)}
+    engine.store.put_all(
+        "originals", {sha: file for sha, file in sources.items() if not engine.store.has("originals", sha)}
+    )
 
 
 def unpack_archives(work: Work) -> None:

@@ -48,6 +48,13 @@ def expand(levels: Tensor, slots: Tensor) -> Tensor:
 
 
 @fused
+def sparse(levels: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The non-zeros of β_spm, row after row: how many each row has, (N,), and their ascending columns and values."""
+    beta = expand(levels, slots).flatten(1)
+    return beta.count_nonzero(1), beta.nonzero()[:, 1].int(), beta[beta > 0]
+
+
+@fused
 def project(levels: Tensor, slots: Tensor, basis: Tensor) -> Tensor:
     """β_spm with its patterns in another basis, (4096, d): -> (N, 21, d)."""
     return expand(levels, slots) @ basis

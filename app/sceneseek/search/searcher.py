@@ -21,6 +21,8 @@ from sceneseek.limits import MAX_EXAMPLES
 from sceneseek.metrics import stage
 from sceneseek.ranking.query import Query
 from sceneseek.records import Beta, Encoding, Explanation, Match
+from sceneseek.scp import pyramid
+from sceneseek.scp.geometry import BINS, PATTERNS
 from sceneseek.search import snapshots
 from sceneseek.search.examples import Example, Examples
 from sceneseek.search.explain import explain
@@ -63,6 +65,7 @@ class Searcher:
         [(code, sketch)], scan = coder.encoder.store(codes), Scan()
         query = Query(coder.encoder.model, coder.encoder.load([code]))
         query.distances(query.examples)
+        pyramid.sparse(codes.levels, codes.slots)
         scan.add(np.frombuffer(sketch, np.uint8)[None])
         scan.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
 
@@ -77,10 +80,9 @@ class Searcher:
         with self._engine.database.read() as connection:
             _, coder = self._engine.head(connection)
             codes, _ = Examples(self._engine, connection, coder).codes(example)
-        beta = codes.beta[0]
-        indices = beta.nonzero()[:, 0]
-        sparse = Beta(size=len(beta), indices=indices.tolist(), values=beta[indices].tolist())
-        return Encoding(y=codes.y[0].tolist(), beta=sparse, model=coder.encoder.identity)
+        _, indices, values = pyramid.sparse(codes.levels, codes.slots)
+        beta = Beta(size=BINS * PATTERNS, indices=indices.tolist(), values=values.tolist())
+        return Encoding(y=codes.y[0].tolist(), beta=beta, model=coder.encoder.identity)
 
     def explain(self, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
         with self._engine.database.read() as connection:

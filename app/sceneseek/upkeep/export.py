@@ -12,6 +12,7 @@ from sceneseek.catalog import images, tables
 from sceneseek.catalog.database import batched
 from sceneseek.engine import Engine
 from sceneseek.errors import InvalidRequestError
+from sceneseek.scp import pyramid
 from sceneseek.scp.geometry import BINS, PATTERNS
 from sceneseek.values import Filters
 
@@ -39,11 +40,10 @@ def export(engine: Engine, folder: Path, filters: Filters) -> int:
             lines.writelines(record.model_dump_json() + "\n" for record in images.records(connection, rows))
             _, codes = coder.read(connection, [row.content_id for row in rows])
             y.write(codes.y.cpu().numpy().tobytes())
-            for beta in codes.beta.cpu().numpy():
-                used = np.flatnonzero(beta > 0)
-                values.write(beta[used].tobytes())
-                columns.write(used.astype("<i4").tobytes())
-                lengths.append(len(used))
+            counts, used, beta = (part.cpu().numpy() for part in pyramid.sparse(codes.levels, codes.slots))
+            lengths += counts.tolist()
+            columns.write(used.data)
+            values.write(beta.data)
         _write_sparse(folder / "beta.npz", values, columns, np.cumsum(lengths))
     return len(ids)
 
@@ -56,7 +56,7 @@ def _write_sparse(file: Path, values: IO[bytes], columns: IO[bytes], starts: np.
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 _write_header(member, kind, int(starts[-1]))
                 source.seek(0)
-                shutil.copyfileobj(source, member)
+                shutil.copyfileobj(source, member, 2**20)
 
 
 def _write_header(file: IO[bytes], kind: str, *shape: int) -> None:

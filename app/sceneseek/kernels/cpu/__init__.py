@@ -4,7 +4,7 @@ from sceneseek.kernels.cpu.crumbs import crumb_products
 from sceneseek.kernels.cpu.filtering import cell_energies, region_covariances
 from sceneseek.kernels.cpu.neighbours import coordinates, nearest
 from sceneseek.kernels.cpu.newton import maxdet
-from sceneseek.kernels.cpu.pooling import pool, project, structure_distances
+from sceneseek.kernels.cpu.pooling import pool, project, sparse, structure_distances
 
 __all__ = [
     "cell_energies",
@@ -15,5 +15,6 @@ __all__ = [
     "pool",
     "project",
     "region_covariances",
+    "sparse",
     "structure_distances",
 ]

@@ -66,6 +66,30 @@ def _entries(levels: Array, slots: Array, places: Array, values: Array) -> tuple
     return count, np.sqrt(squares)
 
 
+def sparse(levels: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    counts, room = torch.empty(len(levels), dtype=torch.int64), 3 * levels.numel()
+    columns, values = torch.empty(room, dtype=torch.int32), torch.empty(room)
+    total = _sparse(*arrays(levels, slots, counts, columns, values))
+    return counts, columns[:total], values[:total]
+
+
+@kernel
+def _sparse(levels: Array, slots: Array, counts: Array, columns: Array, out: Array) -> int:
+    """Within a bin the entries ascend already, so sorting them is dealing them into bins."""
+    places, values = np.empty(3 * levels.shape[1], np.uint32), np.empty(3 * levels.shape[1], np.float32)
+    total = 0
+    for image in range(len(levels)):
+        counts[image], length = _entries(levels[image], slots[image], places, values)
+        bins = places[: counts[image]] // PATTERNS
+        sizes = np.bincount(bins, minlength=BINS)
+        free = total + sizes.cumsum() - sizes
+        for n, row in enumerate(bins):
+            columns[free[row]], out[free[row]] = places[n], values[n] / length
+            free[row] += 1
+        total += counts[image]
+    return total
+
+
 def project(levels: Tensor, slots: Tensor, basis: Tensor) -> Tensor:
     projected = torch.zeros(len(levels), BINS, basis.shape[1])
     _project(*arrays(levels, slots, basis, projected))
