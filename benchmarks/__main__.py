@@ -8,8 +8,9 @@ from pathlib import Path
 from benchmarks.data import Data
 
 PARTS = {
-    "indexing": "indexing", "rescanning": "indexing", "searching": "searching", "features": "features",
-    "million": "searching", "graph": "searching", "deployment": "deployment", "gpu": "gpu",
+    "indexing": "indexing", "costs": "costs", "rescanning": "indexing", "searching": "searching",
+    "features": "features", "million": "searching", "graph": "searching", "paper": "searching",
+    "deployment": "deployment", "gpu": "gpu",
 }  # fmt: skip
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class Data:
                 shutil.copy(path, folder / str(n // 1000) / f"{n}.jpg")
         return folder
 
-    def large_photos(self, count=200):
+    def large_photos(self, count=600):
         """12-megapixel JPEGs of about 3.5 MB, like a phone's: enlarged photos, with grain to decode."""
         folder = self.work / f"large-{count}"
         if not folder.exists():

@@ -1,37 +1,21 @@
 """Encoding on a GPU. It needs no web, SQL or FAISS package."""
 
-import contextlib
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 
+from benchmarks.costs import extraction_rate
 from benchmarks.dino import Dino, pixels
 from benchmarks.indexing import decoding_rate
 from benchmarks.measure import report, seconds
-from sceneseek import locations
 from sceneseek.encoder import Encoder
-from sceneseek.extraction import File, extract, tasks, threads
 from sceneseek.imaging.canvas import read_photo
-from sceneseek.imaging.decoders import Decoders
 from sceneseek.imaging.folders import image_files
 from sceneseek.weights import Weights
 
 
 def _best_seconds(function):
     return min(seconds(lambda: (function(), torch.cuda.synchronize())) for _ in range(4))
-
-
-def _extraction_rate(paths, encoder):
-    files = [File(str(path), path.name, path.stat().st_size, locations.stamp(str(path))) for path in paths]
-    parts = list(tasks(files, lambda file: file, 128))
-    with contextlib.closing(Decoders()) as decoders, ThreadPoolExecutor(threads(encoder.device)) as pool:
-
-        def run(some):
-            list(pool.map(lambda task: extract(task, encoder, decoders, lambda _: ()), some))
-
-        run(parts[: threads(encoder.device)])
-        return len(files) / seconds(run, parts)
 
 
 def gpu(data):
@@ -45,7 +29,7 @@ def gpu(data):
     for name, paths in (("Small", data.paths[:32_768]), ("12-megapixel", image_files(data.large_photos(128)) * 16)):
         report(
             f"{name} JPEG files to codes and thumbnails",
-            _extraction_rate(paths, encoder),
+            extraction_rate(paths, encoder)[0],
             "/s",
             decoding_rate(paths),
             "decoding",

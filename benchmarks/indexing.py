@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import psutil
 from PIL import Image
 
-from benchmarks.measure import report, seconds
+from benchmarks.measure import in_turns, report, seconds
 from sceneseek.encoder import cores
 from sceneseek.imaging.folders import image_files
 
@@ -34,17 +34,16 @@ def indexing(data):
     from tests.running import command, server_process
 
     small, large, dino = data.subset(4000), data.large_photos(), Dino()
-    peer = 320 / seconds(dino.encode_files, image_files(small)[:320])
-    with Library(data.fresh_home()) as library:
-        library.index(*data.paths[:64])
-        report("Indexing 4,000 small photos, Python", 4000 / seconds(library.index, small), "/s", peer)
-        report(
-            "Indexing 200 12-megapixel JPEGs, Python",
-            200 / seconds(library.index, large),
-            "/s",
-            decoding_rate(image_files(large)),
-            "decoding",
-        )
+
+    def in_python(folder):
+        with Library(data.fresh_home()) as library:
+            library.index(*data.paths[:64])
+            return len(image_files(folder)) / seconds(library.index, folder)
+
+    ours, peer = in_turns(lambda: in_python(small), lambda: 320 / seconds(dino.encode_files, image_files(small)[:320]))
+    report("Indexing 4,000 small photos, Python", ours, "/s", peer)
+    ours, decoding = in_turns(lambda: in_python(large), lambda: decoding_rate(image_files(large)))
+    report("Indexing 600 12-megapixel JPEGs, Python", ours, "/s", decoding, "decoding")
     report(
         "Indexing 4,000 small photos, command line with start-up",
         4000 / seconds(command, {"home": data.fresh_home()}, "index", small),

@@ -19,6 +19,11 @@ from sceneseek.workers import Workers
 from tests.running import Client, eventually, free_port, process, server_process
 
 IDS = range(1, UNCOPIED, 8)
+MODES = {mode: {"mode": mode} for mode in ("blend", "layout", "structure")}
+COMPOSED = {
+    "a crop": {"crop": (0.1, 0, 0.7, 0.6)}, "mirror": {"mirror": True}, "dislikes": {"unlike": [5, 700]},
+    "a mask": {"mask": range(12), "mode": "layout"},
+}  # fmt: skip
 
 
 def each_batch(library, function):
@@ -78,6 +83,25 @@ def searching(data):
             library.delete(image.id)
         library.purge()
     recall(home, 128)
+    with Library(home) as library:
+        _recall_by_exact_search(library, IDS[:12], COMPOSED)
+
+
+def _recall_by_exact_search(library, ids, kinds):
+    for name, options in kinds.items():
+        found, exact = (
+            {(id, match.id) for id in ids for match in library.search(id, exact=flag, **options)}
+            for flag in (False, True)
+        )
+        report(f"Recall@10 in {name}, {len(library):,} images, {len(ids)} queries", len(found & exact) / len(exact))
+
+
+def paper(data):
+    with Library(data.fresh_home(), model="paper") as library:
+        library.index(*data.paths[:32])
+        report("The paper model: indexing small photos", 2000 / seconds(library.index, data.subset(2000)), "/s")
+        report("The paper model: search by id, Python", median_ms(library.search, IDS), "ms")
+        _recall_by_exact_search(library, IDS[:20], MODES)
 
 
 def start(settings, photo):
@@ -110,7 +134,7 @@ def million(data):
                 "ms",
                 flat,
             )
-    recall(home, 32)
+    recall(home, 64)
 
 
 def graph(data):
@@ -125,7 +149,6 @@ def recall(home, count):
     """Against the distances of `exact=true`, computed for all the queries in one pass."""
     from sceneseek.search.examples import Examples
 
-    kinds = {"blend": {}, "layout": {"mode": "layout"}, "structure": {"mode": "structure"}}
     with Library(home) as library:
         ids, coder = list(IDS[:count]), library._engine.coder()
         with library._database.read() as connection:
@@ -137,7 +160,7 @@ def recall(home, count):
                 [torch.stack([q.layout(codes), q.structure(codes), q.texture(codes)], 2) for q in parts]
             ),
         )
-        for name, options in kinds.items():
+        for name, options in MODES.items():
             factors = torch.tensor(Query(coder.encoder.model, found[0], **options).factors)
             best = images[torch.cat([block @ factors for block in terms], 1).topk(11, largest=False).indices]
             shared = [
