@@ -1,6 +1,5 @@
 """Encoding on a GPU. It needs no web, SQL or FAISS package."""
 
-
 import numpy as np
 import torch
 

@@ -17,7 +17,7 @@ from sceneseek.search.shard import CAPACITY, Shard
 from sceneseek.workers import spread
 
 STEP = RANGE / 8
-WIDENING = 4  # rows found by their high bits, for each that is wanted
+WIDENING, MOST_EXTRA = 16, 2**16  # rows found by their high bits for each that is wanted, and beyond all those
 TOGETHER = 2  # probes in one pass, which costs no more than one's; with more, arithmetic is the limit
 
 Found = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant
@@ -68,12 +68,12 @@ class Scan:
         probe = probe * np.float32(STEP)
         if self._copy and not pool.filtered and (found := self._copy.lowest(probe, count, pool.bitmap)):
             return found
-        rows, products = self._first_pass((pool, min(WIDENING * count, pool.size)), probe)
+        rows, products = self._first_pass((pool, min(WIDENING * count, count + MOST_EXTRA, pool.size)), probe)
         numbers = rows // CAPACITY
         for number in np.unique(numbers):
             own = numbers == number
             products[own] += self._shards[number].low_products(probe, rows[own] % CAPACITY)
-        best = products.argsort(kind="stable")[:count]
+        best = products.argsort()[:count]
         return rows[best], products[best]
 
     def write(self, file: Path) -> None:

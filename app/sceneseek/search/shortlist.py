@@ -9,10 +9,10 @@ from sceneseek.search.index import Entries, Index
 from sceneseek.search.scan import Pool
 
 FIRST_ROUND = 32  # candidates
-FIRST_FETCH = 512
-DEEPEST = 8192  # unless near-duplicates leave the page short
+FIRST_FETCH = 256
+DEEPEST = 16_384  # unless near-duplicates leave the page short
 MISSES = 0.001  # the share of a page that may be lost, in expectation
-STEEPNESS = 2.2  # of the logistic curve that stands for the estimates' errors, whose tails are longer than a Gaussian's
+STEEPNESS = 2.1  # of the logistic curve that stands for the estimates' errors, whose tails are longer than a Gaussian's
 
 
 class Shortlist:
@@ -33,7 +33,7 @@ class Shortlist:
             wanted = min(wanted, doubtful and max(doubtful, FIRST_ROUND // 2))
         start, end = self._given, self._given + wanted
         if end > len(self._entries) and not self._complete and (len(self._entries) < DEEPEST or bound == np.inf):
-            self._fetch(max(DEEPEST, 8 * len(self._entries)))
+            self._fetch(8 * len(self._entries))
             start = 0  # equal estimates may have changed places
         self._given = min(end, len(self._entries))
         return self._entries[start : self._given]
