@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from sceneseek.errors import InvalidRequestError
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel, Numbers and LibreOffice write
 FILE_COLUMNS = ("path", "file", "filename", "file name", "file_name", "name", "image", "photo")
 HEADER_WITHIN = 20  # rows
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # or decimals, in another locale
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 

@@ -86,3 +86,14 @@ def test_another_library_s_export_does_not_label_the_images_that_have_its_ids(li
     other.index(files={"theirs.jpg": jpeg(9)}, tags=["theirs"])
     assert library.import_csv(b"".join(other.export_csv(other.images()))).unmatched == ["1"]
     assert not library.facets().tags
+
+
+@only_sqlite
+def test_an_export_comes_back_with_capital_headings_and_decimal_commas_but_not_with_thousands(library):
+    image = library.update(by_name(library)["b.jpg"].id, metadata={"price": 1.5})
+    heading = f"ID;Name;SHA256;price\n{image.id};b.jpg;{image.sha256};"
+    library.import_csv(f"{heading}2,75".encode())
+    for unclear in ("1,234", "1.234,5", "1 234"):
+        with pytest.raises(InvalidRequestError, match="line 2: write the number"):
+            library.import_csv(f"{heading}{unclear}".encode())
+    assert library.image(image.id).metadata == {"price": 2.75}

@@ -10,11 +10,10 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from sceneseek.errors import InvalidRequestError
 from sceneseek.evaluation.experiment import Experiment, Scores
-from sceneseek.spreadsheets import FILE_COLUMNS, Sheet, read_sheet
+from sceneseek.spreadsheets import FILE_COLUMNS, THOUSANDS, Sheet, read_sheet
 
 FOLDS = 10
 NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 

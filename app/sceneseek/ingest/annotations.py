@@ -17,17 +17,18 @@ from sceneseek.catalog.tables import images, roots
 from sceneseek.downloads import PREFIX, RESERVED, as_cell
 from sceneseek.errors import InvalidRequestError
 from sceneseek.records import Image, Imported
-from sceneseek.spreadsheets import FILE_COLUMNS, read_sheet
+from sceneseek.spreadsheets import FILE_COLUMNS, THOUSANDS, read_sheet
 from sceneseek.values import Changes, checked
 
 KEYS = ("id", *FILE_COLUMNS)
 DERIVED = RESERVED - {"tags", "collection", "metadata"}  # in an exported CSV; they cannot be set
+SEPARATED = re.compile(r"-?\d[\d.]*([,\s]\d[\d.]*)+")  # a number as a spreadsheet's locale shows it
 
 
 def import_csv(database: Database, data: bytes) -> Imported:
     """All rows or none. An empty cell changes nothing."""
     sheet = read_sheet(data, KEYS)
-    exported = {"id", "sha256"} <= set(sheet.columns)
+    exported = {"id", "sha256"} <= set(map(str.casefold, sheet.columns))
     if sheet.key == "id" and not exported and any(column.casefold() in FILE_COLUMNS for column in sheet.columns):
         sheet = read_sheet(data, FILE_COLUMNS)  # beside a file name, `id` is the archive's own number
     edits, unmatched = [], []
@@ -56,7 +57,7 @@ def _changes(row: dict[str, str], whole_tags: Collection[str] = ()) -> Changes:
     for column in list(row):
         if column.casefold() == "tags":
             tag = "|".join([*map(re.escape, sorted(whole_tags, key=len, reverse=True)), r"[^;,\s][^;,]*"])
-            fields["add_tags"] = re.findall(rf"\s*({tag})\s*(?:[;,]|$)", row.pop(column))
+            fields["add_tags"] = re.findall(rf"({tag})\s*(?:[;,]|$)", row.pop(column))
         elif column.casefold() == "collection":
             fields["collection"] = row.pop(column)
     return checked(Changes, fields | {"metadata": row})
@@ -64,12 +65,13 @@ def _changes(row: dict[str, str], whole_tags: Collection[str] = ()) -> Changes:
 
 def _is_about(row: dict[str, str], image: Image) -> bool:
     """A file may have been edited or moved since the export, but hardly both."""
-    return row.get("sha256", image.sha256) == image.sha256 or row.get("name") == image.name
+    cells = {column.casefold(): cell for column, cell in row.items()}
+    return cells.get("sha256", image.sha256) == image.sha256 or cells.get("name") == image.name
 
 
 def _edits(row: dict[str, str], image: Image) -> Changes:
     """A row of an export, in which the image's values have all become text."""
-    changes = _changes({column: cell for column, cell in row.items() if column not in DERIVED}, image.tags)
+    changes = _changes({column: cell for column, cell in row.items() if column.casefold() not in DERIVED}, image.tags)
     cells = {column.removeprefix(PREFIX): str(cell) for column, cell in (changes.metadata or {}).items()}
     metadata = {key: _value(cell, image.metadata.get(key, "")) for key, cell in cells.items()}
     return checked(Changes, changes.model_dump(exclude_unset=True) | {"metadata": metadata})
@@ -79,6 +81,10 @@ def _value(cell: str, before: JsonValue) -> JsonValue:
     """What was a number, a list or the like stays one, if the cell reads as one."""
     if cell == str(as_cell(before)).strip():
         return before
+    if type(before) in (int, float) and SEPARATED.fullmatch(cell):
+        if THOUSANDS.fullmatch(cell) or not re.fullmatch(r"-?\d+,\d+", cell):
+            raise InvalidRequestError(f"write the number {cell!r} with a decimal point, and no other separators")
+        cell = cell.replace(",", ".")
     if not isinstance(before, str):
         with contextlib.suppress(ValueError):
             value: JsonValue = json.loads(cell.lower() if isinstance(before, bool) else cell)  # Excel writes TRUE
