@@ -82,7 +82,7 @@ def searching(data):
         for image in library.images(collection="temporary"):
             library.delete(image.id)
         library.purge()
-    recall(home, 128)
+    recall(home)
     with Library(home) as library:
         _recall_by_exact_search(library, IDS[:12], COMPOSED)
 
@@ -134,7 +134,7 @@ def million(data):
                 "ms",
                 flat,
             )
-    recall(home, 64)
+    recall(home)
 
 
 def graph(data):
@@ -145,12 +145,12 @@ def graph(data):
     report("Its memory", (data.work / "million-HNSW16.faiss").stat().st_size / 1e6, "bytes an image")
 
 
-def recall(home, count):
+def recall(home):
     """Against the distances of `exact=true`, computed for all the queries in one pass."""
     from sceneseek.search.examples import Examples
 
     with Library(home) as library:
-        ids, coder = list(IDS[:count]), library._engine.coder()
+        ids, coder = list(IDS), library._engine.coder()
         with library._database.read() as connection:
             found = [Examples(library._engine, connection, coder).codes(id)[0] for id in ids]
         parts = [Query(coder.encoder.model, type(found[0]).join(found[n : n + 32])) for n in range(0, len(ids), 32)]

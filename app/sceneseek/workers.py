@@ -43,7 +43,7 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 
 @functools.cache
 def _helpers() -> Workers:
-    return Workers(max(1, cores() - 1), "helper")
+    return Workers(max(3, cores() - 1), "helper")  # some even without cores, since they may wait for a disk
 
 
 def one_core() -> None:

@@ -49,11 +49,10 @@ def _waiting(work: Work) -> Iterator[Stored]:
 def _record(
     work: Work, batch: list[tuple[Stored, Outcome]], additions: Changes | None, covered: dict[str, str]
 ) -> None:
-    if lost := [
-        f"the stored upload {upload.file.name} {outcome.reason}" for upload, outcome in batch if outcome.unreachable
-    ]:
-        raise JobError(lost[0])  # which keeps the uploads for a retry
-    with work.write() as write:
+    with work.write() as write:  # first, since the uploads of a cancelled job are meant to be gone
+        for upload, outcome in batch:
+            if outcome.unreachable:  # failing the job keeps its uploads for a retry
+                raise JobError(f"the stored upload {upload.file.name} {outcome.reason}")
         present, indexed, failed, unwanted = [], 0, [], []
         for upload, outcome, content in work.save_contents(write, batch):
             if content:

@@ -18,6 +18,8 @@ from sceneseek.search.shortlist import Shortlist
 from sceneseek.workers import spread
 
 CHUNK = 128  # codes that one thread reads and scores at once
+CACHED = 250_000  # images; the codes of more will often have to come from disk
+SMALL_CHUNK = 16  # with which even a short round then has several reads under way
 SWEEP = 8192  # images between the prunings of an exhaustive search
 FOLDED = 32_768  # the near-duplicates that an exhaustive search leaves room for
 
@@ -100,7 +102,8 @@ class Ranking:
     def _score(self, entries: Entries, each: Callable[..., Iterable[None]]) -> None:
         contents = entries["content"].tolist()
         new = [content for content in dict.fromkeys(contents) if content not in self._distances]
-        list(each(self._measure, list(batched(new, CHUNK))))
+        size = SMALL_CHUNK if len(new) <= CHUNK and self._index.rows > CACHED else CHUNK
+        list(each(self._measure, list(batched(new, size))))
         for image, content in zip(entries["image"].tolist(), contents, strict=True):
             if image not in self._seen and (distance := min(self._distances[content])) < math.inf:
                 self._seen.add(image)
