@@ -14,7 +14,8 @@ def test_every_setting_is_documented():
 
 def test_every_function_that_the_method_names_exists():
     names = re.findall(
-        r"`((?:batching|dcm|scp|ranking|search|training|model|explanation)\.[\w.]+)`", (DOCS / "method.md").read_text("utf-8")
+        r"`((?:batching|dcm|scp|ranking|search|training|model|explanation)\.[\w.]+)`",
+        (DOCS / "method.md").read_text("utf-8"),
     )
     assert len(names) > 20
     assert all(resolve_name(f"sceneseek.{name}") for name in names)
