@@ -32,13 +32,11 @@ def dinov2(folder):
         (retrieval.by_class, "scene15"),
         (classification.classification, "scene15"),
         (retrieval.by_depth, "rooms"),
-    ]
-    for study, name in [
-        *studies,
         (retrieval.by_pair, "seasons"),
         (framing.framing, "gallery"),
         (regression.regression, "horizons"),
-    ]:
+    ]
+    for study, name in studies:
         for measure, value in study(Experiment([describe]), folder / name).methods["DINOv2-small"].items():
             report(f"DINOv2-small on {name}: {measure}", value)
 

@@ -13,6 +13,7 @@ import torch
 from benchmarks.data import UNCOPIED
 from benchmarks.measure import median_ms, report, seconds
 from sceneseek import Library
+from sceneseek.codes import Codes
 from sceneseek.encoder import cores
 from sceneseek.ranking.query import Query
 from sceneseek.workers import Workers
@@ -153,7 +154,7 @@ def recall(home):
         ids, coder = list(IDS), library._engine.coder()
         with library._database.read() as connection:
             found = [Examples(library._engine, connection, coder).codes(id)[0] for id in ids]
-        parts = [Query(coder.encoder.model, type(found[0]).join(found[n : n + 32])) for n in range(0, len(ids), 32)]
+        parts = [Query(coder.encoder.model, Codes.join(found[n : n + 32])) for n in range(0, len(ids), 32)]
         images, terms = each_batch(
             library,
             lambda codes: torch.cat(

@@ -5,6 +5,7 @@ import torch
 from sceneseek.encoder import Encoder
 from sceneseek.errors import InvalidRequestError, WeightsError
 from sceneseek.ranking.query import Query
+from sceneseek.scp import pyramid
 from sceneseek.weights import Weights
 from tests.pictures import canvases
 
@@ -14,12 +15,16 @@ def encoder(request):
     return Encoder(Weights.find(request.param), "cpu")
 
 
+def beta(codes):
+    return pyramid.expand(codes.levels, codes.slots)
+
+
 def test_encoding_is_deterministic_and_ignores_the_rest_of_the_batch(encoder):
     pixels = canvases(range(5))
     together, alone = encoder.encode(pixels), encoder.encode(pixels[3:4])
     assert torch.equal(together.pack(), encoder.encode(pixels).pack())
     torch.testing.assert_close(alone.y[0], together.y[3], atol=0.01, rtol=0)
-    assert (alone.beta[0] - together.beta[3]).norm() < 0.01
+    assert (beta(alone)[0] - beta(together)[3]).norm() < 0.01
 
 
 def test_stored_codes_are_the_encoder_s_own(encoder):
@@ -36,7 +41,7 @@ def test_stored_codes_are_the_encoder_s_own(encoder):
 def test_degenerate_images_encode_to_finite_numbers(encoder, pattern):
     codes = encoder.encode([np.tile(pattern, (256 // len(pattern),) * 2).astype(np.uint8)])
     assert codes.y.isfinite().all()
-    assert codes.beta.norm().item() == pytest.approx(1, abs=1e-4)
+    assert beta(codes).norm().item() == pytest.approx(1, abs=1e-4)
     assert Query(encoder.model, codes).distances(encoder.encode(canvases([0]))).isfinite().all()
 
 

@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sceneseek.scp import pyramid
-
 # How each field is stored. The encoder rounds to these, so that uploaded and stored queries agree.
 STORED = {
     "evidence": torch.float16,
@@ -39,11 +37,6 @@ class Codes:
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
         return cls(*(torch.cat([getattr(batch, name) for batch in batches]) for name in STORED))
-
-    @property
-    def beta(self) -> Tensor:
-        """β_spm with unit length, (N, 86016): 21 bins of 4,096 patterns."""
-        return pyramid.expand(self.levels, self.slots).flatten(1)
 
     def pack(self) -> Tensor:
         """(N, bytes)."""

@@ -22,6 +22,7 @@ ROWS = np.arange(len(NIBBLES))
 def _small_shards(monkeypatch):
     for module in ("scan", "shard"):
         monkeypatch.setattr(f"sceneseek.search.{module}.CAPACITY", 512)
+    monkeypatch.setattr("sceneseek.search.shard.BLOCK", 200)
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_it_holds_what_it_was_given_through_any_additions_and_restarts(tmp_path)
         scan.add(SKETCHES[count : (count := count + size)])
         scan.write(tmp_path / "scan")
         scan = Scan.read(tmp_path / "scan")
-        assert (np.concatenate([shard.nibbles() for shard in scan._shards]) == NIBBLES[:count]).all()
+        assert (np.concatenate([block for shard in scan._shards for block in shard.nibbles()]) == NIBBLES[:count]).all()
         assert scan.lowest(7.5 - NIBBLES[count - 1].astype(np.float32), 1, everything(count))[0] == count - 1
 
 

@@ -151,13 +151,14 @@ def _record(job: Row[*tuple[Any, ...]]) -> Job:
     done = job.indexed + job.skipped + job.failed
     seconds = (job.finished or time.time()) - job.started if job.started else 0
     rate = done / seconds if done and seconds > 0 else None
-    waits = job.state == "receiving" or (job.state == "running" and job.leased_until < time.time())  # its process died
+    abandoned = job.state == "running" and job.leased_until < time.time()
+    state = "queued" if abandoned or job.state == "receiving" else job.state
     return Job.model_validate(
         job._asdict()
         | {
-            "state": "queued" if waits else job.state,
+            "state": state,
             "rate": rate,
-            "seconds_left": max(job.total - done, 0) / rate if rate and job.state == "running" and not waits else None,
+            "seconds_left": max(job.total - done, 0) / rate if rate and state == "running" else None,
             "created": datetime.fromtimestamp(job.created, UTC),
         }
     )

@@ -117,7 +117,7 @@ class Figures:
         """Each direction b as a picture, (K, S, S). A tiled filter is drawn in the middle of its cell."""
         dcm = self._dcm
         if isinstance(dcm, whole.WholeImage):
-            return (dcm.dictionary.T @ dcm.whitening.pinverse()).view(-1, whole.SIDE, whole.SIDE)
+            return _pictures(dcm, dcm.dictionary)
         assert isinstance(dcm, tiled.Tiled)
         shapes = _patches(dcm)
         tiles = torch.cat(
@@ -159,7 +159,7 @@ class Figures:
         """The eigenvalues of log C, ascending, and its eigenvectors as pictures."""
         if isinstance(dcm := self._dcm, whole.WholeImage):
             values, vectors = torch.linalg.eigh(dcm.log_covariance(y))
-            return values, (vectors.T @ torch.linalg.pinv(dcm.whitening)).unflatten(1, (whole.SIDE, whole.SIDE))
+            return values, _pictures(dcm, vectors)
         values, order = (y @ dcm.units).sort()
         return values, self._atoms[order]
 
@@ -190,6 +190,11 @@ def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> 
             draw_vector(axes, item) if getattr(item, "ndim", 2) == 1 else axes.imshow(np.asarray(item), cmap="gray")
             axes.set(xticks=[], yticks=[])
     return figure
+
+
+def _pictures(dcm: whole.WholeImage, directions: Tensor) -> Tensor:
+    """Columns in the whitened space as pictures: (K, N) -> (N, S, S)."""
+    return (directions.T @ dcm.whitening.pinverse()).view(-1, whole.SIDE, whole.SIDE)
 
 
 def _patches(dcm: tiled.Tiled) -> Tensor:

@@ -42,6 +42,8 @@ class Decoders:
 
     def run_each(self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
         """Each call's result or error, from one child. If that dies, each call gets a second attempt on its own."""
+        if not calls:
+            return []
         lost = UnreadableImageError(f"the decoder crashed, or hung for {self._seconds:g} seconds, in two attempts")
         seconds = self._seconds if timed else None
         return self._attempt(calls, seconds) or [(self._attempt([call], seconds) or [lost])[0] for call in calls]

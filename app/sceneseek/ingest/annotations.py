@@ -34,8 +34,8 @@ def import_csv(database: Database, data: bytes) -> Imported:
     edits, unmatched = [], []
     with database.snapshot() as connection:
         find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})
-        numbers = [int(row["id"]) for _, row in sheet.rows if exported and re.fullmatch(r"\d{1,19}", row.get("id", ""))]
-        current = {image.id: image for image in records(connection, list(rows(connection, numbers).values()))}
+        named = [id for _, row in sheet.rows for id in find(row.get("id", ""))] if exported else []
+        current = {image.id: image for image in records(connection, list(rows(connection, named).values()))}
     for line, row in sheet.rows:
         try:
             ids = find(name := row.pop(sheet.key, ""))

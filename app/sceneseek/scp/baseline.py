@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from sceneseek.scp import pyramid
-from sceneseek.scp.maxdet import nearest, nonnegative_minimum
+from sceneseek.scp.maxdet import coordinates, nearest, nonnegative_minimum
 from sceneseek.scp.model import CovariancePatterns
 from sceneseek.scp.regions import region_covariances
 
@@ -14,7 +14,7 @@ def sparse_coding(model: CovariancePatterns, canvases: Tensor) -> tuple[Tensor, 
     """Like `CovariancePatterns.encode`, with β ≥ 0 minimising ½‖Σ − Θ‖² + λ‖β‖₁ over the same neighbours."""
     scatter = region_covariances(canvases, model.filters, model.descent.stride)
     covariances = scatter.flatten(0, 2).flatten(1)
-    chosen = nearest(covariances @ model.components.T, model.centres)
+    chosen = nearest(coordinates(scatter.flatten(0, 2), model.components), model.centres)
     atoms = model.patterns.flatten(1)[chosen]
     linear = SPARSITY - (atoms @ covariances[:, :, None])[:, :, 0]
     beta = nonnegative_minimum(atoms @ atoms.mT, linear, linear * 0)

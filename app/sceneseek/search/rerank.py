@@ -93,10 +93,11 @@ class Ranking:
     def _measure(self, contents: list[int]) -> None:
         self._distances.update({content: [math.inf] * len(self._views) for content in contents})
         found, codes = self._read(contents)
-        if found:
-            table = torch.stack([view.distances(codes) for view in self._views], 1)
-            self._distances.update(zip(found, table.tolist(), strict=True))
-        if found and self._collapse:
+        if not found:
+            return
+        table = torch.stack([view.distances(codes) for view in self._views], 1)
+        self._distances.update(zip(found, table.tolist(), strict=True))
+        if self._collapse:
             self._signatures.update(zip(found, signatures(self._views[0].model, codes).cpu(), strict=True))
 
     def _score(self, entries: Entries, each: Callable[..., Iterable[None]]) -> None:

@@ -49,7 +49,8 @@ class Scan:
         if device.type == "cuda" and hasattr(faiss, "GpuIndexFlatIP"):
             self._copy = GpuCopy(device.index or 0)
             for shard in self._shards:
-                self._copy.add(shard.nibbles())
+                for block in shard.nibbles():
+                    self._copy.add(block)
 
     def add(self, sketches: NDArray[np.uint8]) -> None:
         nibbles = np.empty((len(sketches), DIMENSIONS), np.uint8)

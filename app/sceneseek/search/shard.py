@@ -1,6 +1,7 @@
 """A run of sketches, split by bits. A scan is bound by the bytes that it reads, so it reads only half of them."""
 
 import io
+from collections.abc import Iterator
 from typing import Any, Self
 
 import faiss
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from sceneseek.ranking.sketch import DIMENSIONS, crumb_products, pack_crumbs, unpack_crumbs
 
-CAPACITY = 2**18  # rows
+CAPACITY, BLOCK = 2**18, 2**14  # rows
 # Fast-scan adds 8-bit table entries in 16 bits, each scaled to the largest of the probe's coordinates, so a close
 # match can overflow. Spare coordinates, 0 in every sketch, let the probe set that scale.
 SPARE = 4
@@ -32,9 +33,12 @@ class Shard:
         # Merging ready-made codes would be faster, but FAISS then overruns a list that ends on a whole block.
         self._high.add(np.pad(nibbles & 12, ((0, 0), (0, SPARE))).astype(np.float32))
 
-    def nibbles(self) -> NDArray[np.uint8]:
-        high = torch.from_numpy(self._high.reconstruct_n()[:, :DIMENSIONS]).byte()
-        return (high + unpack_crumbs(torch.from_numpy(self._low[: len(self)]))).numpy()
+    def nibbles(self) -> Iterator[NDArray[np.uint8]]:
+        """What was added, in blocks, since FAISS hands it back as floats."""
+        for start in range(0, len(self), BLOCK):
+            low = torch.from_numpy(self._low[start : min(start + BLOCK, len(self))])
+            high = torch.from_numpy(self._high.reconstruct_n(start, len(low))[:, :DIMENSIONS]).byte()
+            yield (high + unpack_crumbs(low)).numpy()
 
     def lowest_by_high_bits(
         self, probes: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
