@@ -10,7 +10,7 @@ from benchmarks.data import Data
 PARTS = {
     "indexing": "indexing", "costs": "costs", "rescanning": "indexing", "searching": "searching",
     "features": "features", "million": "searching", "graph": "searching", "paper": "searching",
-    "deployment": "deployment", "gpu": "gpu",
+    "duplicates": "duplicates", "deployment": "deployment", "gpu": "gpu",
 }  # fmt: skip
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from sceneseek.imaging.fingerprint import LENGTH
 from sceneseek.imaging.folders import image_files
 from sceneseek.runtime.devices import cores
 
@@ -96,7 +97,8 @@ def _fill(library):
         levels = (structure.levels * (0.6 + 0.4 * torch.rand(structure.levels.shape, generator=random))).ceil()
         structure = replace(structure, levels=levels, summary=texture.summarise(levels, structure.slots))
         rows = model.encoder.store(Codes({"layout": layout, "structure": structure}))
-        new = [Content(f"{start + n:064x}", (128, 128), False, None, b"", row) for n, row in enumerate(rows)]
+        marks = [row.tobytes() for row in (25 * torch.randn(count, LENGTH, generator=random)).char().numpy()]
+        new = [Content(f"{start + n:064x}", (128, 128), False, None, b"", marks[n], row) for n, row in enumerate(rows)]
         with database.write() as write:
             codes.add(write, model, new)
             ids = codes.encoded(write.connection, model, [content.sha256 for content in new]).values()

@@ -1,13 +1,11 @@
 """Figures of quality that `sceneseek evaluate` does not give.  python -m benchmarks.quality STUDY FOLDER"""
 
 import argparse
-import itertools
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import torch.nn.functional as F
-from PIL import Image, ImageEnhance
 
 from benchmarks.measure import report, seconds
 from sceneseek.imaging.canvas import Canvas
@@ -54,31 +52,30 @@ def dinov2_others(folder):
 
 
 def duplicates(folder):
-    """Pairs found among FOLDER's photos and three copies of each."""
+    """Groups found among photos, lookalikes and copies of each. FOLDER holds gallery/ and products/."""
     from sceneseek import Library
+    from tests import lookalikes
     from tests.pictures import saved
 
-    files = {}
-    for n, path in enumerate(image_files(folder)):
-        photo = Image.open(path).convert("RGB")
-        files |= {
-            f"{n}/original": path.read_bytes(),
-            f"{n}/halved": saved(photo.reduce(2)),
-            f"{n}/recompressed": saved(photo, quality=30),
-        }
-        files[f"{n}/brightened"] = saved(ImageEnhance.Brightness(photo).enhance(1.3))
-    with tempfile.TemporaryDirectory() as home, Library(home) as library:
-        library.index(files=files)
-        library.find_duplicates()
-        pairs = [
-            pair
-            for group in library.duplicates(len(files)).groups
-            for pair in itertools.combinations((image.name.split("/") for image in group), 2)
-        ]
-    right = [{a[1], b[1]} for a, b in pairs if a[0] == b[0]]
-    report("Precision", len(right) / len(pairs))
-    for kind in ("halved", "recompressed", "brightened"):
-        report(f"Recall, {kind}", right.count({"original", kind}) / (len(files) / 4))
+    originals = {
+        "photos": [path.read_bytes() for path in image_files(folder / "gallery")],
+        "products": [path.read_bytes() for path in image_files(folder / "products")],
+        "pages": [saved(lookalikes.page(seed)) for seed in range(20)],
+        "screenshots": [saved(lookalikes.screenshot(seed, lines=3), "PNG") for seed in range(20)],
+    }
+    for kind, pictures in originals.items():
+        files = {f"{n}/original": data for n, data in enumerate(pictures)}
+        for n, picture in enumerate(map(lookalikes.opened, pictures)):
+            files |= {f"{n}/{name}": copy(picture) for name, copy in lookalikes.COPIES.items()}
+        with tempfile.TemporaryDirectory() as home, Library(home) as library:
+            library.index(files=files)
+            library.find_duplicates()
+            groups = [[image.name.split("/") for image in group] for group in library.duplicates(len(files)).groups]
+        report(f"{len(pictures)} {kind}: false groups", sum(len({n for n, _ in group}) > 1 for group in groups))
+        found = [name for group in groups for n, name in group if [n, "original"] in group and name != "original"]
+        report(f"{len(pictures)} {kind}: copies found", len(found) / (len(files) - len(pictures)))
+        for name in lookalikes.COPIES:
+            report(f"    {name}", found.count(name) / len(pictures))
 
 
 def solvers(folder):

@@ -58,6 +58,8 @@ class History(RuleBasedStateMachine):
 
     @rule(path=PATHS, picture=st.integers(0, 11))
     def add_or_edit(self, path, picture):
+        if (old := self.images.get(path)) and old.state == "missing" and old.picture != picture:
+            self.images[f"replaced{next(self.serial)}"] = self.images.pop(path)
         self.library.index(write(self.photos, {path: PICTURES[picture] + b"%d" % next(self.serial)}))
         self.note(path, picture)
 

@@ -51,5 +51,9 @@ class DatabaseDownError(UnavailableError):
     """The database does not answer."""
 
 
+class OutOfMemoryError(UnavailableError):
+    """There was too little memory to decode a picture, which says nothing against the picture."""
+
+
 class DiskFullError(SceneseekError):
     """There is no room left to write."""

@@ -5,6 +5,7 @@ A method checks its arguments and hands the work on. The options that several me
 """
 
 import contextlib
+import functools
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,10 +16,11 @@ from pathlib import Path
 from types import EllipsisType
 from typing import IO, Any, BinaryIO, Literal, Self, TypeVar
 
-from sceneseek.catalog import checks, duplicates, images, jobs, labels, models, originals, removal, roots
+from sceneseek.catalog import checks, duplicates, images, jobs, labels, models, originals, removal, roots, scratch
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.jobs import Lease
+from sceneseek.catalog.sessions import Sessions
 from sceneseek.errors import (
     InvalidRequestError,
     MissingExtraError,
@@ -30,13 +32,16 @@ from sceneseek.errors import (
 from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
 from sceneseek.ingest import indexing, reindexing
+from sceneseek.ingest.departures import recover_labels
 from sceneseek.ingest.receiving import Upload
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
 from sceneseek.ingest.watching import Watcher
+from sceneseek.jobs import upkeep
 from sceneseek.jobs.background import POLL_SECONDS, Background
+from sceneseek.jobs.fingerprinting import add_fingerprints
 from sceneseek.jobs.pipeline import Extractor, LocalExtractor
-from sceneseek.jobs.runner import Runner
+from sceneseek.jobs.runner import Kinds, Runner
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import choose_device, cores
 from sceneseek.runtime.workers import Workers
@@ -69,7 +74,7 @@ from sceneseek.schemas.requests import (
     from_arguments,
 )
 from sceneseek.search.checks import check_device, check_index
-from sceneseek.search.duplicates import find_duplicates
+from sceneseek.search.duplicates import confirm_groups, find_duplicates
 from sceneseek.search.examples import Example, as_example
 from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
@@ -82,7 +87,19 @@ Files = Mapping[str, bytes | IO[bytes]] | Iterable[tuple[str, bytes | IO[bytes]]
 Json = Mapping[str, Any] | str  # an object, or its JSON text
 Result = TypeVar("Result")
 
-JOBS = {"index": indexing.index, "reindex": reindexing.reindex, "duplicates": find_duplicates}
+CHORES: upkeep.Chores = {
+    "sweep": lambda job: job.catalog.sweep(),
+    "labels": recover_labels,
+    "fingerprints": add_fingerprints,
+    "groups": confirm_groups,
+}
+JOBS: Kinds = {
+    "index": indexing.index,
+    "reindex": reindexing.reindex,
+    "duplicates": find_duplicates,
+    "upkeep": functools.partial(upkeep.do_chores, CHORES),
+}
+UPKEEP_SECONDS = 3  # that a starting server waits for its chores, before it answers beside them
 
 
 class Library:
@@ -118,6 +135,8 @@ class Library:
         except BaseException:
             self._catalog.close()
             raise
+        scratch.sweep(self.settings.home)
+        self.sessions = Sessions(self._database)
         self._model = models.CurrentModel(self._database, self.settings.device)
         self._searcher = Searcher(self._catalog, self._model, self._decoders, self._device)
         self._extractor = self._choose_extractor()
@@ -139,10 +158,13 @@ class Library:
     def start(self) -> None:
         """Get ready to serve: load the index and kernels, then run jobs and watch folders in the background."""
         self._quick.run(self._searcher.warm_up)
-        chores = [self._catch_up]
+        steps = [self._catch_up]
         if self.settings.watch_seconds:
-            chores.append(Watcher(self._catalog, self._runner.stopping, self._rescan).look)
-        self._background = self._background or Background(self._runner, chores, lambda: self._searcher.save(0.1))
+            steps.append(Watcher(self._catalog, self._runner.stopping, self._rescan).look)
+        job_id = upkeep.queue(self._runner, self._catalog)
+        self._background = self._background or Background(self._runner, steps, lambda: self._searcher.save(0.1))
+        if job_id:
+            upkeep.wait(self._catalog, job_id, UPKEEP_SECONDS)
 
     def close(self) -> None:
         """Stop all threads and save the index. Unfinished jobs go back to the queue."""
@@ -169,6 +191,12 @@ class Library:
         from sceneseek.jobs.cluster import ClusterExtractor
 
         return ClusterExtractor(self.settings.dask_scheduler, self._catalog.store.location, local)
+
+    def _do_chores(self) -> None:
+        """Do any pending chores now, unless this library or another process does them in the background."""
+        job_id = None if self._background else upkeep.queue(self._runner, self._catalog)
+        if job_id and (lease := self._runner.take(id=job_id)):
+            self._complete(lease, None)
 
     def _catch_up(self) -> None:
         """Apply other processes' writes to the index, so that no search has many to wait for."""
@@ -212,7 +240,7 @@ class Library:
         `mode` and `weight` choose the distance; `crop`, `mask` and `mirror` change what is matched; `collapse` folds
         near-duplicates; `exact` skips the shortlist; and the arguments from `max_distance` on are filters.
         """
-        options = from_arguments(SearchOptions, locals())
+        options = self._prepared(from_arguments(SearchOptions, locals()))
         workers = self._slow if exact else self._quick
         return workers.run(self._searcher.search, _several(like), _several(unlike), options)
 
@@ -242,7 +270,7 @@ class Library:
         taken_to: date | str | None = None,
     ) -> list[list[Match] | SceneseekError]:
         """Run one `search` for each example. One that cannot be read has its error in place of its results."""
-        options = from_arguments(SearchOptions, locals())
+        options = self._prepared(from_arguments(SearchOptions, locals()))
         return self._each(lambda example: self._searcher.search([example], [], options), examples, options.exact)
 
     def encode(self, example: Example) -> Encoding:
@@ -266,6 +294,11 @@ class Library:
         return self._quick.run(
             self._searcher.explain, as_example(query), match_id, Box(*box) if box else None, mirrored
         )
+
+    def _prepared(self, options: SearchOptions) -> SearchOptions:
+        if options.collapse:
+            self._do_chores()
+        return options
 
     def _each(
         self, function: Callable[[Example], Result], examples: Sequence[Example], slow: bool
@@ -330,6 +363,7 @@ class Library:
     ) -> Job:
         """Group near-duplicates, for `duplicates` to list. With `background`, the job is only queued."""
         request = {"collection": checked(Labels, {"collection": collection}).collection}
+        self._do_chores()
         lease = self._runner.submit("duplicates", request, keep=not background)
         return self._queued(lease) if background else self._complete(lease, progress)
 
@@ -365,6 +399,8 @@ class Library:
         uploads = [Upload(name, io.BytesIO(file) if isinstance(file, bytes) else file) for name, file in named]
         if not paths and not uploads:
             raise InvalidRequestError("nothing to index: give files or a path")
+        if keep:
+            self._do_chores()
         targets = resolve_targets(self._catalog, paths, given.collection, confined)
         with contextlib.ExitStack() as stack:
             uploads += (
@@ -447,6 +483,7 @@ class Library:
 
     def duplicates(self, limit: int = 100, cursor: int = 0) -> DuplicatePage:
         """List the groups that the latest `find_duplicates` found."""
+        self._do_chores()
         with self._database.read() as connection:
             return duplicates.page(connection, limit, cursor)
 
@@ -480,7 +517,7 @@ class Library:
             return removal.delete(write, image_id)
 
     def restore(self, image_id: int) -> Image:
-        """Bring back a deleted image, with its labels."""
+        """Bring back a deleted image, with its labels. It is refused if its file has gone."""
         with self._database.write() as write:
             return removal.restore(write, self._model.head(write.connection)[1], image_id)
 
@@ -488,7 +525,7 @@ class Library:
         """Forget deleted images for good, with their uploads; and with `missing`, those whose file is gone."""
         with self._database.write() as write:
             hashes = removal.purge(write, missing)
-        self._catalog.collect_garbage(hashes)
+        self._catalog.sweep(hashes)
         return len(hashes)
 
     def export_csv(self, chosen: Iterable[Image]) -> Iterator[bytes]:
@@ -501,12 +538,11 @@ class Library:
 
     # Files
 
-    def thumbnail(self, image_id: int) -> bytes:
-        """Give a JPEG of up to 512 pixels, also of a missing or deleted image."""
-        image = self._row(image_id, None)
-        with contextlib.suppress(NotFoundError):
-            if stored := self._catalog.store.read("thumbnails", image.sha256):
-                return stored
+    def thumbnail(self, image_id: int, removed: bool = True) -> bytes:
+        """Give a JPEG of up to 512 pixels; with `removed`, also of a missing or deleted image."""
+        image = self._row(image_id, None if removed else "present")
+        if stored := self._catalog.store.thumbnail(image.sha256):
+            return stored
         source = locations.source(originals.locate(self._catalog, image))
         made = self._quick.run(self._decoders.run, render, source, THUMBNAIL)
         self._catalog.store.put("thumbnails", image.sha256, made)
@@ -547,7 +583,7 @@ class Library:
         """Purge an indexed folder's images from the library, and stop watching it. Its files are not touched."""
         with self._database.write() as write:
             roots.forget(write, roots.find(write.connection, folder))
-        self._catalog.collect_garbage([])
+        self._catalog.sweep()
 
     # Getting data out
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sceneseek.api import traffic
+from sceneseek.api import access, traffic
 from sceneseek.search.searcher import Searcher
 from tests.pictures import jpeg, write
 from tests.running import eventually, only_posix, only_sqlite
@@ -66,6 +66,27 @@ def test_the_cookie_is_not_the_key_and_works_only_from_our_own_page(locked):
         assert locked.delete("/images/1", headers=foreign).status_code == 401
     locked.delete("/session")
     assert locked.get("/images/1").status_code == 401
+
+
+def test_sessions_are_separate_and_end_on_every_replica_at_sign_out_or_when_they_expire(locked, serve, monkeypatch):
+    def sign_in():
+        locked.cookies.clear()
+        return {"Cookie": locked.post("/session", headers=WRITE).headers["set-cookie"].partition(";")[0]}
+
+    replica, first, second = serve(api_key="write-key"), sign_in(), sign_in()
+    assert "set-cookie" not in replica.post("/session", headers=first).headers
+    locked.delete("/session", headers=first)
+    monkeypatch.setattr(access, "SESSION_SECONDS", -1)
+    statuses = [replica.get("/images/1/original", headers=each).status_code for each in (first, second, sign_in())]
+    assert statuses == [401, 200, 401]
+
+
+def test_the_read_key_sees_nothing_of_removed_photos(locked):
+    locked.delete("/images/1", headers=WRITE)
+    paths = ["/images?state=deleted", "/images?state=missing", "/images/1", "/images/1/thumbnail", "/images/1/preview"]
+    assert [locked.get(path, headers=READ).status_code for path in paths] == [403, 403, 404, 404, 404]
+    assert locked.post("/export/csv", data={"ids": 1}, headers=READ).status_code == 404
+    assert locked.get("/images/1/thumbnail", headers=WRITE).status_code == 200
 
 
 def test_without_a_key_foreign_and_forwarded_requests_are_refused(serve):

@@ -1,5 +1,6 @@
 """Against moto's S3 server, on loopback."""
 
+import io
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import s3fs
 
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
+from tests.imaging.files import refuse
 from tests.pictures import jpeg
 from tests.running import by_name, command, counts, free_port, only_sqlite, process
 
@@ -49,6 +51,22 @@ def test_uploads_and_thumbnails_can_live_in_a_bucket(bucket, open_library, tmp_p
     library.purge()
     assert len(bucket.find("bucket/store")) == 3
     assert not (library.settings.home / "store").exists()
+
+
+def test_an_interrupted_write_leaves_no_object_and_uploading_again_mends_a_short_one(bucket, open_library):
+    class Interrupted(io.BytesIO):
+        def read(self, size):
+            return super().read(100) if not self.tell() else refuse()
+
+    library = open_library(store_url="s3://bucket/store")
+    with pytest.raises(SceneseekError):
+        library._catalog.store.put("originals", "0" * 64, Interrupted(jpeg(1)))
+    assert not bucket.find("bucket/store/originals")
+    library.index(files={"a.jpg": jpeg(1)})
+    bucket.pipe(bucket.find("bucket/store/originals")[0], jpeg(1)[:100])
+    library.index(files={"a.jpg": jpeg(1)})
+    with library.original(1) as file:
+        assert file.read() == jpeg(1)
 
 
 def test_a_prefix_is_indexed_incrementally(bucket, library):

@@ -28,6 +28,10 @@ def refuse(*_):
     raise OSError(errno.EACCES, "Permission denied")
 
 
+def run_out_of_memory(*_):
+    raise MemoryError
+
+
 def read_or_crash(location, *others):
     return os._exit(9) if "poison" in location else read_file(location, *others)
 

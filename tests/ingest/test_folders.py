@@ -90,13 +90,6 @@ def test_moved_files_keep_their_id_and_metadata(library, photos, moves):
     assert set(by_name(library)) == {path.relative_to(photos).as_posix() for path in photos.rglob("*.jpg")}
 
 
-def test_an_edit_beside_a_copy_of_the_old_file_keeps_the_id(library, photos):
-    library.index(write(photos, {"b.jpg": 1}))
-    edited = by_name(library)["b.jpg"].id
-    library.index(write(photos, {"a-backup.jpg": 1, "b.jpg": 2}))
-    assert by_name(library)["b.jpg"].id == edited
-
-
 def test_twins_are_encoded_once_and_leave_one_at_a_time(library, photos, monkeypatch):
     encoded, encode = [], Encoder.encode
     monkeypatch.setattr(

@@ -127,6 +127,17 @@ def test_a_released_library_keeps_its_weights_when_opened_with_default_and_hears
     assert library.search(released.folder / "photos/a.jpg", k=1)[0].name == "a.jpg"
 
 
+@pytest.mark.parametrize("released", ["default"], indirect=True)
+def test_a_released_library_gains_fingerprints_and_loses_its_false_groups(released, settings, open_library):
+    released.install(settings)
+    with contextlib.closing(Database(settings.get("database_url"), settings["home"])) as old, old.write() as write:
+        write.connection.exec_driver_sql("INSERT INTO duplicates SELECT id, 1 FROM images")
+    library = open_library()
+    assert [sorted(names(group)) for group in library.duplicates().groups] == [["é/b.jpg", "é/twin.jpg"]]
+    library.index(files={"copy.jpg": jpeg(1, (160, 120), quality=60)})
+    assert len(library.search(jpeg(1, (160, 120)), collapse=True)[0].duplicates) == 1
+
+
 KILLED_HALF_WAY = """if True:
     import os, signal, sqlalchemy, sceneseek
 

@@ -62,7 +62,7 @@ def test_degenerate_images_encode_to_finite_numbers(encoder, pattern):
     codes = encode(encoder, [Image.fromarray(np.tile(pattern, (256 // len(pattern),) * 2).astype(np.uint8))])
     assert y(codes).isfinite().all()
     assert beta(codes).norm().item() == pytest.approx(1, abs=1e-4)
-    assert Query(encoder.model, codes).distances(encode(encoder, [scene(0)])).isfinite().all()
+    assert Query(encoder.model, codes).distances_by_example(encode(encoder, [scene(0)])).isfinite().all()
 
 
 @pytest.mark.parametrize("mode", ["blend", "layout", "structure"])

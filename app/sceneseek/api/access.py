@@ -4,12 +4,17 @@ import hashlib
 import hmac
 import ipaddress
 import re
+import secrets
 from typing import Literal
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sceneseek.api.problems import problem
+from sceneseek.catalog.sessions import Sessions
+from sceneseek.errors import UnavailableError
+from sceneseek.schemas.limits import SESSION_SECONDS
 from sceneseek.settings import Settings
 
 Role = Literal["write", "read"]
@@ -29,40 +34,61 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, sessions: Sessions) -> None:
         keys = {"write": settings.api_key, "read": settings.read_key}
         self._keys: dict[Role, bytes] = {
             role: key.get_secret_value().encode() for role in ("write", "read") if (key := keys[role])
         }
-        # A cookie holds a value derived from the key, so that it cannot be sent as one.
-        self.cookies = {
-            role: hashlib.scrypt(key, salt=b"sceneseek", n=2**12, r=8, p=1, dklen=32).hex()
-            for role, key in self._keys.items()
-        }
-        self.keyless = not self._keys
+        self._sessions, self.keyless = sessions, not self._keys
         # Browsers share cookies between the ports of a host, so each service has its own name for it.
-        self.cookie_name = f"sceneseek-{hashlib.sha256(self.cookies.get('write', '').encode()).hexdigest()[:4]}"
+        derived = hashlib.scrypt(self._keys.get("write", b""), salt=b"sceneseek", n=2**12, r=8, p=1, dklen=2)
+        self.cookie_name = f"sceneseek-{derived.hex()}"
 
-    def role(self, request: Request) -> Role | None:
+    async def role(self, request: Request) -> Role | None:
         if self.keyless:
             return "write"
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return _holder(key.strip().encode("latin-1"), self._keys)
-        # SameSite treats another port or subdomain as the same site.
-        if request.method not in ("GET", "HEAD") and _is_cross_origin(request):
-            return None
-        return _holder(
-            request.cookies.get(self.cookie_name, "").encode(),
-            {role: value.encode() for role, value in self.cookies.items()},
-        )
+        if request.headers.get("authorization", "").lower().startswith("bearer"):
+            return self._key_holder(request)
+        digests = self._digests(request)
+        found = await run_in_threadpool(self._sessions.find, digests) if digests else None
+        return digests[found] if found else None
 
-    def refusal(self, request: Request) -> tuple[int, str] | None:
-        if self.keyless:
-            foreign = _foreign(request)
-            return (403, f"without a key, a request {foreign} is refused: {REMEDY}") if foreign else None
-        path, role = request.scope["path"].removeprefix(request.scope.get("root_path", "")), self.role(request)
-        if role == "write" or PUBLIC.fullmatch(path):
+    def sign_in(self, request: Request) -> str | None:
+        """Begin a session for a request that has a key, and return its cookie. A cookie cannot get another."""
+        if not (role := self._key_holder(request)):
+            return None
+        cookie = secrets.token_urlsafe(32)
+        self._sessions.begin(_digest(self._keys[role], cookie), SESSION_SECONDS)
+        return cookie
+
+    def sign_out(self, request: Request) -> None:
+        if (digests := self._digests(request)) and (digest := self._sessions.find(digests)):
+            self._sessions.end(digest)
+
+    def _key_holder(self, request: Request) -> Role | None:
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        given = key.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+        return next((role for role, own in self._keys.items() if hmac.compare_digest(given, own)), None)
+
+    def _digests(self, request: Request) -> dict[str, Role]:
+        """What the request's session would be known by under each key. Changing a key so ends its sessions."""
+        cookie = request.cookies.get(self.cookie_name)
+        # SameSite treats another port or subdomain as the same site.
+        if not cookie or (request.method not in ("GET", "HEAD") and _is_cross_origin(request)):
+            return {}
+        return {_digest(key, cookie): role for role, key in self._keys.items()}
+
+    async def admit(self, request: Request) -> tuple[int, str] | None:
+        """Note the request's role in its state. Returns the status and the reason, if it is refused."""
+        path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+        public, request.state.role = PUBLIC.fullmatch(path), None
+        if self.keyless and (foreign := _foreign(request)):
+            return 403, f"without a key, a request {foreign} is refused: {REMEDY}"
+        try:
+            request.state.role = role = await self.role(request)
+        except UnavailableError:  # without the database, no session can be told from a guess
+            return None if public and path != "/session" else (503, "the database is away: try again shortly")
+        if role == "write" or public:
             return None
         if role is None:
             return 401, "this needs a valid key, sent as `Authorization: Bearer KEY`"
@@ -77,12 +103,12 @@ class Guard:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._access.refusal(Request(scope)) if scope["type"] == "http" else None
+        refusal = await self._access.admit(Request(scope)) if scope["type"] == "http" else None
         await (problem(*refusal) if refusal else self._app)(scope, receive, send)
 
 
-def _holder(given: bytes, secrets: dict[Role, bytes]) -> Role | None:
-    return next((role for role, secret in secrets.items() if hmac.compare_digest(given, secret)), None)
+def _digest(key: bytes, cookie: str) -> str:
+    return hmac.digest(key, cookie.encode(), "sha256").hex()
 
 
 def _foreign(request: Request) -> str | None:

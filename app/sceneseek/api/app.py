@@ -42,7 +42,7 @@ def create_app(library: Library) -> FastAPI:
         responses=problems.RESPONSES,
         exception_handlers=problems.HANDLERS,
     )
-    app.state.library, app.state.access = library, Access(library.settings)
+    app.state.library, app.state.access = library, Access(library.settings, library.sessions)
     for module in (search, jobs, images, service):
         app.include_router(module.router)
     app.mount("/assets", StaticFiles(directory=str(resources.files("sceneseek") / "web")))

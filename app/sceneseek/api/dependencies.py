@@ -13,5 +13,10 @@ async def _library(request: Request) -> Library:
     return library
 
 
+async def _may_write(request: Request) -> bool:
+    return bool(request.state.role == "write")
+
+
+MayWrite = Annotated[bool, Depends(_may_write)]
 TheLibrary = Annotated[Library, Depends(_library)]
 KEY = Depends(HTTPBearer(auto_error=False))  # only gives the reference its Authorize button; `Guard` does the checking

@@ -8,7 +8,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary
+from sceneseek.errors import ForbiddenError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.library import Library
@@ -35,7 +36,9 @@ def _binary(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/images")
-def images(library: TheLibrary, listing: Annotated[Listing, Query()]) -> ImagePage:
+def images(library: TheLibrary, may_write: MayWrite, listing: Annotated[Listing, Query()]) -> ImagePage:
+    if listing.state != "present" and not may_write:
+        raise ForbiddenError("the read-only key does not see deleted or missing images")
     return library.page(**dict(listing))
 
 
@@ -67,12 +70,12 @@ def purge(library: TheLibrary, missing: bool = False) -> Purged:
 
 
 @router.get("/images/{image_id}/thumbnail", **_binary("image/jpeg"))
-def thumbnail(library: TheLibrary, image_id: int, v: str | None = None) -> Response:
+def thumbnail(library: TheLibrary, may_write: MayWrite, image_id: int, v: str | None = None) -> Response:
     """Up to 512 pixels, upright, in sRGB and without EXIF.
 
     Browsers may cache it if the URL has `v`, which is any text that changes with the image's `sha256`.
     """
-    return _jpeg(library.thumbnail(image_id), v)
+    return _jpeg(library.thumbnail(image_id, removed=may_write), v)
 
 
 @router.get("/images/{image_id}/preview", **_binary("image/jpeg"))

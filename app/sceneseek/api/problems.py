@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastapi import Request
+from fastapi import Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
 
 from sceneseek import errors
-from sceneseek.imaging.locations import display
+from sceneseek.imaging.locations import display, is_disk_full
 from sceneseek.schemas.requests import describe
 
 STATUS: dict[type[Exception], int] = {
@@ -41,7 +43,18 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     return problem(422, describe(error.errors()))
 
 
-HANDLERS: dict[Any, Callable[..., Any]] = {errors.SceneseekError: _refused, RequestValidationError: _invalid}
+async def _unparsed(request: Request, error: HTTPException) -> Response:
+    """FastAPI calls anything that stops it reading a form a bad request, even a disk that has no room for it."""
+    if is_disk_full(error.__cause__):
+        return problem(507, "the disk of the server's temporary folder is full")
+    return await http_exception_handler(request, error)
+
+
+HANDLERS: dict[Any, Callable[..., Any]] = {
+    errors.SceneseekError: _refused,
+    RequestValidationError: _invalid,
+    HTTPException: _unparsed,
+}
 RESPONSES: dict[int | str, dict[str, Any]] = {
     "4XX": {
         "model": Problem,

@@ -11,6 +11,7 @@ from sceneseek.api.access import Access, Role
 from sceneseek.api.dependencies import KEY, TheLibrary
 from sceneseek.errors import UnavailableError
 from sceneseek.runtime import metrics
+from sceneseek.schemas.limits import SESSION_SECONDS
 from sceneseek.schemas.records import Health, Record
 
 router = APIRouter(tags=["service"], dependencies=[KEY])
@@ -36,35 +37,37 @@ def page() -> HTMLResponse:
 
 @router.get("/session")
 async def session(request: Request) -> Session:
-    access: Access = request.app.state.access
-    return Session(role=access.role(request), keyless=access.keyless)
+    return Session(role=request.state.role, keyless=request.app.state.access.keyless)
 
 
 @router.post("/session")
-async def sign_in(request: Request, response: Response) -> Session:
-    """Trade the key for a cookie, since a page's images and event streams cannot send a header."""
+def sign_in(request: Request, response: Response) -> Session:
+    """Trade the key for a cookie, since a page's images and event streams cannot send a header. It lasts a week."""
     access: Access = request.app.state.access
-    if not access.keyless and (role := access.role(request)):
-        secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
-        # Without a path, the browser scopes it to wherever a proxy has put the service.
-        response.set_cookie(
-            access.cookie_name, access.cookies[role], path=None, secure=secure, httponly=True, samesite="strict"
-        )
-    return await session(request)
+    if cookie := access.sign_in(request):
+        _set_cookie(request, response, cookie, SESSION_SECONDS)
+    return Session(role=request.state.role, keyless=access.keyless)
 
 
 @router.delete("/session", status_code=204)
-async def sign_out(request: Request, response: Response) -> None:
-    response.set_cookie(
-        request.app.state.access.cookie_name, "", max_age=0, path=None, httponly=True, samesite="strict"
-    )
+def sign_out(request: Request, response: Response) -> None:
+    """End this browser's session, on every replica."""
+    request.app.state.access.sign_out(request)
+    _set_cookie(request, response, "", 0)
+
+
+def _set_cookie(request: Request, response: Response, value: str, seconds: int) -> None:
+    secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
+    # Without a path, the browser scopes it to wherever a proxy has put the service.
+    name = request.app.state.access.cookie_name
+    response.set_cookie(name, value, max_age=seconds, path=None, secure=secure, httponly=True, samesite="strict")
 
 
 @router.get("/health", response_model_exclude_none=True)
 def health(request: Request, library: TheLibrary) -> Health:
     """Liveness. Without the key, or while the database is away, it has only `status`."""
     try:
-        return library.health() if request.app.state.access.role(request) else Health()
+        return library.health() if request.state.role else Health()
     except UnavailableError:
         return Health()
 

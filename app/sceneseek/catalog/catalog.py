@@ -1,15 +1,17 @@
 """A library's database and file store, opened together, and the clean-ups that must keep the two in step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from sceneseek.catalog import contents
-from sceneseek.catalog.database import Database
+from sceneseek.catalog import chores, contents, jobs
+from sceneseek.catalog.database import Database, batched
 from sceneseek.catalog.store import Store
 from sceneseek.catalog.tables import library
 from sceneseek.errors import UnavailableError
 from sceneseek.settings import Settings
+
+ERASED_AT_ONCE = 100  # under the write lock
 
 
 class Catalog:
@@ -30,38 +32,65 @@ class Catalog:
     def claim_store(self) -> None:
         """Check that the file store belongs to this database. A new library takes a store that has no owner."""
         with self.database.read() as connection:
-            if self.store.owner() == token(connection):
+            if token(connection) in self.store.owners():
                 return
         with self.database.write() as write:
             # A library that is all in its home has no other store to mistake for its own, so it may begin a new one.
             self_contained = not (self.settings.database_url or self.settings.store_url)
-            if (write.model_id is None or self_contained) and self.store.owner() is None:
+            if (write.model_id is None or self_contained) and not self.store.owners():
                 self.store.claim(token(write.connection))
-            if self.store.owner() != token(write.connection):
+            if token(write.connection) not in self.store.owners():
                 raise UnavailableError(
                     f"{self.store.location} is not the file store of this library's database: "
-                    "every process needs the same SCENESEEK_STORE_URL, and each library its own"
+                    "every process needs the same SCENESEEK_STORE_URL, and each library its own. "
+                    "If a restore was interrupted, run it again"
                 )
 
-    def remove_originals(self, hashes: Sequence[str]) -> None:
+    def remove_originals(self, hashes: Collection[str]) -> None:
         """Erase those of some stored files that nothing needs.
 
         It holds the write lock, since an upload claims its hash before it stores the file.
         """
-        if hashes:
+        for some in batched(hashes, ERASED_AT_ONCE):
             with self.database.write() as write:
-                for sha256 in contents.unneeded_originals(write, hashes):
-                    self.store.remove("originals", sha256)
+                unneeded = contents.unneeded_originals(write, [name[:64] for name in some])
+                for name in some:
+                    if name[:64] in unneeded:
+                        self.store.remove("originals", name)
 
-    def collect_garbage(self, released: Sequence[str]) -> None:
-        """Remove the contents that no image has, and their files. `released` are hashes that purged images had."""
+    def strays(self) -> tuple[set[str], set[str]]:
+        """The names of the stored originals, and of the thumbnails, that nothing needs."""
+        originals, thumbnails = self.store.sizes("originals"), self.store.sizes("thumbnails")
+        with self.database.read() as connection:
+            if not self.store.serves(history(connection)):  # they may be the newer database's
+                return set(), set()
+            indexing = jobs.unfinished(connection, "index")  # which stores thumbnails before their contents
+            return (
+                originals.keys() - contents.stored_originals(connection).keys(),
+                set() if indexing else thumbnails.keys() - set(contents.hashes(connection)),
+            )
+
+    def sweep(self, released: Collection[str] = ()) -> None:
+        """Erase the contents that no image has, and every file that nothing needs.
+
+        `released` are hashes that purged images had. The chore `sweep` makes sure that this gets to its end.
+        """
         with self.database.write() as write:
             unused = contents.remove_unused(write)
-        for sha256 in unused:
-            self.store.remove("thumbnails", sha256)
-        self.remove_originals([*released, *unused])
+            jobs.forget_spent_labels(write)
+        originals, thumbnails = self.strays()
+        self.remove_originals({*originals, *released})
+        for name in {*thumbnails, *unused}:
+            self.store.remove("thumbnails", name)
+        with self.database.write() as write:
+            chores.finish(write, "sweep")
 
 
 def token(connection: Connection) -> str:
     """The name by which a file store knows this library."""
     return str(connection.scalar(select(library.c.token)))
+
+
+def history(connection: Connection) -> str:
+    """The name of this database's own course, which a restore begins anew."""
+    return str(connection.scalar(select(library.c.history)))

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, 
 from sceneseek.catalog.contents import add as add_contents
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.models import StoredModel
-from sceneseek.catalog.tables import Id, codes, contents, images, sketches
+from sceneseek.catalog.tables import Id, codes, contents, fingerprints, images, sketches
 from sceneseek.schemas.requests import LARGEST_ID
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.content import Content
@@ -17,7 +17,8 @@ WANTED = codes.c.content_id.in_(bindparam("ids", expanding=True))
 CODES = select(codes.c.content_id, codes.c.code).where(codes.c.signal_id == bindparam("signal"), WANTED)
 KEYS = select(codes.c.content_id, codes.c.signal_id).where(WANTED)
 
-Change = Row[*tuple[Any, ...]]  # an image's revision, id, state, content and blankness, and then its sketches
+# An image's revision, id, state, content, blankness and fingerprint, and then its sketches.
+Change = Row[*tuple[Any, ...]]
 
 
 def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
@@ -76,7 +77,9 @@ def count_lacking(connection: Connection, model: StoredModel) -> int:
 def changes_since(connection: Connection, model: StoredModel, revision: int) -> Iterator[Sequence[Change]]:
     """The images written after a revision, in batches, with a sketch or None for each signal that has them."""
     query: Select[*tuple[Any, ...]] = select(*images.c["revision", "id", "state", "content_id"], contents.c.blank)
-    query = query.select_from(images).outerjoin(contents)
+    query = (
+        query.add_columns(fingerprints.c.fingerprint).select_from(images).outerjoin(contents).outerjoin(fingerprints)
+    )
     for name, signal in model.encoder.signals.items():
         if signal.sketch_length:
             own = sketches.alias()

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, delete, exists, insert, select
 
+from sceneseek.catalog import fingerprints
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import contents, images, uploads
 from sceneseek.signals.content import Content
 
-UPLOADED = select(contents.c.sha256, images.c.name).join(images).where(images.c.root_id.is_(None))
+UPLOADED = select(contents.c.sha256, images.c.name, images.c.size).join(images).where(images.c.root_id.is_(None))
 
 
 def add(write: Write, new: Collection[Content]) -> dict[str, int]:
@@ -23,16 +24,19 @@ def add(write: Write, new: Collection[Content]) -> dict[str, int]:
     ]
     if rows:
         write.connection.execute(insert(contents), rows)
-    return dict(write.connection.execute(find).all())
+    ids = dict(write.connection.execute(find).all())
+    fingerprints.add(write, {id: unique[sha256].fingerprint for sha256, id in ids.items()})
+    return ids
 
 
 def hashes(connection: Connection) -> Iterable[str]:
     return connection.scalars(select(contents.c.sha256))
 
 
-def stored_originals(connection: Connection) -> dict[str, str]:
-    """The hashes whose file the store should have, each with a name: uploaded images, and uploads that are waiting."""
-    return dict(connection.execute(UPLOADED.union(select(uploads.c.sha256, uploads.c.name))).all())
+def stored_originals(connection: Connection) -> dict[str, tuple[str, int]]:
+    """The name and size of each file that the store should have, by hash: uploaded images, and waiting uploads."""
+    wanted = UPLOADED.union(select(*uploads.c["sha256", "name", "size"]))
+    return {sha256: (name, size) for sha256, name, size in connection.execute(wanted)}
 
 
 def remove_unused(write: Write) -> list[str]:

@@ -1,13 +1,12 @@
 """Copying a whole catalog from one database to another, for backups."""
 
-import secrets
-
 from sqlalchemy import Connection, delete, exists, insert, select, text, tuple_, update
 
+from sceneseek.catalog import chores
 from sceneseek.catalog.database import Database
-from sceneseek.catalog.tables import images, jobs, library, schema, snapshots, uploads
+from sceneseek.catalog.tables import images, jobs, library, schema, sessions, snapshots, uploads
 
-COPIED = [table for table in schema.sorted_tables if table not in (library, snapshots)]
+COPIED = [table for table in schema.sorted_tables if table not in (library, sessions, snapshots)]
 
 
 def is_unused(connection: Connection) -> bool:
@@ -15,18 +14,20 @@ def is_unused(connection: Connection) -> bool:
     return not any(connection.scalar(select(exists().select_from(table))) for table in (images, uploads))
 
 
-def restore_tables(source: Connection, database: Database) -> None:
+def restore_tables(source: Connection, database: Database, history: str, sweep: bool) -> None:
     """Replace a live catalog in one transaction. Running processes then drop their caches and lose their jobs."""
     with database.write() as write:
         copy_tables(source, write.connection)
-        write.connection.execute(update(library).values(history=secrets.token_hex(16)))
+        write.connection.execute(update(library).values(history=history))
         write.connection.execute(update(jobs).values(owner=None, leased_until=0))
+        if sweep:
+            chores.add(write, "sweep")
 
 
 def copy_tables(source: Connection, target: Connection) -> None:
     """Replace all that `target` has. The row of `library` is updated in place, since other writers wait on it."""
     target.execute(update(library).values(model_id=None))
-    for table in (snapshots, *reversed(COPIED)):
+    for table in (sessions, snapshots, *reversed(COPIED)):
         target.execute(delete(table))
     for table in COPIED:
         key, first = table.primary_key.columns, select(table).order_by(*table.primary_key).limit(1000)

@@ -178,5 +178,6 @@ def _connect(address: str | URL) -> Engine:
 def _configure_sqlite(connection: Any, _: Any) -> None:
     # The page size takes effect in a new file. Smaller pages would be left half empty by the codes of most signals.
     connection.executescript(
-        "PRAGMA page_size=8192; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864"
+        "PRAGMA page_size=8192; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+        "PRAGMA journal_size_limit=67108864"
     )

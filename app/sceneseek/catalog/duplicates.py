@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.images import ROWS, matching, records
@@ -13,25 +13,35 @@ from sceneseek.schemas.requests import Filters
 
 
 def candidates(connection: Connection, collection: str | None) -> Iterator[tuple[int, ...]]:
-    """The id and content of each image to compare, by id. Blank frames are never duplicates."""
-    query = matching(Filters(collection=collection)).add_columns(images.c.content_id).where(PRESENT, ~contents.c.blank)
-    return map(tuple, connection.execute(query.order_by(images.c.id)))
+    """The id, content and pixel count of each image to compare, by id. Blank frames are never duplicates."""
+    return _candidates(connection, matching(Filters(collection=collection)))
 
 
-def replace(write: Write, members: Iterable[Sequence[int]]) -> None:
-    """Each member is an image's id, and the id of the first image in its group."""
+def members(connection: Connection) -> Iterator[tuple[int, ...]]:
+    """The same for the images that are in a stored group."""
+    return _candidates(connection, matching(Filters()).join(duplicates, duplicates.c.image_id == images.c.id))
+
+
+def _candidates(connection: Connection, chosen: Select[int]) -> Iterator[tuple[int, ...]]:
+    query = chosen.add_columns(images.c.content_id, contents.c.width * contents.c.height)
+    return map(tuple, connection.execute(query.where(PRESENT, ~contents.c.blank).order_by(images.c.id)))
+
+
+def replace(write: Write, grouped: Iterable[Sequence[int]]) -> None:
+    """Each row is an image's id, its content, and the id of the first image in its group."""
     write.connection.execute(delete(duplicates))
-    for some in batched(members, 5000):
-        write.connection.execute(insert(duplicates), [{"image_id": image, "group_id": group} for image, group in some])
+    for some in batched(grouped, 5000):
+        rows = [{"image_id": image, "content_id": content, "group_id": group} for image, content, group in some]
+        write.connection.execute(insert(duplicates), rows)
 
 
 def page(connection: Connection, limit: int, after: int) -> DuplicatePage:
-    """The groups that still have two images or more."""
-    group = duplicates.c.group_id
-    live = select(group).join(images).where(PRESENT, group > after).group_by(group).having(func.count() > 1)
+    """The groups that still have two images or more. An image that has been edited since is in none."""
+    group, unchanged = duplicates.c.group_id, PRESENT & (duplicates.c.content_id == images.c.content_id)
+    live = select(group).join(images).where(unchanged, group > after).group_by(group).having(func.count() > 1)
     chosen = connection.scalars(live.order_by(group).limit(limit + 1)).all()
-    members = ROWS.add_columns(group).join(duplicates, duplicates.c.image_id == images.c.id)
-    found = connection.execute(members.where(PRESENT, group.in_(chosen[:limit])).order_by(group, images.c.id)).all()
+    rows = ROWS.add_columns(group).join(duplicates, duplicates.c.image_id == images.c.id)
+    found = connection.execute(rows.where(unchanged, group.in_(chosen[:limit])).order_by(group, images.c.id)).all()
     groups = collections.defaultdict(list)
     for member, record in zip(found, records(connection, found), strict=True):
         groups[member.group_id].append(record)

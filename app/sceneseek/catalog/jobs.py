@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
 
-from sceneseek.catalog.database import Write
+from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import failures, jobs, uploads
 from sceneseek.errors import NotFoundError
 from sceneseek.schemas.records import Failure, Job
@@ -101,12 +101,38 @@ def release(write: Write, lease: Lease) -> None:
 def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> None:
     settled = {"total": jobs.c.indexed + jobs.c.skipped + jobs.c.failed} if state == "done" else {}  # files come and go
     renew(write, lease, state=state, error=error, finished=time.time(), **settled)
+    if state == "done":
+        _forget_labels(write, jobs.c.id == lease.job_id)
 
 
 def cancel(write: Write, job_id: int) -> None:
     write.connection.execute(
         update(jobs).where(jobs.c.id == job_id, UNFINISHED).values(state="cancelled", finished=time.time())
     )
+    _forget_labels(write, jobs.c.id == job_id)
+
+
+def forget_spent_labels(write: Write) -> None:
+    """Drop the labels of the failed uploads that have nothing left to retry."""
+    failed = select(jobs.c.id, jobs.c.request).where(
+        jobs.c.state == "failed", ~exists().where(uploads.c.job_id == jobs.c.id)
+    )
+    spent = [id for id, request in write.connection.execute(failed).all() if not request.get("folders")]
+    for some in batched(spent):
+        _forget_labels(write, jobs.c.id.in_(some))
+
+
+def _forget_labels(write: Write, chosen: ColumnElement[bool]) -> None:
+    """A job that can add no more images must not keep their labels, which would outlive their purging."""
+    for id, request in write.connection.execute(select(jobs.c.id, jobs.c.request).where(chosen)).all():
+        if request.get("labels"):
+            write.connection.execute(update(jobs).where(jobs.c.id == id).values(request=request | {"labels": {}}))
+
+
+def unfinished(connection: Connection, kind: str) -> int | None:
+    """The id of a job of some kind that has not ended."""
+    job_id: int | None = connection.scalar(select(jobs.c.id).where(jobs.c.kind == kind, UNFINISHED).limit(1))
+    return job_id
 
 
 def cancel_all(write: Write, kind: str) -> None:

@@ -1,16 +1,24 @@
 """Adding and changing images: collections, tags, metadata and states."""
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import case, delete, exists, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import images, metadata_digests, tags
+from sceneseek.catalog.tables import contents, images, metadata_digests, tags
+from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.requests import Changes, Labels, checked
+
+HAS_LABELS = (
+    images.c.collection.is_not(None)
+    | exists().where(tags.c.image_id == images.c.id)
+    | exists().where(metadata_digests.c.image_id == images.c.id)
+)
 
 
 def digests(metadata: Mapping[str, JsonValue]) -> set[str]:
@@ -67,31 +75,48 @@ def _set_metadata(write: Write, image_id: int, metadata: dict[str, JsonValue]) -
         )
 
 
+def inherit(write: Write, heir: int, source: int) -> None:
+    """Add one image's labels to another's. Where they clash, the heir keeps its own."""
+    own, theirs = (
+        write.connection.execute(select(*images.c["collection", "metadata"]).where(images.c.id == id)).one()
+        for id in (heir, source)
+    )
+    names = write.connection.scalars(select(tags.c.tag).where(tags.c.image_id == source)).all()
+    change(write, [heir], Changes.model_construct(collection=own.collection or theirs.collection, add_tags=list(names)))
+    if theirs.metadata:
+        with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
+            _set_metadata(write, heir, theirs.metadata | own.metadata)
+
+
 def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
-    """Add present images without tags or metadata, and return their ids. The rows give the other columns."""
-    statement = insert(images).values(state="present", revision=write.revision, metadata={}).returning(images.c.id)
-    return list(write.connection.scalars(statement, rows)) if rows else []
+    """Add images without tags or metadata, and return their ids. The rows give the other columns."""
+    rows = [{"state": "present", **row, "revision": write.revision, "metadata": {}} for row in rows]
+    return list(write.connection.scalars(insert(images).returning(images.c.id), rows)) if rows else []
 
 
-def set_columns(
-    write: Write, ids: Collection[int], *, if_state: str | None = None, if_before: int | None = None, **values: Any
-) -> int:
-    """Update images under this write's revision, by which indexes learn of it. Returns how many.
+def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = None, **values: Any) -> int:
+    """Update images, or those of them in one state, under this write's revision, by which indexes learn of it.
 
-    It can be limited to those in one state, and to those that were last written before some revision.
+    Returns how many.
     """
     statement = update(images).values(revision=write.revision, **values)
     if if_state:
-        statement = statement.where(images.c.state == if_state)
-    if if_before is not None:
-        statement = statement.where(images.c.revision < if_before)
+        statement = statement.where(images.c.state.concat("") == if_state)  # which keeps SQLite to the ids
     return sum(write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids))
 
 
 def purge(write: Write, ids: Collection[int]) -> None:
-    """Forget all but where each file was, which keeps it out of later scans and tells indexes of the removal."""
+    """Forget all but each file's place and hash, which keep it out of later scans."""
     for some in batched(ids):
         for table in (tags, metadata_digests):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
-    set_columns(write, ids, if_state="missing", folder=None, filename=None)  # it may come back as a new image
+    sha256 = select(contents.c.sha256).where(contents.c.id == images.c.content_id).scalar_subquery()
+    set_columns(write, ids, if_state="deleted", purged_sha256=case((images.c.root_id.is_not(None), sha256)))
+    set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)  # it may come back as new
     set_columns(write, ids, state="purged", content_id=None, name="", collection=None, metadata={})
+
+
+def forget(write: Write, ids: Collection[int]) -> None:
+    """Purge images, and forget their files too. The bare rows remain, to tell indexes of the removal."""
+    purge(write, ids)
+    set_columns(write, ids, root_id=None, folder=None, filename=None, purged_sha256=None)

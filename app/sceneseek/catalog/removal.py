@@ -2,10 +2,13 @@
 
 from sqlalchemy import select
 
-from sceneseek.catalog import codes, images, labels, tables
+from sceneseek.catalog import chores, codes, images, labels, tables
 from sceneseek.catalog.database import Write
+from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.models import StoredModel
 from sceneseek.errors import NotFoundError
+from sceneseek.imaging import locations
+from sceneseek.imaging.folders import has_files
 from sceneseek.schemas.records import Image
 
 
@@ -17,12 +20,28 @@ def delete(write: Write, image_id: int) -> Image:
 
 
 def restore(write: Write, model: StoredModel, image_id: int) -> Image:
-    """Undo a deletion. An image that has lost its place or its code is `missing` until a scan finds its file."""
+    """Undo a deletion. An image that has lost its code is `missing` until a scan reads its file."""
     image = images.row(write.connection, image_id, state=None)
-    displaced = image.root_id is not None and image.folder is None
-    usable = not displaced and codes.encoded(write.connection, model, [image.sha256])
+    if image.state != "present" and image.root_id is not None and _has_gone(image):
+        raise NotFoundError(
+            f"image {image_id} cannot be restored, since its file {image.name} is gone: "
+            "put the file back, or scan the folder that it is in now"
+        )
+    usable = codes.encoded(write.connection, model, [image.sha256])
     labels.set_columns(write, [image_id], if_state="deleted", state="present" if usable else "missing")
     return images.record(write.connection, image_id, state=None)
+
+
+def _has_gone(image: ImageRow) -> bool:
+    if not (location := images.location(image)):
+        return True
+    try:
+        locations.stamp(location)
+    except FileNotFoundError:
+        return bool(image.gone) or has_files(image.location)  # or else its drive is away
+    except OSError:
+        pass
+    return False
 
 
 def purge(write: Write, missing: bool) -> list[str]:
@@ -35,4 +54,5 @@ def purge(write: Write, missing: bool) -> list[str]:
     )
     hashes = dict(write.connection.execute(query).all())
     labels.purge(write, hashes)
+    chores.add(write, "sweep")
     return list(hashes.values())

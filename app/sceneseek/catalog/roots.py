@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from sceneseek.catalog import labels
+from sceneseek.catalog import chores, jobs, labels
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.tables import PRESENT, images, roots
 from sceneseek.errors import InvalidRequestError, NotFoundError
@@ -81,18 +81,29 @@ def relocate(write: Write, root: RootRow, target: str) -> None:
 
 def forget(write: Write, root: RootRow) -> None:
     ids = write.connection.scalars(select(images.c.id).where(images.c.root_id == root.id)).all()
-    labels.purge(write, ids)
-    labels.set_columns(write, ids, root_id=None, folder=None, filename=None)
+    labels.forget(write, ids)
+    chores.add(write, "sweep")
     write.connection.execute(delete(roots).where(roots.c.id == root.id))
+
+
+def latest_scans(connection: Connection) -> dict[int, str]:
+    """The state of the latest job that was to scan the whole of each root, by root."""
+    known = {root.location: root.id for root in read(connection)}
+    return {known[folder]: state for folder, state in reversed(jobs.latest_scans(connection)) if folder in known}
 
 
 def describe(connection: Connection) -> list[records.Root]:
     counts = dict(
         connection.execute(select(images.c.root_id, func.count()).where(PRESENT).group_by(images.c.root_id)).all()
     )
+    scans = latest_scans(connection)
     return [
         records.Root(
-            id=root.id, path=locations.display(root.location), offline=root.offline, images=counts.get(root.id, 0)
+            id=root.id,
+            path=locations.display(root.location),
+            offline=root.offline,
+            paused=scans.get(root.id) == "cancelled",
+            images=counts.get(root.id, 0),
         )
         for root in read(connection)
     ]

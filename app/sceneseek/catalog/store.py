@@ -5,6 +5,7 @@ import errno
 import functools
 import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
@@ -13,10 +14,14 @@ from pathlib import Path
 from typing import IO, BinaryIO, Literal, cast
 
 from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
-from sceneseek.imaging.locations import file_system, is_remote, join, resolve
+from sceneseek.imaging.folders import STORE_MARKER
+from sceneseek.imaging.locations import file_system, is_disk_full, is_remote, join, resolve
 
 FileKind = Literal["originals", "thumbnails"]
-MARKER = "sceneseek-store"
+HISTORY = "sceneseek-history"
+STORED_FILE = re.compile(r"(originals|thumbnails)/(?:[0-9a-f]{2}/)?([0-9a-f]{64})$")  # in a store or a backup
+OWN_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.part)?")
+END_OF_JPEG = b"\xff\xd9"
 WRITERS = 8
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
 
@@ -51,26 +56,49 @@ class Store:
         with self._explained():
             return cast(bytes, self._files.cat_file(self.locate(kind, sha256)))
 
-    def has(self, kind: FileKind, sha256: str) -> bool:
-        with self._explained():
-            return bool(self._files.isfile(self.locate(kind, sha256)))
+    def thumbnail(self, sha256: str) -> bytes:
+        """A thumbnail, or nothing if it is lost, or was cut short by a power failure."""
+        with contextlib.suppress(NotFoundError):
+            if (stored := self.read("thumbnails", sha256)).endswith(END_OF_JPEG):
+                return stored
+        return b""
 
-    def hashes(self, kind: FileKind) -> set[str]:
-        with self._explained():
-            return {path.rpartition("/")[2] for path in self._files.find(f"{self.location}/{kind}")}
-
-    def remove(self, kind: FileKind, sha256: str) -> None:
+    def size(self, kind: FileKind, sha256: str) -> int | None:
+        """A file's length, or None if there is none."""
         with contextlib.suppress(NotFoundError), self._explained():
-            self._files.rm_file(self.locate(kind, sha256))
-
-    def owner(self) -> str | None:
-        """The token of the library that this store belongs to."""
-        with contextlib.suppress(NotFoundError), self._explained():
-            return str(self._files.cat_file(f"{self.location}/{MARKER}").decode())
+            return int(self._files.size(self.locate(kind, sha256)))
         return None
 
-    def claim(self, token: str) -> None:
-        self._write(f"{self.location}/{MARKER}", io.BytesIO(token.encode()), durable=True)
+    def sizes(self, kind: FileKind) -> dict[str, int]:
+        """The length of every file, by its name: a hash, or something longer for a write that has not ended."""
+        with self._explained():
+            found = self._files.find(f"{self.location}/{kind}", detail=True)
+        return {
+            name: info["size"] for path, info in found.items() if OWN_NAME.fullmatch(name := path.rpartition("/")[2])
+        }
+
+    def remove(self, kind: FileKind, name: str) -> None:
+        with contextlib.suppress(NotFoundError), self._explained():
+            self._files.rm_file(self.locate(kind, name))
+
+    def owners(self) -> list[str]:
+        """The token of the library that this store belongs to. During a restore, there are two."""
+        return self._words(STORE_MARKER)
+
+    def claim(self, *tokens: str) -> None:
+        self._write(f"{self.location}/{STORE_MARKER}", io.BytesIO(" ".join(tokens).encode()), durable=True)
+
+    def serves(self, history: str) -> bool:
+        """Whether no other database has been restored onto this store since the one with this history."""
+        return history in (self._words(HISTORY) or [history])
+
+    def hand_to(self, *histories: str) -> None:
+        self._write(f"{self.location}/{HISTORY}", io.BytesIO(" ".join(histories).encode()), durable=True)
+
+    def _words(self, name: str) -> list[str]:
+        with contextlib.suppress(NotFoundError), self._explained():
+            return str(self._files.cat_file(f"{self.location}/{name}").decode()).split()
+        return []
 
     def check_room(self) -> None:
         with self._explained():
@@ -79,9 +107,8 @@ class Store:
 
     def _write(self, target: str, source: IO[bytes], durable: bool) -> None:
         with self._explained():
-            if not self._local:  # an object appears whole or not at all
-                with self._files.open(target, "wb") as file:
-                    shutil.copyfileobj(source, file)
+            if not self._local:
+                self._upload(target, source)
                 return
             os.makedirs(os.path.dirname(target), exist_ok=True)
             partial = f"{target}.{secrets.token_hex(4)}.part"
@@ -96,6 +123,18 @@ class Store:
                 Path(partial).unlink(missing_ok=True)
                 raise
 
+    def _upload(self, target: str, source: IO[bytes]) -> None:
+        """An object appears whole or not at all. Closing its file would commit it, even after an error."""
+        file = self._files.open(target, "wb", autocommit=False)
+        try:
+            with file:
+                shutil.copyfileobj(source, file)
+            file.commit()
+        except BaseException:
+            with contextlib.suppress(Exception):
+                file.discard()
+            raise
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -103,6 +142,6 @@ class Store:
         except FileNotFoundError:
             raise NotFoundError(f"a file or bucket is missing from the file store {self.location}") from None
         except Exception as error:  # object store clients have exception trees of their own
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            if is_disk_full(error):
                 raise DiskFullError(f"the disk of {self.location} is full") from None
             raise UnavailableError(f"the file store {self.location} cannot be used: {error}") from None

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only in a column of exactly this type
@@ -95,7 +96,7 @@ contents = Table(
     required("width", Integer),
     required("height", Integer),
     required("blank", Boolean),
-    Column("taken", DateTime),
+    Column("taken", DateTime, index=True),
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -112,6 +113,12 @@ sketches = Table(
     owner("content_id", "contents", primary_key=True),
     owner("signal_id", "signals", primary_key=True),
     required("sketch", LargeBinary),
+)  # fmt: skip
+
+fingerprints = Table(
+    "fingerprints", schema,
+    owner("content_id", "contents", primary_key=True),
+    required("fingerprint", LargeBinary),
 )  # fmt: skip
 
 roots = Table(
@@ -137,6 +144,8 @@ images = Table(
     Column("job_id", BigInteger),  # that last indexed it
     Column("collection", Text, index=True),
     required("metadata", JSON),
+    required("gone", Boolean, server_default=false()),  # a scan has seen its place without a file
+    Column("purged_sha256", String(64)),  # by which a purged file is known wherever it turns up
     Index(None, "root_id", "folder", "filename", unique=True),
     Index(None, "state", "root_id"),
     Index(None, "revision", "id"),
@@ -210,4 +219,18 @@ duplicates = Table(
     "duplicates", schema,
     owner("image_id", "images", primary_key=True),
     required("group_id", BigInteger, index=True),
+    Column("content_id", BigInteger),  # that was compared; null in a group that has yet to be confirmed
+)  # fmt: skip
+
+# Work that the library owes itself, after a migration or an interruption.
+chores = Table(
+    "chores", schema,
+    required("name", String(32), primary_key=True),
+)  # fmt: skip
+
+# Browsers that have signed in. A row does not hold the cookie, and so cannot be used as one.
+sessions = Table(
+    "sessions", schema,
+    required("digest", String(64), primary_key=True),
+    required("expires", Double),
 )  # fmt: skip

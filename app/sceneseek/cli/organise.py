@@ -22,7 +22,12 @@ def list_roots(context: typer.Context) -> None:
             print_table(
                 ["id", "images", "state", "path"],
                 (
-                    (root.id, root.images, "offline" if root.offline else "online", root.path)
+                    (
+                        root.id,
+                        root.images,
+                        "offline" if root.offline else "paused" if root.paused else "online",
+                        root.path,
+                    )
                     for root in library.roots()
                 ),
             )

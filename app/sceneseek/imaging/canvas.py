@@ -14,6 +14,7 @@ from PIL import Image
 
 from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.decode import DETAIL, decode
+from sceneseek.imaging.fingerprint import fingerprint
 
 THUMBNAIL = 512  # the longer side
 PREVIEW = 1600
@@ -51,7 +52,8 @@ class Photo:
     blank: bool
     size: tuple[int, int]
     taken: datetime | None
-    thumbnail: bytes | None
+    thumbnail: bytes  # this and the next are empty unless they were asked for
+    fingerprint: bytes
 
     def mirrored(self) -> "Photo":
         """The same photo with its canvases flipped left to right."""
@@ -64,7 +66,7 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     with _open(source) as file:
         picture = decode(file, math.ceil(DETAIL / max(share, 1 / 8)))
     gray = picture.image.convert("L")
-    scale = np.array(gray.size * 2)
+    scale, mark = np.array(gray.size * 2), fingerprint(gray) if thumbnail else b""
     area = Box(*(picture_area(np.asarray(gray)) / scale).tolist())
     if crop:
         inside = Box(*map(max, area[:2], crop[:2]), *map(min, area[2:], crop[2:]))
@@ -74,8 +76,8 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     gray = gray.crop(box)
     drawn = {canvas: _draw(picture.image.crop(box) if canvas.colour else gray, canvas) for canvas in canvases}
     blank = bool(np.ptp(np.asarray(gray.resize((32, 32), Image.Resampling.BOX))) <= 4)
-    small = _jpeg(picture.image, THUMBNAIL) if thumbnail else None
-    return Photo(drawn, area, blank, picture.size, picture.taken, small)
+    small = _jpeg(picture.image, THUMBNAIL) if thumbnail else b""
+    return Photo(drawn, area, blank, picture.size, picture.taken, small, mark)
 
 
 def _draw(image: Image.Image, canvas: Canvas) -> NDArray[np.uint8]:

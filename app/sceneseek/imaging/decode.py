@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import warnings
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -29,6 +30,7 @@ UPRIGHT = {
 }
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
 EXIF_TIME = "%Y:%m:%d %H:%M:%S"
+SHORTAGE = re.compile(r"out of memory|[iu]nsufficient ?memory|memory allocation|allocate|bad_alloc", re.IGNORECASE)
 FLOATING_POINT = 3  # a TIFF sample format
 
 
@@ -53,6 +55,8 @@ def decode(file: BinaryIO, detail: int = DETAIL) -> Picture:
     except UnidentifiedImageError:
         raise UnreadableImageError(f"the {kind} file is truncated, or its header is damaged or unsupported") from None
     except Exception as error:  # decoders raise anything from SyntaxError to struct.error
+        if isinstance(error, MemoryError) or SHORTAGE.search(f"{type(error).__name__} {error}"):
+            raise MemoryError from None
         raise UnreadableImageError(f"the {kind} file is truncated or damaged: {error}") from None
 
 
@@ -80,8 +84,7 @@ def _load(image: Image.Image, detail: int, orientation: int | None = None) -> Pi
     exif_orientation, taken = _exif(image)
     profile = image.info.get("icc_profile")
     image = colour.resamplable(image)
-    if (factor := min(image.size) // min(least) // 2) > 1:
-        image = image.reduce(factor)
+    image = image.reduce(max(1, min(image.size) // min(least) // 2))  # a copy, which no longer depends on its file
     image = colour.displayable(image, profile if isinstance(profile, bytes) else None)
     orientation = orientation or exif_orientation
     if orientation in UPRIGHT:

@@ -16,8 +16,9 @@ from sceneseek.imaging.locations import Stamp
 LITTER = (
     "._*", "__MACOSX", ".AppleDouble", ".DS_Store", "Thumbs.db", "desktop.ini", ".thumbnails", "@eaDir", ".@__thumb",
     ".Trash", ".Trashes", ".Trash-*", ".trashed-*", "$RECYCLE.BIN", "RECYCLER", "#recycle", "@Recycle", "#snapshot",
-    ".snapshot", "System Volume Information", "lost+found", "*.lrdata", ".git",
+    ".snapshot", "System Volume Information", "lost+found", "*.lrdata", ".git", ".sceneseek-????????",
 )  # fmt: skip
+STORE_MARKER = "sceneseek-store"  # the file by which a library's store is known, wherever it has been copied to
 
 
 def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
@@ -70,6 +71,8 @@ class Walk:
                 (self._list_remote if locations.is_remote(self.root) else self._list_local)(folder, subfolders, seen)
             except OSError as error:
                 folder.error = error
+            if STORE_MARKER in folder.files:  # it holds removed photos too
+                folder, subfolders = Folder(folder.path), []
             yield folder
             paths = (folder.path + name for name in sorted(subfolders, reverse=True))
             pending += (f"{path}/" for path in paths if locations.join(self.root, path) not in self.elsewhere)
@@ -119,6 +122,11 @@ class Walk:
         if link.is_dir():
             seen.append(target)
         return self.follow_links
+
+
+def has_files(root: str) -> bool:
+    """Whether any file lies below a folder. An unmounted drive leaves no folder, or an empty one."""
+    return any(folder.files for folder in Walk(root).folders())
 
 
 def image_files(root: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """A location is a local path or an `s3://` URL."""
 
 import contextlib
+import errno
 import os
 import unicodedata
 from collections.abc import Iterator
@@ -42,6 +43,10 @@ def as_os_errors() -> Iterator[None]:
         raise
     except Exception as error:
         raise OSError(str(error)) from None
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def resolve(location: str | Path) -> str:

@@ -1,16 +1,19 @@
 """Zip and tar archives, read as streams. A member's name is only ever a label."""
 
 import contextlib
+import errno
 import functools
 import lzma
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from gzip import BadGzipFile
 from typing import IO, Any
 
-from sceneseek.errors import TooLargeError
+from sceneseek.errors import DiskFullError, TooLargeError
 from sceneseek.imaging import formats, locations
 from sceneseek.schemas.limits import MAX_EXPANSION
 
@@ -34,6 +37,17 @@ def is_archive(file: IO[bytes], name: str) -> bool:
     file.seek(0)
     packed = header.startswith((b"PK\3\4", b"PK\5\6", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")) or header[257:] == b"ustar"
     return not formats.identify(header) and (packed or name.lower().endswith(SUFFIXES))
+
+
+def require_damage(error: Exception) -> None:
+    """Raise an error again unless it is the archive's own fault. One of the disk or the store must fail the job."""
+    if locations.is_disk_full(error):
+        raise DiskFullError(f"the disk of {tempfile.gettempdir()}, where archives are unpacked, is full") from None
+    # Decompressors raise a bare OSError, and a seek to a damaged offset is invalid.
+    if isinstance(error, OSError) and (
+        type(error) not in (OSError, BadGzipFile) or error.errno not in (None, errno.EINVAL)
+    ):
+        raise error
 
 
 def members(file: IO[bytes], size: int) -> Iterator[Member]:

@@ -13,6 +13,7 @@ from sceneseek.catalog import jobs, uploads
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.jobs import Lease
+from sceneseek.catalog.store import STORED_FILE
 from sceneseek.catalog.uploads import StoredUpload
 from sceneseek.errors import TooLargeError
 from sceneseek.imaging import formats
@@ -53,10 +54,12 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
     with catalog.database.write() as write:
         jobs.advance(write, lease, total=0 if archive_id else sum(not row.archive for row in rows))
         uploads.add(write, lease.job_id, rows, archive_id)
-    sources = {row.sha256: upload.file for upload, row in zip(files, rows, strict=True)}
-    catalog.store.put_all(
-        "originals", {sha: file for sha, file in sources.items() if not catalog.store.has("originals", sha)}
-    )
+    lacking = {
+        row.sha256: upload.file
+        for upload, row in zip(files, rows, strict=True)
+        if catalog.store.size("originals", row.sha256) != row.size  # which also mends one that was cut short
+    }
+    catalog.store.put_all("originals", lacking)
 
 
 def unpack_archives(job: JobContext) -> None:
@@ -98,11 +101,13 @@ class Unpacking:
         """The members that are images or named like them, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
-                if not within(self._excluded, member.name) and (upload := self._read(member)):
+                passed_over = within(self._excluded, member.name) or STORED_FILE.search(member.name)
+                if not passed_over and (upload := self._read(member)):
                     yield upload
         except TooLargeError as error:
             self.failed.append(Failure(name=self._name, reason=str(error)))
         except archives.DAMAGE as error:
+            archives.require_damage(error)
             self.failed.append(
                 Failure(name=self._name, reason=f"not a zip or tar archive, or a truncated or damaged one: {error}")
             )
@@ -120,6 +125,9 @@ class Unpacking:
                     shutil.copyfileobj(stream, copy)
                     return Upload(member.name, copy)
         except archives.DAMAGE as error:
+            with contextlib.suppress(OSError):  # what it still holds may not fit on the disk
+                copy.close()
+            archives.require_damage(error)
             cause = "it needs a password" if "password" in str(error) else error
             self.failed.append(Failure(name=member.name, reason=f"cannot be read from {self._name}: {cause}"))
         copy.close()

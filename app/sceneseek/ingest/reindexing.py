@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,8 @@ from sceneseek.jobs.extraction import File
 from sceneseek.jobs.runner import Runner
 from sceneseek.schemas.records import Failure
 from sceneseek.signals.weights import Weights
+
+log = logging.getLogger(__name__)
 
 PAGE = 500
 
@@ -89,7 +92,9 @@ def _unencoded(job: JobContext) -> Iterator[Unencoded]:
             twins = list(group)
             first, location = twins[0], _any_original(job.catalog, twins)
             if location or not any(image.root_id in offline for image in twins):
-                location = location or job.catalog.store.locate("thumbnails", first.sha256)
+                if not location:
+                    log.warning("%s has gone or changed, and is encoded from its thumbnail", first.name)
+                    location = job.catalog.store.locate("thumbnails", first.sha256)
                 yield Unencoded(File(location, first.name, first.size, sha256=first.sha256))
         after = page[-1]
 

@@ -2,12 +2,14 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from sceneseek.catalog import folders, jobs, labels, roots, uploads
-from sceneseek.catalog.database import Write
+from sceneseek.catalog import folders, images, jobs, labels, roots, uploads
+from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.folders import Place
 from sceneseek.imaging import locations
-from sceneseek.ingest import placement
+from sceneseek.ingest import departures
+from sceneseek.ingest.placement import Arrival, Placer
 from sceneseek.ingest.survey import ChangedFile, FolderChanges, Survey
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.extraction import Outcome
@@ -38,46 +40,64 @@ def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], addit
             total += len(survey.only or folder.files)
     with job.write() as write:
         jobs.recount(write, job.lease, total=total)
-    offline = []
+        highest_id = images.highest_id(write.connection)
+    placer, gone, offline = Placer(job), dict[int, Place](), set[int]()
     for survey in surveys:
         try:
-            FolderScan(job, survey, additions).run()
+            gone |= FolderScan(job, survey, placer, additions).run()
         except OfflineError:
-            offline.append(locations.display(survey.root.location))
-            with job.write() as write:
-                roots.set_columns(write, survey.root.id, offline=True)
-    return offline
+            offline.add(survey.root.id)
+    for batch in placer.waiting():
+        with job.write() as write:
+            present, _ = placer.place(write, batch)
+            labels.change(write, present, additions or Changes())
+            job.advance(write, indexed=len(present), skipped=len(batch) - len(present))
+    _record_departures(job, gone, placer.displaced, highest_id)
+    with job.catalog.database.read() as connection:
+        absent = [root for root in roots.read(connection) if root.id in offline | placer.offline]
+    still_absent = [root for root in absent if departures.mark_offline(job.catalog, root)]
+    return [locations.display(root.location) for root in still_absent if root.id in offline]
+
+
+def _record_departures(job: JobContext, gone: Mapping[int, Place], displaced: list[int], highest_id: int) -> None:
+    """`gone` has the place in which each image's file was not found. One that has another by now has moved."""
+    with job.catalog.database.read() as connection:
+        left = folders.still_at(connection, gone)
+    departures.follow_edits(job, left, highest_id)
+    for some in batched(left, departures.BATCH):
+        with job.write() as write:
+            ids = folders.still_at(write.connection, {id: gone[id] for id in some})
+            job.advance(write, missing=departures.mark_gone(write, ids))
+    for some in batched(displaced, departures.BATCH):
+        with job.write() as write:
+            folders.pass_on_labels(write, missing := folders.missing(write.connection, some))
+            job.advance(write, missing=len(missing))
 
 
 class FolderScan:
-    def __init__(self, job: JobContext, survey: Survey, additions: Changes | None) -> None:
-        self._job, self._survey, self._additions = job, survey, additions
-        self._started = 0  # the revision
-        self._gone: list[int] = []
+    def __init__(self, job: JobContext, survey: Survey, placer: Placer, additions: Changes | None) -> None:
+        self._job, self._survey, self._placer, self._additions = job, survey, placer, additions
+        self._gone: dict[int, Place] = {}
         self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
-    def run(self) -> None:
+    def run(self) -> dict[int, Place]:
+        """Read what is new or changed. Returns the images whose place has no file."""
         self._require_online()
         with self._job.write() as write:
             roots.set_columns(write, self._survey.root.id, offline=False)
-            self._started = write.revision
         for batch in self._job.process(self._changed()):
             self._record(batch)
         for batch in self._job.process(list(self._stand_ins)):
             self._record(batch, skipped=-len(batch))
         if self._gone:
             self._require_online()
-            with self._job.write() as write:  # an image written since the start has been found elsewhere
-                gone = labels.set_columns(
-                    write, self._gone, if_state="present", if_before=self._started, state="missing"
-                )
-                self._job.advance(write, missing=gone)
+        return self._gone
 
     def _changed(self) -> Iterator[ChangedFile]:
         """The files to open. The others are accounted for along the way."""
         settled, due = list[FolderChanges](), time.monotonic() + REPORT_SECONDS
         for comparison in self._survey.compare():
-            self._gone += comparison.gone
+            self._gone |= comparison.gone
             settled.append(dataclasses.replace(comparison, changed=[]))
             if time.monotonic() > due or len(comparison.changed) > 1000:
                 self._settle(settled)
@@ -114,9 +134,10 @@ class FolderScan:
                     folder,
                     [found.filename for found, _ in batch if found.folder == folder],
                 )
-            present = placement.place(
-                write, [(found, content) for found, _, content in outcomes if content], self._job.lease.job_id
-            )
+            arrivals = [
+                Arrival(found, content, outcome.sha256 or "") for found, outcome, content in outcomes if content
+            ]
+            present, waiting = self._placer.place(write, arrivals)
             if self._additions:
                 labels.change(write, present, self._additions)
             failed = [
@@ -125,12 +146,14 @@ class FolderScan:
                 if not content and (failure := self._reject(write, found, outcome))
             ]
             self._job.advance(
-                write, failed, indexed=len(present), skipped=skipped + len(batch) - len(present) - len(failed)
+                write, failed, indexed=len(present), skipped=skipped + len(batch) - len(present) - waiting - len(failed)
             )
 
     def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> Failure | None:
         folders.reject(write, found.root.id, found.folder, found.filename, found.stamp, outcome.reason, outcome.retry)
-        if not outcome.retry and (record := placement.record_at(write, found)):  # what it showed is no longer there
+        if not outcome.retry and (
+            record := folders.image_at(write.connection, *found.place)
+        ):  # what it showed is no longer there
             self._job.advance(
                 write, missing=labels.set_columns(write, [record.id], if_state="present", state="missing")
             )

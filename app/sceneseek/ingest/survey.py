@@ -28,6 +28,11 @@ class ChangedFile:
     stamp: Stamp
     partner: str | None = None  # the other half of a RAW+JPEG pair, whose record it takes over
     partner_stamp: Stamp | None = None  # if that is a RAW file, which can stand in should this one fail
+    named: bool = False  # on its own, and not found in a folder
+
+    @property
+    def place(self) -> folders.Place:
+        return self.root.id, self.folder, self.filename
 
     @property
     def name(self) -> str:
@@ -48,7 +53,7 @@ class FolderChanges:
     unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
     skipped: int = 0
     failed: list[Failure] = field(default_factory=list)
-    gone: list[int] = field(default_factory=list)
+    gone: dict[int, folders.Place] = field(default_factory=dict)  # by image
     forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
 
 
@@ -143,8 +148,10 @@ class Survey:
                     result.skipped += 1
             elif (
                 row is None
+                or row.gone
                 or row.state == "missing"
-                or (self.only if row.state == "purged" else (row.size, row.mtime) != stamp)
+                or (row.size, row.mtime) != stamp
+                or (row.state == "purged" and self.only)
             ):
                 partner = partners.get(name)
                 result.changed.append(
@@ -155,6 +162,7 @@ class Survey:
                         stamp,
                         partner,
                         folder.files[partner] if partner in covered else None,
+                        bool(self.only),
                     )
                 )
             elif row.state == "present":
@@ -162,7 +170,11 @@ class Survey:
             else:
                 result.skipped += 1
         there = (folder.files.keys() - covered.keys()) | folder.problems.keys()
-        result.gone = [row.id for name, row in known.items() if name not in there and row.state == "present"]
+        result.gone = {
+            row.id: (self.root.id, folder.path, name)
+            for name, row in known.items()
+            if name not in there and not row.gone
+        }
         result.forgotten = [(folder.path, name) for name in rejected if name not in folder.files]
         return result
 
@@ -177,11 +189,14 @@ def offline_roots(catalog: Catalog) -> dict[int, str]:
 def check_roots(catalog: Catalog) -> Iterator[Finding]:
     """For `sceneseek doctor`."""
     with catalog.database.read() as connection:
-        known = roots.read(connection)
+        known, scans = roots.read(connection), roots.latest_scans(connection)
     for root in known:
         place = locations.display(root.location)
         if Survey(catalog, root).reachable():
-            yield Finding(subject="folder", detail=place)
+            paused = " is not watched, since its scan was cancelled: index it again" * (
+                scans.get(root.id) == "cancelled"
+            )
+            yield Finding(subject="folder", detail=place + paused)
         else:
             remedy = "mount it, or use `sceneseek roots relocate` or `forget`"
             yield Finding(subject="folder", detail=f"{place} is offline", remedy=remedy)

@@ -22,10 +22,17 @@ def index_uploads(job: JobContext, additions: Changes | None) -> None:
     """Index all that the job has waiting. A RAW file with a JPEG is indexed only if the JPEG fails."""
     with job.catalog.database.read() as connection:
         covered = pairs(uploads.names(connection, job.lease.job_id))
-    for batch in job.process(upload for upload in _waiting(job) if upload.file.name not in covered):
-        _record(job, batch, additions, covered)
-    for batch in job.process(_waiting(job)):
-        _record(job, batch, additions, {})
+    put_off: dict[int, str] = {}  # the uploads that there was no memory for
+    for passed_over in (covered, {}):
+        waiting = (each for each in _waiting(job) if each.file.name not in passed_over and each.id not in put_off)
+        for batch in job.process(waiting):
+            put_off |= {upload.id: upload.file.name for upload, outcome in batch if outcome.out_of_memory}
+            _record(job, [pair for pair in batch if pair[0].id not in put_off], additions, passed_over)
+    if put_off:
+        raise JobError(
+            f"there was not enough memory to decode {len(put_off)} uploads, such as {min(put_off.values())}. "
+            "They have been kept: retry the job"
+        )
 
 
 def _waiting(job: JobContext) -> Iterator[WaitingFile]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sceneseek.catalog import jobs, roots
 from sceneseek.catalog.catalog import Catalog
+from sceneseek.ingest.departures import mark_offline
 from sceneseek.ingest.survey import Survey
 
 RETRY_SECONDS = 300  # between attempts at files that could not be read
@@ -27,13 +28,12 @@ class Watcher:
             self._retry_at = started + RETRY_SECONDS
         with self._catalog.database.read() as connection:
             scans = jobs.latest_scans(connection)
-            known = roots.read(connection)
+            known, outcomes = roots.read(connection), roots.latest_scans(connection)
         if any(state in ("queued", "running") for _, state in scans):
             return
-        # The latest scan of each root: one that was cancelled must not come straight back, nor one that failed.
-        outcomes = {root.id: state for folder, state in reversed(scans) if (root := roots.containing(known, folder))}
         changed = []
         for root in known:
+            # A scan that was cancelled must not come straight back, nor one that failed.
             resting = outcomes.get(root.id) == "cancelled" or (
                 outcomes.get(root.id) == "failed" and not (retry or root.offline)
             )
@@ -46,8 +46,7 @@ class Watcher:
     def _has_changed(self, survey: Survey, resting: bool) -> bool:
         if not survey.reachable():
             if not survey.root.offline:
-                with self._catalog.database.write() as write:
-                    roots.set_columns(write, survey.root.id, offline=True)
+                mark_offline(self._catalog, survey.root)
             return False
         if resting:
             return False

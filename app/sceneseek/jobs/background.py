@@ -1,4 +1,4 @@
-"""A server's threads: two that run jobs, and one for each chore."""
+"""A server's threads: two that run jobs, and one for each other step that it repeats."""
 
 import logging
 import threading
@@ -14,13 +14,13 @@ POLL_SECONDS = 0.5  # for other processes' jobs and writes
 
 
 class Background:
-    """Takes jobs from the queue until it is stopped. Each chore is called over and over on a thread of its own."""
+    """Takes jobs from the queue until it is stopped. It also repeats each of `steps`, on a thread of its own."""
 
-    def __init__(self, runner: Runner, chores: Sequence[Callable[[], object]], after_job: Callable[[], object]) -> None:
+    def __init__(self, runner: Runner, steps: Sequence[Callable[[], object]], after_job: Callable[[], object]) -> None:
         self._runner, self._after_job = runner, after_job
         self._submitted = threading.Condition()
         # A lane that takes only small uploads lets them overtake bulk jobs.
-        steps = [lambda: self._work(quick=False), lambda: self._work(quick=True), *chores]
+        steps = [lambda: self._work(quick=False), lambda: self._work(quick=True), *steps]
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="sceneseek-background", daemon=True)
             for step in steps

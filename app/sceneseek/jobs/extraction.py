@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import torch
 
-from sceneseek.errors import MissingExtraError, UnknownFormatError
+from sceneseek.errors import MissingExtraError, OutOfMemoryError, UnknownFormatError
 from sceneseek.imaging import formats
 from sceneseek.imaging.canvas import Photo
 from sceneseek.imaging.files import hash_file, read_file
@@ -43,6 +43,7 @@ class Outcome:
     reason: str | None = None
     retry: bool = False  # the cause may pass while the file stays the same
     unreachable: bool = False  # the cause lies with the drive or the store
+    out_of_memory: bool = False
 
 
 def threads(device: torch.device) -> int:
@@ -91,7 +92,7 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
     with stage("encode"):
         stored = encoder.store(encoder.encode([photo.canvases for photo in photos.values()]))
     contents = {
-        sha256: Content(sha256, photo.size, photo.blank, photo.taken, photo.thumbnail or b"", row)
+        sha256: Content(sha256, photo.size, photo.blank, photo.taken, photo.thumbnail, photo.fingerprint, row)
         for (sha256, photo), row in zip(photos.items(), stored, strict=True)
     }
     return [replace(outcome, content=contents.get(outcome.sha256 or "")) for outcome in outcomes]
@@ -104,7 +105,9 @@ def _refusal(file: File, error: Exception) -> Outcome:
         return Outcome(reason=str(error) if loose or suffix(file.name) in formats.IMAGE_SUFFIXES else None)
     if isinstance(error, OSError):
         return Outcome(reason=f"cannot be read: {error.strerror or error}", retry=True, unreachable=True)
-    return Outcome(reason=str(error) or repr(error), retry=isinstance(error, MissingExtraError | MemoryError))
+    if isinstance(error, OutOfMemoryError):
+        return Outcome(reason=str(error), retry=True, out_of_memory=True)
+    return Outcome(reason=str(error) or repr(error), retry=isinstance(error, MissingExtraError))
 
 
 def _hash(files: Sequence[File], decoders: Decoders) -> list[Outcome]:

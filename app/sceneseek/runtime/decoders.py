@@ -16,10 +16,11 @@ import time
 from collections.abc import Callable, Sequence
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
-from sceneseek.errors import UnreadableImageError
+from sceneseek.errors import OutOfMemoryError, UnreadableImageError
 from sceneseek.schemas.limits import DECODE_SECONDS
 
 SHARED_WATCH = 0.5  # seconds
+KILLED = -9  # the status of a process that the system ended, as it does when memory runs out
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,28 +42,46 @@ class Decoders:
         return result
 
     def run_each(self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
-        """Each call's result or error, from one child. If that dies, each call gets a second attempt on its own."""
+        """Each call's result or error, from one child.
+
+        If that dies, each call gets a second attempt on its own. So does a call that runs out of memory.
+        """
         if not calls:
             return []
-        lost = UnreadableImageError(f"the decoder crashed, or hung for {self._seconds:g} seconds, in two attempts")
         seconds = self._seconds if timed else None
-        return self._attempt(calls, seconds) or [(self._attempt([call], seconds) or [lost])[0] for call in calls]
+        results = self._attempt(calls, seconds)
+        return [
+            self._second_attempt(call, seconds) if isinstance(result, MemoryError | ChildProcessError) else result
+            for call, result in zip(calls, results, strict=True)
+        ]
+
+    def _second_attempt(self, call: Callable[[], Result], seconds: float | None) -> Result | Exception:
+        [result] = self._attempt([call], seconds)
+        if isinstance(result, MemoryError):
+            return OutOfMemoryError("there was not enough memory to decode it, in two attempts")
+        if isinstance(result, ChildProcessError):
+            return UnreadableImageError(f"the decoder crashed, or hung for {self._seconds:g} seconds, in two attempts")
+        return cast("Result | Exception", result)
 
     def close(self) -> None:
         with self._lock:
             while self._idle:
                 _stop(self._idle.pop())
 
-    def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None) -> list[Any] | None:
+    def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None) -> list[Any]:
         child = self._borrow()
         try:
             _send(cast(IO[bytes], child.stdin), (calls, seconds))
             results: list[Any] = pickle.load(cast(IO[bytes], child.stdout))
         except BaseException as error:
+            if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+                _stop(child)
+                raise
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(1)
+            killed = child.returncode == KILLED
             _stop(child)
-            if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
-                return None
-            raise
+            return [MemoryError() if killed else ChildProcessError()] * len(calls)
         with self._lock:
             self._idle.append(child)
         return results

@@ -11,3 +11,4 @@ MAX_DEPTH = 1000  # offset + k
 MAX_EXAMPLES = 16
 MAX_BATCH = 256
 DECODE_SECONDS = 60
+SESSION_SECONDS = 7 * 24 * 3600  # from signing in

@@ -124,7 +124,7 @@ class Job(Record):
     """A piece of long work, as it stood when it was read."""
 
     id: int = Field(examples=[7])
-    kind: Literal["index", "reindex", "duplicates"]
+    kind: Literal["index", "reindex", "duplicates", "upkeep"]
     state: JobState
     total: int = Field(examples=[1200])
     """Files; once the job is done, the sum of the next three."""
@@ -155,6 +155,8 @@ class Root(Record):
     id: int
     path: str = Field(examples=["/photos"])
     offline: bool
+    paused: bool
+    """Its latest scan was cancelled, so it is not watched until it is scanned again."""
     images: int
 
 

@@ -1,74 +1,114 @@
-"""Groups near-duplicates. Hashing brings likely pairs together, so that not all pairs are compared."""
+"""Groups copies. Fingerprints name a few candidates for each picture, and the thumbnails decide.
 
+Pictures are taken from the largest to the smallest. Each joins the group whose first picture it is a copy of, or
+starts its own. So groups never chain, and a small copy cannot tie two different originals together.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import faiss
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from sceneseek.catalog import codes, duplicates, jobs
+from sceneseek.catalog import duplicates, fingerprints, jobs
+from sceneseek.catalog.database import batched
+from sceneseek.imaging.fingerprint import ALIKE, LENGTH, directions
+from sceneseek.imaging.sameness import mismatch
 from sceneseek.jobs.context import JobContext
-from sceneseek.signals.likeness import COPY, signatures
+from sceneseek.jobs.fingerprinting import add_fingerprints
+from sceneseek.runtime.devices import cores
+from sceneseek.runtime.workers import spread
 
-TABLES, BITS = 48, 16  # a pair meets if all 16 sign bits agree in any one table
-DIFFERING = 0.27  # the share of all bits beyond which a pair is not worth checking
+BATCH = 500
+CANDIDATES = 3  # for each picture, however many look like it, which keeps the time near linear
+LINKS, EFFORT = 16, 32  # of the graph that finds them
+SCALE = 250  # the length of a fingerprint in that graph, whose coordinates then fit in a byte
 
 
 def find_duplicates(job: JobContext) -> None:
     """The job: compare the images of one collection or of all, and replace the stored groups."""
+    add_fingerprints(job)
     with job.catalog.database.read() as connection:
-        wanted = duplicates.candidates(connection, job.lease.request["collection"])
-        pairs: NDArray[Any] = np.fromiter(wanted, np.dtype((np.int64, 2)))
-    with job.write() as write:
-        jobs.recount(write, job.lease, total=len(pairs))
-    contents, twin_of = np.unique(pairs[:, 1], return_inverse=True)
-    leaders = _leaders(job, contents, _hashes(job, contents))[twin_of]
-    _, first, group, sizes = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
-    grouped = np.stack([pairs[:, 0], pairs[first[group], 0]], 1)[sizes[group] > 1]
-    with job.write() as write:
-        duplicates.replace(write, grouped.tolist())
-        jobs.renew(write, job.lease, indexed=len(pairs))
+        chosen = _table(duplicates.candidates(connection, job.lease.request["collection"]))
+    _replace_groups(job, chosen)
 
 
-def _signatures(job: JobContext, contents: NDArray[np.int64]) -> Tensor:
-    """The signature of each content, or zeros for one that has been purged meanwhile."""
+def confirm_groups(job: JobContext) -> None:
+    """Compare the members of the stored groups again, and keep only the true copies together."""
     with job.catalog.database.read() as connection:
-        found, stored = codes.read(connection, job.model, contents.tolist())
-    vectors = signatures(job.model.encoder.model, stored).cpu()
-    return vectors.new_zeros(len(contents), vectors.shape[1]).index_put_(
-        (torch.from_numpy(np.isin(contents, found)),), vectors
-    )
+        chosen = _table(duplicates.members(connection))
+    _replace_groups(job, chosen)
 
 
-def _hashes(job: JobContext, contents: NDArray[np.int64]) -> NDArray[np.uint8]:
-    """The signs of random projections, which differ in proportion to the angle between two signatures."""
-    hashes = np.empty((len(contents), TABLES * BITS // 8), np.uint8)
-    planes = None
-    for start in range(0, len(contents), 1000):
-        vectors = _signatures(job, contents[start : start + 1000])
-        if planes is None:
-            planes = torch.randn(vectors.shape[1], TABLES * BITS, generator=torch.Generator().manual_seed(0))
-        hashes[start : start + 1000] = np.packbits((vectors @ planes > 0).numpy(), axis=1)
+def _table(rows: Iterable[tuple[int, ...]]) -> NDArray[Any]:
+    return np.fromiter(rows, [("image", np.int64), ("content", np.int64), ("pixels", np.int64)])
+
+
+def _replace_groups(job: JobContext, chosen: NDArray[Any]) -> None:
+    with job.write() as write:
+        jobs.recount(write, job.lease, total=len(chosen))
+    grouping = Grouping(job)
+    for contents in batched(
+        dict.fromkeys(chosen["content"][np.argsort(-chosen["pixels"], kind="stable")].tolist()), BATCH
+    ):
+        grouping.add(contents)
         with job.write() as write:
-            jobs.advance(write, job.lease, indexed=len(vectors) // 2)
-    return hashes
+            jobs.advance(write, job.lease, indexed=len(contents))
+    leaders = [grouping.leaders.get(content, content) for content in chosen["content"].tolist()]
+    _, first, group, sizes = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
+    rows = np.stack([chosen["image"], chosen["content"], chosen["image"][first[group]]], 1)
+    with job.write() as write:
+        duplicates.replace(write, rows[sizes[group] > 1].tolist())
+        jobs.renew(write, job.lease, indexed=len(chosen))
 
 
-def _leaders(job: JobContext, contents: NDArray[np.int64], hashes: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Each content joins the first one that it is a copy of, so that groups do not chain from picture to picture."""
-    index = faiss.IndexBinaryMultiHash(TABLES * BITS, TABLES, BITS)
-    index.add(hashes)
-    leaders = np.full(len(contents), -1)
-    for row in range(len(contents)):
-        if leaders[row] < 0:
-            leaders[row] = row
-            near = index.range_search(hashes[row : row + 1], int(DIFFERING * TABLES * BITS))[2]
-            if len(near := near[leaders[near] < 0]):
-                vectors = _signatures(job, contents[[row, *near]])
-                leaders[near[(vectors[1:] @ vectors[0] >= COPY).numpy()]] = row
-        if row % 1000 == 999:
-            with job.write() as write:
-                jobs.advance(write, job.lease, indexed=500)
-    return leaders
+class Grouping:
+    """Takes contents in batches, and finds the earlier one that each is a copy of."""
+
+    def __init__(self, job: JobContext) -> None:
+        self._catalog = job.catalog
+        self.leaders: dict[int, int] = {}  # of the contents that are copies
+        graph = faiss.IndexHNSWSQ(LENGTH, faiss.ScalarQuantizer.QT_8bit_direct_signed, LINKS)
+        graph.hnsw.efConstruction = graph.hnsw.efSearch = EFFORT
+        self._graph = faiss.IndexIDMap(graph)  # of the leaders, by content
+
+    def add(self, contents: list[int]) -> None:
+        with self._catalog.database.read() as connection:
+            traits = fingerprints.read(connection, contents)
+        ids = np.array([content for content in contents if content in traits], np.int64)
+        vectors = directions(traits[content].fingerprint for content in ids.tolist())
+        candidates = self._candidates(ids, vectors)
+        matches = spread(lambda content: self._best_match(content, candidates[content]), list(candidates))
+        for content, match in zip(candidates, matches, strict=True):
+            if match in self.leaders:  # which has turned out to be a copy itself
+                match = self._best_match(content, [self.leaders[match]])
+            if match:
+                self.leaders[content] = match
+        leading = [content not in self.leaders for content in ids.tolist()]
+        self._graph.add_with_ids(_as_bytes(vectors[leading]), ids[leading])
+
+    def _candidates(self, ids: NDArray[np.int64], vectors: NDArray[np.float32]) -> dict[int, list[int]]:
+        """The most alike of the leaders so far and of the earlier contents in this batch, where there are any."""
+        parts = spread(lambda part: self._graph.search(_as_bytes(part), CANDIDATES), np.array_split(vectors, cores()))
+        distances, found = (np.vstack(each) for each in zip(*parts, strict=True))
+        likeness = np.hstack([1 - distances / (2 * SCALE**2), np.tril(vectors @ vectors.T, -1)])
+        others = np.hstack([found, np.broadcast_to(ids, (len(ids), len(ids)))])
+        candidates = {}
+        for row in np.flatnonzero(likeness.max(1) >= ALIKE):
+            best = np.argsort(-likeness[row], kind="stable")[:CANDIDATES]
+            candidates[int(ids[row])] = others[row, best[likeness[row, best] >= ALIKE]].tolist()
+        return candidates
+
+    def _best_match(self, content: int, candidates: list[int]) -> int | None:
+        """The candidate that a content is most exactly a copy of, if it is a copy of any."""
+        with self._catalog.database.read() as connection:
+            traits = fingerprints.read(connection, [content, *candidates])
+        thumbnails = {id: self._catalog.store.thumbnail(each.sha256) for id, each in traits.items()}
+        least, best = min((mismatch(thumbnails.get(id, b""), thumbnails.get(content, b"")), id) for id in candidates)
+        return best if least < 1 else None
+
+
+def _as_bytes(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Unit vectors in the whole numbers that the graph stores."""
+    return np.asarray((vectors * SCALE).round().clip(-127, 127))

@@ -30,6 +30,7 @@ from sceneseek.search.explain import explain
 from sceneseek.search.flat import FlatIndex, Pool
 from sceneseek.search.index import Index
 from sceneseek.search.rerank import Hit, Ranking
+from sceneseek.search.stacks import Stacks, Verdicts
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.encoder import CPU_BATCH, Encoder
@@ -47,6 +48,7 @@ class Searcher:
         self._device, self._folder = device, catalog.settings.home / "index"
         # A GPU encodes a batch in the time of one. A CPU gains too little from a batch to leave a core idle for it.
         self._encode = Batcher(encode_together, cores() if device.type == "cpu" else 1, CPU_BATCH)
+        self._verdicts = Verdicts(catalog.store)
         self._index: Index | None = None
         self._loading = threading.Lock()
         self.last_search = -math.inf  # by the monotonic clock
@@ -74,7 +76,7 @@ class Searcher:
             example, _ = self._examples(connection, model).codes(PIL.Image.new("L", (64, 64)))
         encoder, [stored] = model.encoder, model.encoder.store(example)
         query = Query(encoder.model, encoder.load({name: [each.code] for name, each in stored.items()}))
-        query.distances(query.examples)
+        query.scores(query.examples)
         encoding(encoder, example)
         flat = FlatIndex(encoder.model.sketch_length)
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
@@ -109,19 +111,21 @@ class Searcher:
             model, index = self.current(connection)
             with stage("query"):
                 variants, blank = _variants(self._examples(connection, model), liked, disliked, options)
-            pools = index.pools(connection, options)[:: -1 if blank else 1]
+            showing, blanks = index.pools(connection, options)
         without = [example for example in (*liked, *disliked) if isinstance(example, int)]
-        needed = model if options.collapse else model.only(variants[0].signals)
+        needed = model.only(variants[0].signals)
 
         def read(contents: Sequence[int]) -> tuple[list[int], Codes]:
             with self._database.read() as connection:  # its own, since several threads read at once
                 return codes.read(connection, needed, contents)
 
         with stage("rank"):
-            same_kind, other_kind = (
-                Ranking(variants, index, pool, read, without, options.collapse and kind == blank)
-                for kind, pool in enumerate(pools)
-            )
+            stacks = Stacks(self._database, self._verdicts, index, showing) if options.collapse else None
+            rankings = [
+                Ranking(variants, index, showing, read, without, stacks),
+                Ranking(variants, index, blanks, read, without, None),
+            ]
+            same_kind, other_kind = rankings[:: -1 if blank else 1]
             hits = _page(same_kind, other_kind, options, BLANK_PENALTY * variants[0].unrelated)
         with stage("describe"), self._database.read() as connection:
             return _matches(connection, model, variants, hits, blank)
@@ -187,26 +191,24 @@ def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penal
 def _matches(
     connection: Connection, model: StoredModel, variants: list[Query], hits: list[Hit], blank: bool
 ) -> list[Match]:
-    found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
-    if not found:
-        return []
-    reports = [dict(zip(found, variant.report(stored), strict=True)) for variant in variants]
     rows = images.rows(connection, [hit.image for hit in hits])
     # An image may have been deleted or edited since the index was brought up to date.
     hits = [
-        hit
-        for hit in hits
-        if hit.content in reports[0]
-        and (row := rows.get(hit.image))
-        and (row.state, row.content_id) == ("present", hit.content)
+        hit for hit in hits if (row := rows.get(hit.image)) and (row.state, row.content_id) == ("present", hit.content)
     ]
+    shown = {hit.image: hit.score.terms for hit in hits}
+    if hits and variants[0].unscored:
+        found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
+        others = [dict(zip(found, variant.unscored_terms(stored), strict=True)) for variant in variants if found]
+        hits = [hit for hit in hits if hit.content in found]
+        shown = {hit.image: hit.score.terms | others[hit.variant][hit.content] for hit in hits}
     return [
         Match(
             **fields,
             distance=hit.distance,
-            pcd=(report := reports[hit.variant][hit.content]).pcd,
-            structure=report.structure,
-            closeness=report.closeness if fields["blank"] == blank else 0,
+            pcd=shown[hit.image]["layout"],
+            structure=shown[hit.image]["structure"],
+            closeness=variants[hit.variant].closeness(hit.score) if fields["blank"] == blank else 0,
             mirrored=hit.variant == 1,
             duplicates=hit.duplicates,
         )

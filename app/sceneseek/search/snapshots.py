@@ -25,16 +25,13 @@ def load(folder: Path, database: Database, model: StoredModel) -> Index:
     for saved in filter(Path.exists, map(folder.joinpath, tokens)):
         try:
             with (saved / "rows.npz").open("rb") as file, np.load(file) as arrays:
-                (model_id, revision, checksum), entries, alive = (
-                    arrays["header"].tolist(),
-                    arrays["entries"],
-                    arrays["alive"],
-                )
+                model_id, revision, checksum = arrays["header"].tolist()
+                entries, alive, hashes = arrays["entries"], arrays["alive"], arrays["hashes"]
             if model_id == model.id and alive.mean() > 0.75:
                 if checksum != _checksum(saved / "shards"):
                     raise ValueError("its checksum is wrong")
                 flat = FlatIndex.read(saved / "shards", model.encoder.model.sketch_length)
-                return Index(model, revision, flat, entries, alive)
+                return Index(model, revision, flat, entries, alive, hashes)
         except Exception as error:  # whatever is wrong with a cache, the remedy is the same
             log.warning("The saved index is damaged, and will be rebuilt: %s", error)
     return Index(model)
@@ -47,7 +44,7 @@ def save(folder: Path, database: Database, index: Index) -> None:
         with index.updating:
             index.flat.write(saved / "shards")
             header = [index.model.id, index.revision, _checksum(saved / "shards")]
-            np.savez(saved / "rows.npz", header=header, entries=index.entries, alive=index.alive)
+            np.savez(saved / "rows.npz", header=header, entries=index.entries, alive=index.alive, hashes=index.hashes)
             index.changes = 0
         with database.write() as write:
             snapshots.remember(write, saved.name)

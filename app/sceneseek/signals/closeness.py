@@ -3,6 +3,7 @@
 Training measures how near unrelated photos come by chance. A closeness is then a statement of how rare a match is.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,15 +20,16 @@ class Calibration:
 
     distances: list[list[list[float]]]
 
-    def closeness(self, relative: NDArray[np.float32], layout_share: float, cells: int) -> NDArray[np.float64]:
-        """`relative` are distances as multiples of the typical one between unrelated photos."""
+    def curve(self, layout_share: float, cells: int) -> tuple[list[float], list[float]]:
+        """Distances, as multiples of the typical one between unrelated photos, and the closeness of each."""
         by_size = _between(layout_share, LAYOUT_SHARES, np.array(self.distances))
-        knots = _between(np.log(cells), np.log(MASK_SIZES), by_size)
-        return np.interp(relative, [0, *knots, 1], [1, *CHANCES, 0])
+        return [0, *_between(np.log(cells), np.log(MASK_SIZES), by_size), 1], [1, *CHANCES, 0]
 
 
 def _between(
     point: float, points: "NDArray[np.float64] | tuple[float, ...]", rows: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """Interpolate along the first axis."""
-    return np.apply_along_axis(lambda column: np.interp(point, points, column), 0, rows)
+    place = float(np.interp(point, points, range(len(points))))
+    before, after = rows[math.floor(place)], rows[math.ceil(place)]
+    return np.asarray(before + place % 1 * (after - before))

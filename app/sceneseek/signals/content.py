@@ -16,4 +16,5 @@ class Content:
     blank: bool
     taken: datetime | None
     thumbnail: bytes
+    fingerprint: bytes
     codes: Mapping[str, StoredCode]  # by signal

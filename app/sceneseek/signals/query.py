@@ -16,10 +16,9 @@ from sceneseek.signals.interface import Comparison
 from sceneseek.signals.model import Model
 
 
-class MatchScores(NamedTuple):
-    pcd: float  # over the whole frame, whatever the mode and mask
-    structure: float  # Eq. 20
-    closeness: float
+class Score(NamedTuple):
+    distance: float
+    terms: dict[str, float]  # those with a share, from the liked examples alone, so that no dislike raises a closeness
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Query:
 
     @cached_property
     def signals(self) -> list[str]:
-        """The signals whose codes `distances` needs."""
+        """The signals whose codes `scores` needs."""
         return [name for name, signal in self.model.signals.items() if any(map(self.factors.get, signal.terms))]
 
     @cached_property
@@ -55,9 +54,18 @@ class Query:
         """The distance of a typical unrelated photo from one example."""
         return sum(factor * self.model.scales[term].typical for term, factor in self.factors.items())
 
-    def distances(self, candidates: Codes) -> Tensor:
-        """Compute the query's distance to each candidate: (N,)."""
-        return self._votes @ self.distances_by_example(candidates)
+    @cached_property
+    def unscored(self) -> list[str]:
+        """The terms that every result shows for the whole frame, and that `scores` does not give so."""
+        masked = ["layout"] * (self.mask is not None)
+        return [term for term in ("layout", "structure") if term in masked or not self.factors[term]]
+
+    def scores(self, candidates: Codes) -> list[Score]:
+        """Compute the query's distance to each candidate, and the terms that it is made of."""
+        terms = {term: self.term(term, candidates) for term, factor in self.factors.items() if factor}
+        distances = self._votes @ sum(self.factors[term] * values for term, values in terms.items())
+        table = torch.stack([distances, *(self._liked @ values for values in terms.values())], 1)
+        return [Score(distance, dict(zip(terms, row, strict=True))) for distance, *row in table.tolist()]
 
     def distances_by_example(self, candidates: Codes) -> Tensor:
         """Compute each example's distance to each candidate, skipping the terms that have no share: (Q, N)."""
@@ -69,21 +77,15 @@ class Query:
         signal = next(signal for signal in self.model.signals.values() if term in signal.terms)
         return self._comparisons[signal.name].distances(term, candidates.of(signal))
 
-    def report(self, candidates: Codes) -> list[MatchScores]:
-        """Score each candidate for display. Only the liked examples count, so a dislike cannot raise a closeness."""
-        liked = self._votes.clamp(min=0)
-        terms = {term: (liked @ self.term(term, candidates)).cpu().numpy() for term in self.factors}
-        relative = np.sum([factor * terms[term] for term, factor in self.factors.items()], 0) / self.unrelated
-        layout_share = MODES[self.mode].shares(self.weight).get("layout", 0)
-        closeness = self.model.calibration.closeness(
-            relative, layout_share, CELLS if self.mask is None else int(self.mask.sum())
-        )
-        pcd = (
-            terms["layout"]
-            if self.mask is None
-            else liked @ Query(self.model, self.examples).term("layout", candidates)
-        )
-        return list(map(MatchScores, pcd.tolist(), terms["structure"].tolist(), closeness.tolist()))
+    def unscored_terms(self, candidates: Codes) -> list[dict[str, float]]:
+        """Compute each candidate's `unscored` terms."""
+        whole = self if self.mask is None else Query(self.model, self.examples)
+        table = torch.stack([self._liked @ whole.term(term, candidates) for term in self.unscored], 1)
+        return [dict(zip(self.unscored, row, strict=True)) for row in table.tolist()]
+
+    def closeness(self, score: Score) -> float:
+        relative = sum(self.factors[term] * value for term, value in score.terms.items()) / self.unrelated
+        return float(np.interp(relative, *self._closeness_curve))
 
     def probe(self) -> Tensor:
         """The vector whose inner product with a sketch estimates the distance, less a constant."""
@@ -100,3 +102,12 @@ class Query:
     def _votes(self) -> Tensor:
         y = self.examples.of(self.model.layout).y
         return y.new_full((len(y),), 1 / len(y)) if self.votes is None else self.votes.to(y)
+
+    @cached_property
+    def _liked(self) -> Tensor:
+        return self._votes.clamp(min=0)
+
+    @cached_property
+    def _closeness_curve(self) -> tuple[list[float], list[float]]:
+        layout_share = MODES[self.mode].shares(self.weight).get("layout", 0)
+        return self.model.calibration.curve(layout_share, CELLS if self.mask is None else int(self.mask.sum()))

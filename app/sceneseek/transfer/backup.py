@@ -2,38 +2,37 @@
 
 import contextlib
 import os
-import re
+import secrets
 import shutil
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
 
 from sceneseek.catalog import contents, copying, images
-from sceneseek.catalog.catalog import Catalog, token
+from sceneseek.catalog.catalog import Catalog, history, token
 from sceneseek.catalog.database import Connection, Database
-from sceneseek.catalog.store import FileKind, Store
+from sceneseek.catalog.scratch import scratch_folder
+from sceneseek.catalog.store import STORED_FILE, FileKind, Store
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.settings import Settings
 
 CATALOG = "library.db"
-STORED = re.compile(r"(originals|thumbnails)/([0-9a-f]{64})")
 
 
 def backup(catalog: Catalog, file: Path) -> list[str]:
     """Save one moment of the library, while it goes on being used. Returns the names of uploads whose file is lost."""
     if file.exists():
         raise InvalidRequestError(f"{file} exists: back up to a new file")
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".sceneseek-") as scratch:
-        partial = Path(scratch, "backup.zip")
+    with scratch_folder(file.parent, catalog.settings.home) as scratch:
+        (partial := scratch / "backup.zip").touch(0o600)  # as private as the home
         with zipfile.ZipFile(partial, "w") as archive:
-            with contextlib.closing(Database(None, Path(scratch))) as copy:
+            with contextlib.closing(Database(None, scratch)) as copy:
                 copy.migrate()
                 with catalog.database.snapshot() as source, copy.write() as write:
                     copying.copy_tables(source, write.connection)
                 with copy.read() as connection:
                     lost = _add_files(archive, connection, catalog.store)
-            archive.write(Path(scratch, CATALOG), CATALOG)
+            archive.write(scratch / CATALOG, CATALOG)
             archive.comment = str(len(archive.filelist)).encode()  # a damaged directory can lose members silently
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
@@ -42,14 +41,15 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -> list[str]:
-    def add(kind: FileKind, sha256: str) -> bool:
+    def add(kind: FileKind, sha256: str) -> int | None:
         with contextlib.suppress(NotFoundError), store.open(kind, sha256) as source:
             with archive.open(f"{kind}/{sha256}", "w", force_zip64=kind == "originals") as member:
                 shutil.copyfileobj(source, member)
-            return True
-        return False
+            return source.tell()
+        return None
 
-    lost = [name for sha256, name in contents.stored_originals(connection).items() if not add("originals", sha256)]
+    originals = contents.stored_originals(connection)
+    lost = [name for sha256, (name, size) in originals.items() if add("originals", sha256) != size]
     for sha256 in contents.hashes(connection):
         add("thumbnails", sha256)
     return lost
@@ -60,7 +60,7 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
     with (
         _verified(file) as archive,
         contextlib.closing(Catalog(settings)) as catalog,
-        tempfile.TemporaryDirectory(dir=settings.home) as scratch,
+        scratch_folder(settings.home, settings.home) as scratch,
         contextlib.closing(Database(None, Path(archive.extract(CATALOG, scratch)).parent)) as copy,
     ):
         copy.migrate()
@@ -71,13 +71,23 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
                 _require_unused(catalog, token(source))
             catalog.database.migrate()  # only now, so that a refusal leaves an older library as it is
             for name in archive.namelist():
-                if match := STORED.fullmatch(name):
+                if match := STORED_FILE.fullmatch(name):
                     with archive.open(name) as member:
                         catalog.store.put("originals" if match[1] == "originals" else "thumbnails", match[2], member)
-            copying.restore_tables(source, catalog.database)
-            catalog.store.claim(token(source))
-            catalog.database.analyse()
+            _switch(catalog, source, sweep=overwrite)
             return images.count(source)
+
+
+def _switch(catalog: Catalog, source: Connection, sweep: bool) -> None:
+    """Replace the catalog. The store belongs to both libraries meanwhile, so that either opens after a crash."""
+    with catalog.database.read() as connection:
+        catalog.store.claim(token(connection), token(source))
+        catalog.store.hand_to(history(connection), new_history := secrets.token_hex(16))
+    copying.restore_tables(source, catalog.database, new_history, sweep)
+    catalog.store.claim(token(source))
+    catalog.database.analyse()
+    if sweep:
+        catalog.sweep()
 
 
 def _verified(file: Path) -> zipfile.ZipFile:
@@ -101,7 +111,7 @@ def _require_unused(catalog: Catalog, restored_token: str) -> None:
             raise InvalidRequestError(
                 "there is a library here already: restore to another home or database, or replace it with --overwrite"
             )
-        if catalog.store.owner() not in (None, restored_token, token(connection)):
+        if (owners := catalog.store.owners()) and not {restored_token, token(connection)} & {*owners}:
             raise InvalidRequestError(
                 f"{catalog.store.location} holds another library's files: "
                 "restore elsewhere, or take it over with --overwrite"

@@ -1,0 +1,58 @@
+"""Fingerprints, which are kept by content, and what else tells whether two contents show one picture."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, func, insert, or_, select, update
+
+from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.tables import PRESENT, contents, fingerprints, images
+
+LACKING = select(contents.c.id, contents.c.sha256).where(~exists().where(fingerprints.c.content_id == contents.c.id))
+TRAITS = (
+    select(*contents.c["id", "sha256", "taken"], fingerprints.c.fingerprint)
+    .join(fingerprints)
+    .where(contents.c.id.in_(bindparam("ids", expanding=True)))
+)
+
+
+class Traits(NamedTuple):
+    sha256: str  # which names its thumbnail
+    taken: datetime | None
+    fingerprint: bytes
+
+
+def add(write: Write, new: Mapping[int, bytes]) -> None:
+    """Store the fingerprints of those contents that have none."""
+    lacking = write.connection.scalars(LACKING.where(contents.c.id.in_(new))).all()
+    if lacking:
+        write.connection.execute(insert(fingerprints), [{"content_id": id, "fingerprint": new[id]} for id in lacking])
+        write.connection.execute(update(images).where(images.c.content_id.in_(lacking)).values(revision=write.revision))
+
+
+def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits]:
+    """The traits of those contents that have a fingerprint."""
+    rows = (row for some in batched(content_ids) for row in connection.execute(TRAITS, {"ids": some}).all())
+    return {id: Traits(*columns) for id, *columns in rows}
+
+
+def lacking(connection: Connection, limit: int, after: int) -> dict[int, str]:
+    """The hashes of the next contents that have no fingerprint, by id."""
+    return dict(connection.execute(LACKING.where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all())
+
+
+def count_lacking(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(LACKING.subquery())).scalar_one()
+
+
+def taken_near(
+    connection: Connection, times: Collection[datetime], within: timedelta
+) -> Sequence[tuple[datetime, int]]:
+    """The capture time and id of each image that was taken near any of some times, in order."""
+    found: set[tuple[datetime, int]] = set()
+    for some in batched(times, 100):
+        near = or_(*(contents.c.taken.between(time - within, time + within) for time in some))
+        query = select(contents.c.taken, images.c.id).join(images).where(near, PRESENT)
+        found.update((taken, id) for taken, id in connection.execute(query))
+    return sorted(found)

@@ -1,0 +1,50 @@
+"""A picture's fingerprint: a short vector that a copy nearly shares, at any size and in any grade.
+
+It only finds candidates. Different things on one backdrop share it too, so `imaging.sameness` has the last word.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from sceneseek.imaging.borders import picture_area
+
+SIDE, FREQUENCIES = 48, 16
+LENGTH = FREQUENCIES**2  # bytes
+HASH_BYTES = 16
+ALIKE, ALIKE_BITS = 0.8, 30  # the inner product that copies reach, and the bits in which their hashes may differ
+LEAST_CONTRAST = 12  # gray levels, between the broad parts of a picture whose borders count
+
+_ORDERS = np.arange(FREQUENCIES, dtype=np.float32)
+_COSINES = np.cos(np.outer(_ORDERS, np.arange(SIDE) + 0.5) * np.pi / SIDE).astype(np.float32)
+_WHITENING = np.hypot(*np.meshgrid(_ORDERS, _ORDERS))  # a photo's amplitudes fall as 1 / frequency
+# NumPy promises that this generator never changes, and saved indexes hold hashes that were made with it.
+_PLANES = np.random.RandomState(0).standard_normal((LENGTH, 8 * HASH_BYTES)).astype(np.float32)
+
+
+def fingerprint(gray: Image.Image) -> bytes:
+    """The lowest frequencies of the picture's cosine transform, as signed bytes."""
+    small = gray.resize((2 * SIDE, 2 * SIDE), Image.Resampling.BOX)
+    pixels = np.asarray(small.resize((SIDE, SIDE), Image.Resampling.BILINEAR, _inside_borders(small)), np.float32)
+    spectrum = _COSINES @ (pixels - pixels.mean()) @ _COSINES.T * _WHITENING
+    return bytes((spectrum * (127 / (np.abs(spectrum).max() + 1e-3))).round().astype(np.int8))
+
+
+def _inside_borders(small: Image.Image) -> tuple[int, int, int, int]:
+    """Borders are found at one small size, and around a block of text never, so that all copies lose the same."""
+    area = picture_area(np.asarray(small))
+    varied = np.asarray(small.resize((6, 6), Image.Resampling.BOX, area)).std() > LEAST_CONTRAST
+    return area if varied else (0, 0, *small.size)
+
+
+def directions(fingerprints: Iterable[bytes]) -> NDArray[np.float32]:
+    """Unit vectors, whose inner product says how alike two pictures are: (N, 256)."""
+    vectors = np.frombuffer(b"".join(fingerprints), np.int8).reshape(-1, LENGTH).astype(np.float32)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1))
+
+
+def hashes(vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """The signs of random projections, which differ in proportion to the angle between two vectors: (N, 16)."""
+    return np.packbits(vectors @ _PLANES > 0, axis=1)

@@ -1,0 +1,72 @@
+"""Brings two versions of a picture, in RGB and of one size, to the same grade and the same position."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+SAMPLE = 4  # one pixel in this many each way is used to fit a grade
+ALIGNMENT_SIDES = (16, 16, 24, 32, 48, 96)  # of each Gauss-Newton step
+LEAST_MOVE, MOST_MOVE = 0.001, 0.15  # in shares of the frame
+CORNER = np.array([0.5, 0.5, 1])
+
+
+def in_one_grade(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image]:
+    """Both in gray, after one has been given the other's tones.
+
+    A grade may clip tones, which nothing brings back, so either may be the one to change. It is one curve on gray or
+    a curve on each channel, whichever fits better.
+    """
+    fits = []
+    for pair in ((a, b), (a.convert("L"), b.convert("L"))):
+        samples = [image.resize((a.width // SAMPLE, a.height // SAMPLE), Image.Resampling.NEAREST) for image in pair]
+        counts = [np.array(sample.histogram()).reshape(-1, 256) for sample in samples]
+        for source, target in ((0, 1), (1, 0)):
+            curves = np.concatenate(list(map(_matching_curve, counts[source], counts[target]))).tolist()
+            error = np.square(_gray(samples[source].point(curves)) - _gray(samples[target])).mean()
+            fits.append((error, pair[source], curves, pair[target]))
+    _, changed, curves, kept = min(fits, key=lambda fit: fit[0])
+    return changed.point(curves).convert("L"), kept.convert("L")
+
+
+def _matching_curve(old: NDArray[np.int64], new: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """The rising curve that turns one histogram into another. Beyond the tones that were seen, its slope is 1."""
+    seen = np.flatnonzero(old)
+    means = np.add.reduceat(np.repeat(np.arange(256), new), old.cumsum()[seen] - old[seen]) / old[seen]
+    shifts = np.interp(levels := np.arange(256), seen, means - seen)
+    return np.asarray((levels + shifts).round().clip(0, 255), np.uint8)
+
+
+def aligned(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image] | None:
+    """Move `a` onto `b` by Lucas and Kanade's method, and keep what both show. None if no small affine move helps."""
+    move, grays = np.zeros((2, 3)), [a.convert("L"), b.convert("L")]  # it maps (x, y, 1), in shares from the centre
+    for side in ALIGNMENT_SIDES:
+        source, target = (gray.resize((side, side), Image.Resampling.BILINEAR) for gray in grays)
+        edge = int(side * min(MOST_MOVE, (np.abs(move) @ CORNER).max())) + 1  # where a move brings in nothing
+        inner = slice(edge, -edge)
+        moved, fixed = (_standard(_gray(image)[inner, inner]) for image in (_moved(source, move), target))
+        along = ((np.arange(side) + 0.5) / side - 0.5)[inner]
+        places = np.stack(np.broadcast_arrays(along, along[:, None], 1))
+        slopes = np.array(np.gradient((moved + fixed) / 2, 1 / side))[::-1]
+        jacobian, error = (slopes[:, None] * places).reshape(6, -1), np.ravel(fixed - moved)
+        weighted = jacobian / (1 + (error / (3 * np.abs(error).mean() + 1e-6)) ** 2)  # ignores what moved on its own
+        move += np.linalg.solve(weighted @ jacobian.T + np.eye(6), weighted @ error).reshape(2, 3)
+    furthest = np.abs(move) @ CORNER
+    if not LEAST_MOVE < furthest.max() < MOST_MOVE:
+        return None
+    left, top = (furthest * a.size + 1).astype(int).tolist()
+    shared = left, top, a.width - left, a.height - top
+    return _moved(a, move).crop(shared), b.crop(shared)
+
+
+def _moved(image: Image.Image, move: NDArray[np.float64]) -> Image.Image:
+    to_shares = np.array([[1 / image.width, 0, -0.5], [0, 1 / image.height, -0.5], [0, 0, 1]])
+    matrix = np.eye(2, 3) + np.array(image.size)[:, None] * move @ to_shares
+    return image.transform(image.size, Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BILINEAR)
+
+
+def _gray(image: Image.Image) -> NDArray[np.float32]:
+    return np.asarray(image.convert("L"), np.float32)
+
+
+def _standard(tones: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray((tones - tones.mean()) / (tones.std() + 1))

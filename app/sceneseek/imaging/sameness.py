@@ -1,0 +1,135 @@
+"""Whether two thumbnails show the same picture, which is a far stricter matter than being composed alike.
+
+The two are brought to one size, position and grade. A copy then agrees with its original in every small window of
+detail, while another product on the same backdrop, or another line of text, disagrees in at least one.
+"""
+
+import functools
+import io
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from sceneseek.imaging.borders import picture_area
+from sceneseek.imaging.registration import aligned, in_one_grade
+
+Map = NDArray[np.float32]
+
+SIDE = 256  # the longer side that is compared, at most
+GLANCE, LOOSE_SIDE = 64, 128  # the same in a first, cheap look; and where parts may have moved
+SHAPE_TOLERANCE = 0.04  # between aspect ratios
+STEP = 4  # pixels between windows, which are twice as wide
+DETAILED = 25  # the energy of slopes above which a window has detail, in squared gray levels
+LEAST_SHARE, MOST_SHARE = 0.07, 0.45  # of one window's energy that may differ, in clean and in noisy copies
+OVERALL_SHARE = 0.15  # of all the energy
+TINT = 32  # the colour, in levels of Cb and Cr, that a grade may leave unexplained
+BURST_SHARE, EDIT_SHARE = 0.55, 0.7  # of the detailed windows, which must agree
+
+
+class Agreement(NamedTuple):
+    worst: float  # the largest disagreement, as a multiple of what a copy may show
+    share: float  # of the detailed windows that agree
+
+
+@functools.lru_cache(64)  # files that differ only in their metadata have equal thumbnails
+def mismatch(first: bytes, second: bytes) -> float:
+    """How far two thumbnails are from showing one picture. It is below 1 for copies, and infinite if one is lost."""
+    if not (first and second):
+        return math.inf
+    if first == second:
+        return 0
+    glance = next(_agreements(_decode(first, GLANCE), _decode(second, GLANCE), GLANCE), None)
+    if glance and glance.worst > 4 and glance.share > 0.8:
+        return glance.worst  # one backdrop, and plainly something else before it
+    least = math.inf
+    for a, b in _whole_and_trimmed(_decode(first, SIDE), _decode(second, SIDE)):
+        for agreement in _agreements(a, b, SIDE):
+            if (least := min(least, agreement.worst)) < 1:
+                return least
+    return least
+
+
+def mostly_agree(first: bytes, second: bytes, share: float) -> bool:
+    """Whether so much of the detail is the same, as between the frames of a burst, or a photo and its edit."""
+    if not (first and second):
+        return False
+    a, b = (_decode(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
+    return any(each.share >= share or each.worst < 1 for each in _agreements(a, b, LOOSE_SIDE, tolerance=0.25))
+
+
+def _whole_and_trimmed(*whole: Image.Image) -> Iterator[Sequence[Image.Image]]:
+    yield whole
+    inside = [image.crop(picture_area(np.asarray(image.convert("L")))) for image in whole]
+    if [image.size for image in inside] != [image.size for image in whole]:
+        yield inside
+
+
+def _decode(thumbnail: bytes, side: int) -> Image.Image:
+    image = Image.open(io.BytesIO(thumbnail), formats=["JPEG"])
+    image.draft(None, (image.width * side // max(image.size) or 1, image.height * side // max(image.size) or 1))
+    return image.convert("RGB")
+
+
+def _agreements(a: Image.Image, b: Image.Image, side: int, tolerance: float = SHAPE_TOLERANCE) -> Iterator[Agreement]:
+    """Compare two pictures of one shape as they lie, and then with one moved a little, as by a crop or a hand."""
+    if abs(math.log(a.width * b.height / (a.height * b.width))) <= tolerance:
+        scale = min(side, max(a.size), max(b.size)) / max(a.size)
+        size = max(8 * STEP, round(a.width * scale)), max(8 * STEP, round(a.height * scale))
+        a, b = a.resize(size, Image.Resampling.BILINEAR), b.resize(size, Image.Resampling.BILINEAR)
+        yield _agreement(a, b)
+        if moved := aligned(a, b):
+            yield _agreement(*moved)
+
+
+def _agreement(a: Image.Image, b: Image.Image) -> Agreement:
+    colours = [np.asarray(image.reduce(2 * STEP).convert("YCbCr"), np.float32).reshape(-1, 3) for image in (a, b)]
+    regraded = float(np.abs(colours[0] - colours[1]).sum(1).mean())  # in levels
+    errors, energies = _errors(*(in_one_grade(a, b) if regraded > 3 else (a.convert("L"), b.convert("L"))))
+    shares = (errors / (energies + 1e-3))[energies > DETAILED / 2]
+    overall = (errors.sum(1) / (energies + DETAILED).sum(1)).max()
+    # Compression disturbs all detail about equally, so the cleaner the rest is, the less one window may differ.
+    # A new grade can also make or remove a faint edge between two colours.
+    errors, energies = errors.sum(0), energies.sum(0)
+    share = min(MOST_SHARE, LEAST_SHARE + 4 * _quantile(shares, 0.75))
+    allowed = share * energies + 3 * _quantile(errors, 0.5) + 10 + min(regraded, 20) ** 2 / 5
+    worst = max((errors / allowed).max(), overall / OVERALL_SHARE, _colour_error(*colours) / TINT)
+    return Agreement(float(worst), int(np.count_nonzero(shares < OVERALL_SHARE)) / max(len(shares), 1))
+
+
+def _errors(a: Image.Image, b: Image.Image) -> tuple[Map, Map]:
+    """How much of the slopes of two gray pictures differs, and how much there is: (2, windows) twice.
+
+    Slopes across and down are kept apart, since all pages of text agree in their lines and differ only along them.
+    """
+    tones = np.stack([np.asarray(a), np.asarray(b)]).astype(np.int16)
+    rows = tones[:, :-2] + 2 * tones[:, 1:-1] + tones[:, 2:]
+    smooth = rows[:, :, :-2] + 2 * rows[:, :, 1:-1] + rows[:, :, 2:]
+    slopes = smooth[:, 1:-1, 2:] - smooth[:, 1:-1, :-2], smooth[:, 2:, 1:-1] - smooth[:, :-2, 1:-1]
+    x, y = np.stack(slopes, 1) * np.float32(1 / 16)
+    xx, yy, xy = (np.stack([_windows(each) for each in product]) for product in (x * x, y * y, x * y))
+    gain = (xy / (xx + 1e-3)).clip(0.5, 2)  # resampling, sharpening and local contrast all scale detail
+    return 2 * (yy - 2 * gain * xy + gain**2 * xx) / (1 + gain**2), xx + yy
+
+
+def _windows(values: Map) -> Map:
+    """The means of overlapping windows, in one row."""
+    means = np.asarray(Image.fromarray(values).reduce(STEP))
+    means = means[1:] + means[:-1]
+    return np.asarray((means[:, 1:] + means[:, :-1]) / 4).ravel()
+
+
+def _colour_error(a: Map, b: Map) -> float:
+    """How far any window's colour is from what a change of saturation and white balance explains: (N, 3) twice."""
+    duller, richer = sorted(
+        (each[:, 1:] - each[:, 1:].mean(0) for each in (a, b)), key=lambda each: np.vdot(each, each)
+    )
+    saturation = max(0, np.vdot(duller, richer) / (np.vdot(richer, richer) + 1e-3))
+    return float(np.hypot(*(duller - saturation * richer).T).max())
+
+
+def _quantile(values: Map, share: float) -> float:
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0
