@@ -45,6 +45,14 @@ def test_pages_screenshots_and_frames_from_one_camera_stay_apart(library, make):
 
 
 @only_sqlite
+def test_small_copies_that_resemble_each_other_more_than_their_originals_still_find_them(library):
+    shots = {n: lookalikes.screenshot(n, lines=3) for n in range(8)}
+    kinds = {"a": saved, "b": COPIES["gamma"], "c": COPIES["160 pixels"]}
+    library.index(files={f"{n}{kind}": make(shot) for kind, make in kinds.items() for n, shot in shots.items()})
+    assert groups(library) == [[f"{n}{kind}" for kind in kinds] for n in shots]
+
+
+@only_sqlite
 def test_nearly_all_copies_of_real_photos_are_in_one_group_with_their_original(library, shared):
     originals = {path.stem: path.read_bytes() for path in sorted((shared / "gallery").glob("*.jpg"))[::10]}
     copies = {f"{name}/{kind}": copy(opened(data)) for name, data in originals.items() for kind, copy in COPIES.items()}

@@ -15,7 +15,7 @@ SIDE, FREQUENCIES = 48, 16
 LENGTH = FREQUENCIES**2  # bytes
 HASH_BYTES = 16
 ALIKE, ALIKE_BITS = 0.8, 30  # the inner product that copies reach, and the bits in which their hashes may differ
-LEAST_CONTRAST = 12  # gray levels, between the broad parts of a picture whose borders count
+DARK = 64  # gray levels
 
 _ORDERS = np.arange(FREQUENCIES, dtype=np.float32)
 _COSINES = np.cos(np.outer(_ORDERS, np.arange(SIDE) + 0.5) * np.pi / SIDE).astype(np.float32)
@@ -33,10 +33,9 @@ def fingerprint(gray: Image.Image) -> bytes:
 
 
 def _inside_borders(small: Image.Image) -> tuple[int, int, int, int]:
-    """Borders are found at one small size, and around a block of text never, so that all copies lose the same."""
-    area = picture_area(np.asarray(small))
-    varied = np.asarray(small.resize((6, 6), Image.Resampling.BOX, area)).std() > LEAST_CONTRAST
-    return area if varied else (0, 0, *small.size)
+    """Only dark bars are trimmed. A pale margin may be a backdrop or paper, and be found in just one of two copies."""
+    pixels = np.asarray(small)
+    return picture_area(pixels) if pixels[0, 0] < DARK else (0, 0, *small.size)
 
 
 def directions(fingerprints: Iterable[bytes]) -> NDArray[np.float32]:

@@ -4,6 +4,7 @@ Pictures are taken from the largest to the smallest. Each joins the group whose 
 starts its own. So groups never chain, and a small copy cannot tie two different originals together.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -78,34 +79,39 @@ class Grouping:
             traits = fingerprints.read(connection, contents)
         ids = np.array([content for content in contents if content in traits], np.int64)
         vectors = directions(traits[content].fingerprint for content in ids.tolist())
-        candidates = self._candidates(ids, vectors)
-        matches = spread(lambda content: self._best_match(content, candidates[content]), list(candidates))
-        for content, match in zip(candidates, matches, strict=True):
-            if match in self.leaders:  # which has turned out to be a copy itself
-                match = self._best_match(content, [self.leaders[match]])
-            if match:
-                self.leaders[content] = match
+        others, likeness = self._neighbours(ids, vectors)
+
+        def candidates(row: int) -> list[int]:
+            """The most alike, less those that are by now known to be copies themselves."""
+            ranked = others[row, np.argsort(-likeness[row], kind="stable")[: np.count_nonzero(likeness[row] >= ALIKE)]]
+            return list(itertools.islice((id for id in ranked.tolist() if id not in self.leaders), CANDIDATES))
+
+        # A few are compared at once, on the guess that none of them is a copy. Those that it misled go again.
+        for rows in batched(np.flatnonzero(likeness.max(1, initial=0) >= ALIKE).tolist(), 4 * cores()):
+            guesses = {int(ids[row]): candidates(row) for row in rows}
+            matches = spread(lambda guess: self._best_match(*guess), list(guesses.items()))
+            for row, (content, guess), match in zip(rows, guesses.items(), matches, strict=True):
+                if match in self.leaders or (not match and self.leaders.keys() & guess):
+                    match = self._best_match(content, candidates(row))
+                if match:
+                    self.leaders[content] = match
         leading = [content not in self.leaders for content in ids.tolist()]
         self._graph.add_with_ids(_as_bytes(vectors[leading]), ids[leading])
 
-    def _candidates(self, ids: NDArray[np.int64], vectors: NDArray[np.float32]) -> dict[int, list[int]]:
-        """The most alike of the leaders so far and of the earlier contents in this batch, where there are any."""
+    def _neighbours(self, ids: NDArray[np.int64], vectors: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """For each content, the nearest leaders so far and the earlier ones in its batch, and how alike they are."""
         parts = spread(lambda part: self._graph.search(_as_bytes(part), CANDIDATES), np.array_split(vectors, cores()))
         distances, found = (np.vstack(each) for each in zip(*parts, strict=True))
         likeness = np.hstack([1 - distances / (2 * SCALE**2), np.tril(vectors @ vectors.T, -1)])
-        others = np.hstack([found, np.broadcast_to(ids, (len(ids), len(ids)))])
-        candidates = {}
-        for row in np.flatnonzero(likeness.max(1) >= ALIKE):
-            best = np.argsort(-likeness[row], kind="stable")[:CANDIDATES]
-            candidates[int(ids[row])] = others[row, best[likeness[row, best] >= ALIKE]].tolist()
-        return candidates
+        return np.hstack([found, np.broadcast_to(ids, (len(ids), len(ids)))]), likeness
 
     def _best_match(self, content: int, candidates: list[int]) -> int | None:
         """The candidate that a content is most exactly a copy of, if it is a copy of any."""
         with self._catalog.database.read() as connection:
             traits = fingerprints.read(connection, [content, *candidates])
         thumbnails = {id: self._catalog.store.thumbnail(each.sha256) for id, each in traits.items()}
-        least, best = min((mismatch(thumbnails.get(id, b""), thumbnails.get(content, b"")), id) for id in candidates)
+        own = thumbnails.get(content, b"")
+        least, best = min(((mismatch(thumbnails.get(id, b""), own), id) for id in candidates), default=(1, None))
         return best if least < 1 else None
 
 
