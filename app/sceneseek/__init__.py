@@ -23,7 +23,7 @@ from sceneseek.errors import (
 
 if TYPE_CHECKING:
     from sceneseek.library import Library
-    from sceneseek.schemas.records import Encoding, Explanation, Failure, Image, ImagePage, Job, Match
+    from sceneseek.schemas.records import Encoding, Explanation, Failure, Image, ImagePage, Job, Match, Skip
 
 __all__ = [
     "DatabaseDownError",
@@ -42,6 +42,7 @@ __all__ = [
     "NotFoundError",
     "OutOfMemoryError",
     "SceneseekError",
+    "Skip",
     "TooLargeError",
     "UnavailableError",
     "UnknownFormatError",

@@ -7,6 +7,7 @@ A method checks its arguments and hands the work on. The options that several me
 import contextlib
 import functools
 import io
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,7 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
 from sceneseek.ingest import indexing, reindexing
 from sceneseek.ingest.departures import recover_labels
+from sceneseek.ingest.describing import describe_all
 from sceneseek.ingest.receiving import Upload
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
@@ -43,8 +45,8 @@ from sceneseek.jobs.fingerprinting import add_fingerprints
 from sceneseek.jobs.pipeline import Extractor, LocalExtractor
 from sceneseek.jobs.runner import Kinds, Runner
 from sceneseek.runtime.decoders import Decoders
-from sceneseek.runtime.devices import choose_device, cores
-from sceneseek.runtime.workers import Workers
+from sceneseek.runtime.devices import choose_device
+from sceneseek.runtime.lanes import Lanes
 from sceneseek.schemas.limits import MAX_BATCH
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, ModeName
 from sceneseek.schemas.records import (
@@ -61,6 +63,7 @@ from sceneseek.schemas.records import (
     Job,
     Match,
     Root,
+    Skip,
 )
 from sceneseek.schemas.requests import (
     Changes,
@@ -79,19 +82,23 @@ from sceneseek.search.examples import Example, as_example
 from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
 from sceneseek.signals.weights import Weights
-from sceneseek.transfer import annotations, backup, downloads, export
+from sceneseek.transfer import annotations, backup, downloads, export, xmp
+
+log = logging.getLogger(__name__)
 
 AnyPath = str | os.PathLike[str]
 Progress = Callable[[Job], object]
 Files = Mapping[str, bytes | IO[bytes]] | Iterable[tuple[str, bytes | IO[bytes]]]
 Json = Mapping[str, Any] | str  # an object, or its JSON text
 Result = TypeVar("Result")
+Filtered = TypeVar("Filtered", bound=Filters)
 
 CHORES: upkeep.Chores = {
     "sweep": lambda job: job.catalog.sweep(),
     "labels": recover_labels,
     "fingerprints": add_fingerprints,
     "groups": confirm_groups,
+    "descriptions": describe_all,
 }
 JOBS: Kinds = {
     "index": indexing.index,
@@ -142,8 +149,7 @@ class Library:
         self._extractor = self._choose_extractor()
         self._runner = Runner(self._catalog, self._model, self._extractor, JOBS)
         self._background: Background | None = None
-        self._quick = Workers(cores() + 1, "search", backlog=64)  # more only queue for the GIL
-        self._slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)  # so that these starve nobody
+        self._lanes = Lanes()
 
     def __enter__(self) -> Self:
         return self
@@ -157,7 +163,7 @@ class Library:
 
     def start(self) -> None:
         """Get ready to serve: load the index and kernels, then run jobs and watch folders in the background."""
-        self._quick.run(self._searcher.warm_up)
+        self._lanes.run(self._searcher.warm_up)
         steps = [self._catch_up]
         if self.settings.watch_seconds:
             steps.append(Watcher(self._catalog, self._runner.stopping, self._rescan).look)
@@ -171,8 +177,7 @@ class Library:
         if self._background:
             self._background.stop()
         self._extractor.close()
-        self._quick.shutdown()
-        self._slow.shutdown()
+        self._lanes.close()
         self._searcher.save()
         self._decoders.close()
         self._catalog.close()
@@ -196,6 +201,7 @@ class Library:
         """Do any pending chores now, unless this library or another process does them in the background."""
         job_id = None if self._background else upkeep.queue(self._runner, self._catalog)
         if job_id and (lease := self._runner.take(id=job_id)):
+            log.warning("Bringing the library up to date. This happens once, and is safe to interrupt.")
             self._complete(lease, None)
 
     def _catch_up(self) -> None:
@@ -231,6 +237,7 @@ class Library:
         orientation: Orientation | None = None,
         min_width: int | None = None,
         min_height: int | None = None,
+        min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> list[Match]:
@@ -241,8 +248,8 @@ class Library:
         near-duplicates; `exact` skips the shortlist; and the arguments from `max_distance` on are filters.
         """
         options = self._prepared(from_arguments(SearchOptions, locals()))
-        workers = self._slow if exact else self._quick
-        return workers.run(self._searcher.search, _several(like), _several(unlike), options)
+        run = self._lanes.slow.run if exact else self._lanes.run
+        return run(self._searcher.search, _several(like), _several(unlike), options)
 
     def search_each(
         self,
@@ -266,6 +273,7 @@ class Library:
         orientation: Orientation | None = None,
         min_width: int | None = None,
         min_height: int | None = None,
+        min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> list[list[Match] | SceneseekError]:
@@ -275,7 +283,7 @@ class Library:
 
     def encode(self, example: Example) -> Encoding:
         """Give a picture's y and β. Nothing is stored."""
-        return self._quick.run(self._searcher.encode, as_example(example))
+        return self._lanes.run(self._searcher.encode, as_example(example))
 
     def encode_each(self, examples: Sequence[Example]) -> list[Encoding | SceneseekError]:
         """Run `encode` on each example. One that cannot be read has its error in place of its encoding."""
@@ -291,12 +299,13 @@ class Library:
         """Say what the model sees in a query and in the stored image `match`, and where the two differ."""
         box = checked(SearchOptions, {"crop": crop}).crop
         match_id = None if match is None else int(match)
-        return self._quick.run(
+        return self._lanes.run(
             self._searcher.explain, as_example(query), match_id, Box(*box) if box else None, mirrored
         )
 
-    def _prepared(self, options: SearchOptions) -> SearchOptions:
-        if options.collapse:
+    def _prepared(self, options: Filtered) -> Filtered:
+        """Filters and stacks need what the chores make."""
+        if options.conditions() or getattr(options, "collapse", False):
             self._do_chores()
         return options
 
@@ -305,17 +314,19 @@ class Library:
     ) -> list[Result | SceneseekError]:
         def attempt(example: Example) -> Result | SceneseekError:
             try:
-                return function(example) if slow else self._quick.submit(function, example).result()
+                return function(example) if slow else self._lanes.wait(function, example)
             except (UnreadableImageError, MissingExtraError, TooLargeError, NotFoundError) as error:
                 return error
 
         def run() -> list[Result | SceneseekError]:
-            with ThreadPoolExecutor(self._quick.count) as pool:  # which leaves gaps in the queue for single searches
+            with ThreadPoolExecutor(
+                self._lanes.quick.count
+            ) as pool:  # which leaves gaps in the queue for single searches
                 return list((map if slow else pool.map)(attempt, _several(list(examples))))
 
         if len(examples) > MAX_BATCH:
             raise InvalidRequestError(f"a batch is limited to {MAX_BATCH} images")
-        return self._slow.run(run)
+        return self._lanes.slow.run(run)
 
     # Jobs
 
@@ -382,6 +393,11 @@ class Library:
         with self._database.read() as connection:
             return jobs.read_failures(connection, job_id, limit, offset)
 
+    def skipped(self, job_id: int, limit: int | None = None, offset: int = 0) -> list[Skip]:
+        """List the files that a job passed over, each with its reason. Sidecars and unchanged photos are left out."""
+        with self._database.read() as connection:
+            return jobs.read_skips(connection, job_id, limit, offset)
+
     def cancel(self, job_id: int) -> Job:
         """Stop a job. What it has indexed stays, and its other uploads are discarded."""
         self._runner.cancel(self.job(job_id).id)
@@ -442,11 +458,12 @@ class Library:
         orientation: Orientation | None = None,
         min_width: int | None = None,
         min_height: int | None = None,
+        min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> ImagePage:
         """List up to `limit` images in one `state` that pass the filters. `cursor` is `next` from the page before."""
-        listing = from_arguments(Listing, locals())
+        listing = self._prepared(from_arguments(Listing, locals()))
         with self._database.read() as connection:
             return images.page(connection, listing)
 
@@ -463,11 +480,12 @@ class Library:
         orientation: Orientation | None = None,
         min_width: int | None = None,
         min_height: int | None = None,
+        min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> Iterator[Image]:
         """Go through all the images that `page` would list, however many there are."""
-        listing = from_arguments(Listing, locals() | {"limit": 1000})
+        listing = self._prepared(from_arguments(Listing, locals() | {"limit": 1000}))
         while True:
             with self._database.read() as connection:
                 page = images.page(connection, listing)
@@ -495,21 +513,24 @@ class Library:
         tags: Sequence[str] | None = None,
         add_tags: Sequence[str] = (),
         remove_tags: Sequence[str] = (),
+        rating: int | EllipsisType | None = ...,
+        caption: str | EllipsisType | None = ...,
         metadata: Json | None = None,
     ) -> Image:
         """Change an image's labels, and return its new record. What is left out stays as it is.
 
-        A `collection` of None takes it out of its own. `tags` replaces its tags. `metadata` is merged key by key, and
-        a value of None removes its key.
+        A `collection`, `rating` or `caption` of None removes it. `tags` replaces its tags. `metadata` is merged key by
+        key, and a value of None removes its key.
         """
         changes = from_arguments(Changes, locals())
         with self._database.write() as write:
             labels.change(write, [images.row(write.connection, image_id).id], changes)
         return self.image(image_id)
 
-    def import_csv(self, csv: AnyPath | bytes) -> Imported:
-        """Set tags, collections and metadata from a CSV with one row an image. All rows apply, or none."""
-        return annotations.import_csv(self._database, csv if isinstance(csv, bytes) else Path(csv).read_bytes())
+    def import_csv(self, csv: AnyPath | bytes, encoding: str | None = None) -> Imported:
+        """Set labels from a CSV with one row an image, in Unicode or else in `encoding`. All rows apply, or none."""
+        data = csv if isinstance(csv, bytes) else Path(csv).read_bytes()
+        return annotations.import_csv(self._database, data, encoding)
 
     def delete(self, image_id: int) -> Image:
         """Keep an image out of results and later scans. Its file is not touched, and `restore` undoes this."""
@@ -536,6 +557,10 @@ class Library:
         """Stream a zip of some images' files."""
         return downloads.as_zip(chosen, self.original)
 
+    def export_xmp(self, chosen: Iterable[Image]) -> Iterator[bytes]:
+        """Stream a zip of XMP sidecars with some images' tags, ratings and captions. Each starts from its own."""
+        return xmp.as_sidecars(self._catalog, self._decoders, chosen)
+
     # Files
 
     def thumbnail(self, image_id: int, removed: bool = True) -> bytes:
@@ -544,14 +569,14 @@ class Library:
         if stored := self._catalog.store.thumbnail(image.sha256):
             return stored
         source = locations.source(originals.locate(self._catalog, image))
-        made = self._quick.run(self._decoders.run, render, source, THUMBNAIL)
+        made = self._lanes.run(self._decoders.run, render, source, THUMBNAIL)
         self._catalog.store.put("thumbnails", image.sha256, made)
         return made
 
     def preview(self, image: int | bytes) -> bytes:
         """Give a JPEG of up to 1,600 pixels, of a file or an image; of its thumbnail, if its file is out of reach."""
         source = originals.best_source(self._catalog, self._row(image)) if isinstance(image, int) else image
-        return self._quick.run(self._decoders.run, render, source, PREVIEW)
+        return self._lanes.run(self._decoders.run, render, source, PREVIEW)
 
     def original(self, image_id: int) -> BinaryIO:
         """Open an image's own file for reading."""
@@ -600,11 +625,12 @@ class Library:
         orientation: Orientation | None = None,
         min_width: int | None = None,
         min_height: int | None = None,
+        min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> int:
         """Write the records, y and β of the images that pass the filters to a new folder. Returns how many."""
-        filters = from_arguments(Filters, locals())
+        filters = self._prepared(from_arguments(Filters, locals()))
         return export.export(self._catalog, self._model, Path(output), filters)
 
     def backup(self, file: AnyPath) -> list[str]:

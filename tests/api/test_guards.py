@@ -55,7 +55,10 @@ def test_the_read_key_changes_nothing_and_gets_no_originals(locked):
         "/export/csv",
         "/session",
     }
-    assert {path for method, path in routes(locked) - allowed if method == "GET"} == {"/images/1/original"}
+    assert {path for method, path in routes(locked) - allowed if method == "GET"} == {
+        "/images/1/original",
+        "/jobs/1/skipped",
+    }
 
 
 def test_the_cookie_is_not_the_key_and_works_only_from_our_own_page(locked):

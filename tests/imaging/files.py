@@ -4,10 +4,12 @@ import errno
 import functools
 import io
 import os
+import struct
+import zlib
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from sceneseek.imaging import canvas
 from sceneseek.imaging.files import read_file
@@ -54,6 +56,68 @@ def tiff(pixels, **options):
     buffer = io.BytesIO()
     tifffile.imwrite(buffer, pixels, **options)
     return buffer.getvalue()
+
+
+def palette_tiff(image, scale):
+    indexed = image.quantize(256)
+    colours = np.array(indexed.getpalette(), np.uint16).reshape(-1, 3).T * scale
+    return tiff(np.asarray(indexed), photometric="palette", colormap=colours)
+
+
+def thumbnail_first(pixels, **options):
+    buffer = io.BytesIO()
+    with tifffile.TiffWriter(buffer) as writer:
+        writer.write(np.zeros_like(pixels[::8, ::8]), metadata=None, **options)
+        writer.write(pixels, metadata=None)
+    return buffer.getvalue()
+
+
+def with_extra(pixels):
+    return np.dstack([pixels, np.zeros(np.shape(pixels)[:2], np.asarray(pixels).dtype)])
+
+
+def with_specks(pixels, values):
+    pixels[50, 50 : 50 + len(values)] = values
+    return pixels
+
+
+def png_text(text):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", text, zip=True)
+    return info
+
+
+def png_header(width, height):
+    """A small PNG that claims another size."""
+    data = bytearray(saved(Image.new("RGB", (8, 8)), "PNG"))
+    data[16:24] = struct.pack(">II", width, height)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    return bytes(data)
+
+
+def psd(image, xmp=b""):
+    header = b"8BPS" + struct.pack(">H6xHIIHHI", 1, 3, image.height, image.width, 8, 3, 0)
+    resources = b"8BIM" + struct.pack(">HHI", 0x424, 0, len(xmp)) + xmp + bytes(len(xmp) % 2)
+    pixels = np.asarray(image).transpose(2, 0, 1).tobytes()
+    return header + struct.pack(">I", len(resources)) + resources + bytes(6) + pixels
+
+
+def hdr(image, kind, transfer):
+    """In BT.2020, with white at 203 nits, and with the curve PQ (16) or HLG (18)."""
+    encoded = np.asarray(image) / 255
+    light = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+    nits = 203 * light @ np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]).T
+    if transfer == 16:
+        power = (nits / 10_000) ** 0.1593017578125
+        signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    else:
+        scene = (nits / 1000) ** (1 / 1.2)
+        signal = np.where(
+            scene > 1 / 12, 0.17883 * np.log((12 * scene - 0.28467).clip(1e-9)) + 0.55991, (3 * scene) ** 0.5
+        )
+    data = saved(Image.fromarray((255 * signal).round().astype(np.uint8)), kind, quality=95)
+    at = data.index(b"colrnclx") + 8
+    return data[:at] + struct.pack(">HH", 9, transfer) + data[at + 4 :]
 
 
 def dng(image, preview=None, orientation=1):

@@ -1,10 +1,10 @@
 """Every ordinary image gives what its clean equivalent does."""
 
+import csv
 import io
-import struct
-import zlib
 from datetime import datetime
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageDraw, ImageOps
@@ -12,12 +12,31 @@ from PIL import Image, ImageCms, ImageDraw, ImageOps
 from sceneseek.errors import MissingExtraError, TooLargeError, UnknownFormatError, UnreadableImageError
 from sceneseek.imaging import formats
 from sceneseek.imaging.decode import decode
-from tests.imaging.files import GRAY, dng, exif, read_photo, sideways, tiff
+from sceneseek.imaging.metadata.description import describe
+from sceneseek.imaging.metadata.sidecars import Sidecar
+from tests.imaging.files import (
+    GRAY,
+    dng,
+    exif,
+    hdr,
+    palette_tiff,
+    png_header,
+    png_text,
+    psd,
+    read_photo,
+    sideways,
+    thumbnail_first,
+    tiff,
+    with_extra,
+    with_specks,
+)
 from tests.pictures import jpeg, saved, scene
 
 PHOTO = scene(1, (640, 480))
 GRAYSCALE = np.asarray(PHOTO.convert("L"))
+COLOUR, DEEP = np.asarray(PHOTO), np.asarray(PHOTO).astype(np.uint16) * 257
 formats.camera_support()
+CHANNELS = {"tile": (256, 256), "photometric": 1, "planarconfig": 1, "compression": "zlib"}
 
 
 def difference(data, clean=PHOTO):
@@ -49,6 +68,32 @@ VARIANTS = {
     "exif that is none": lambda: saved(PHOTO, exif=b"Exif\0\0nonsense"),
     "damaged profile": lambda: saved(PHOTO, icc_profile=b"nonsense" * 30),
     "raw with a preview": lambda: dng(scene(2, PHOTO.size), preview=PHOTO),
+    "no end marker": lambda: saved(PHOTO)[:-2],
+    "progressive without an end marker": lambda: saved(PHOTO, progressive=True)[:-2],
+    "png with a long history": lambda: saved(PHOTO, "PNG", pnginfo=png_text("x" * 5_000_000)),
+    "jpeg xl": lambda: imagecodecs.jpegxl_encode(COLOUR, distance=0.5, effort=3),
+    "deep jpeg xl in a container": lambda: imagecodecs.jpegxl_encode(DEEP, usecontainer=True, effort=1),
+    "jpeg 2000": lambda: saved(PHOTO, "JPEG2000"),
+    "deep jpeg 2000": lambda: imagecodecs.jpeg2k_encode(DEEP),
+    "psd": lambda: psd(PHOTO),
+    "planar": lambda: tiff(DEEP.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
+    "planar tiles": lambda: tiff(DEEP.transpose(2, 0, 1), photometric="rgb", tile=(112, 208), compression="zstd"),
+    "white is zero": lambda: tiff(65535 - GRAYSCALE.astype(np.uint16) * 257, photometric="miniswhite"),
+    "palette": lambda: palette_tiff(PHOTO, 257),
+    "palette up to 255": lambda: palette_tiff(PHOTO, 1),
+    "big-endian float": lambda: tiff(GRAYSCALE.astype(np.float32) / 255, byteorder=">"),
+    "big-endian bigtiff": lambda: tiff(COLOUR, bigtiff=True, byteorder=">", compression="lzw", predictor=True),
+    "float16": lambda: tiff((COLOUR / 255).astype(np.float16), photometric="rgb"),
+    "float64": lambda: tiff(GRAYSCALE / 255),
+    "a sun and a hole": lambda: tiff(with_specks(GRAYSCALE / 255, [5e4, 9e3, np.nan, -3e38]).astype(np.float32)),
+    "gray and a mask": lambda: tiff(with_extra(GRAYSCALE.astype("u2") * 257), extrasamples=[0]),
+    "cmyk and a spot colour": lambda: tiff(with_extra(PHOTO.convert("CMYK")), photometric=5, extrasamples=[0]),
+    "deep lab": lambda: tiff(np.asarray(PHOTO.convert("LAB")).astype(np.uint16) * 256, photometric="cielab"),
+    "jpeg in tiff": lambda: tiff(COLOUR, compression="jpeg"),
+    "ycbcr": lambda: saved(PHOTO.convert("YCbCr"), "TIFF", compression="tiff_lzw"),
+    "thumbnail first": lambda: thumbnail_first(COLOUR, subfiletype=1),
+    "unmarked thumbnail first": lambda: thumbnail_first(COLOUR),
+    "picture in a sub-directory": lambda: thumbnail_first(COLOUR, subfiletype=1, subifds=1),
 }
 
 
@@ -72,8 +117,8 @@ def test_orientation_is_applied_once_and_to_the_size(kind, orientation):
 @pytest.mark.parametrize("preview", [PHOTO, None])
 def test_a_raw_file_on_disk_gives_its_picture_and_date(tmp_path, preview):
     (tmp_path / "a").write_bytes(dng(PHOTO, preview))
-    photo = read_photo(tmp_path / "a")
-    assert (photo.size, photo.taken) == (PHOTO.size, datetime(2019, 5, 4, 10, 30))
+    assert read_photo(tmp_path / "a").size == PHOTO.size
+    assert describe(str(tmp_path / "a"), []).taken == datetime(2019, 5, 4, 10, 30)
 
 
 def test_a_raw_file_without_a_preview_is_developed_and_not_read_as_its_thumbnail():
@@ -109,7 +154,6 @@ def test_a_thumbnail_honours_the_profile_and_carries_no_metadata():
     assert thumbnail.getpixel((9, 9)) == pytest.approx((0, 0, 255), abs=25)
     assert thumbnail.size == (512, 341)
     assert not {"exif", "icc_profile", "comment", "xmp"} & set(thumbnail.info)
-    assert photo.taken == datetime(2019, 5, 4, 10, 30)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 900), (20000, 40)])
@@ -126,11 +170,8 @@ def test_a_200_megapixel_jpeg_is_decoded_small():
 
 @pytest.mark.parametrize("side", [18_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(side):
-    data = bytearray(saved(PHOTO, "PNG"))
-    data[16:24] = struct.pack(">II", side, side)
-    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(TooLargeError, match="300 megapixels"):
-        read_photo(bytes(data))
+        read_photo(png_header(side, side))
 
 
 @pytest.mark.parametrize(
@@ -143,9 +184,25 @@ def test_other_files_name_the_cause(data, cause):
 
 
 @pytest.mark.parametrize(
-    "variant", ["progressive", "webp", "avif", "heic", "bmp", "bigtiff", "16-bit png", "float colour"]
+    "variant",
+    [
+        "progressive",
+        "webp",
+        "avif",
+        "heic",
+        "bmp",
+        "bigtiff",
+        "16-bit png",
+        "float colour",
+        "lzw tiff",
+        "jpeg in tiff",
+        "no end marker",
+        "jpeg xl",
+        "jpeg 2000",
+        "psd",
+    ],
 )
-@pytest.mark.parametrize("share", [0.01, 0.5])
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.98])
 def test_truncated_files_name_the_cause(variant, share):
     data = VARIANTS[variant]()
     with pytest.raises(UnreadableImageError, match="truncated"):
@@ -190,6 +247,66 @@ def test_blank_means_one_tone_and_not_a_sparse_picture():
         False,
         False,
     ]
+
+
+def test_a_star_field_is_not_blank():
+    random = np.random.default_rng(0)
+    sky = random.normal(12, 2, (1500, 2000)).clip(0).astype(np.uint8)
+    for x, y in random.integers(0, 1490, (150, 2)):
+        sky[y : y + 2, x : x + 2] = 220
+    assert not read_photo(saved(Image.fromarray(sky))).blank
+
+
+@pytest.mark.parametrize("compression", ["group4", "group3", "packbits"])
+def test_a_fax_gives_its_page(compression):
+    page = PHOTO.convert("1", dither=Image.Dither.NONE)
+    assert difference(saved(page, "TIFF", compression=compression), page) < 1
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+@pytest.mark.parametrize("transfer", [16, 18])
+def test_hdr_has_the_contrast_and_colour_of_its_ordinary_version(kind, transfer):
+    thumbnail = Image.open(io.BytesIO(read_photo(hdr(PHOTO, kind, transfer), thumbnail=True).thumbnail))
+    assert np.abs(np.asarray(thumbnail).astype(int) - np.asarray(PHOTO.resize(thumbnail.size))).mean() < 8
+
+
+@pytest.mark.parametrize("size", [(3001, 2003), (1999, 4001)])
+@pytest.mark.parametrize("kind", ["strips", "tiles", "raw", "PNG", "JPEG2000", "jxl"])
+def test_a_large_picture_is_reduced_as_it_is_read(size, kind):
+    large = PHOTO.convert("L").resize(size)
+    options = {"strips": {"compression": "zlib", "rowsperstrip": 7}, "tiles": {"tile": (80, 176)}, "raw": {}}
+    if kind in options:
+        data = tiff(np.asarray(large), **options[kind])
+    else:
+        data = imagecodecs.jpegxl_encode(np.asarray(large), effort=1) if kind == "jxl" else saved(large, kind)
+    picture = decode(io.BytesIO(data))
+    assert (picture.size, max(picture.image.size) <= 1400) == (size, True)
+    assert difference(data, PHOTO.convert("L")) < 2.5
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: png_header(1, 50_000_000), "250,000 pixels"),
+        (lambda: tiff(iter([b"x"] * 256), shape=(4000, 4000, 300), dtype="u1", **CHANNELS), "2.4 GB"),
+        (lambda: imagecodecs.jpegxl_encode(np.zeros((9000, 9000), np.uint8), effort=1), "1.25 GB of memory"),
+    ],
+)
+def test_what_would_take_gigabytes_is_refused_from_its_header(make, limit):
+    with pytest.raises(TooLargeError, match=limit):
+        read_photo(make())
+
+
+def test_the_shared_cases_look_like_what_they_were_made_from(shared):
+    rows = csv.DictReader((shared / "cases/expected.csv").read_text("utf-8").splitlines())
+    for row in (row for row in rows if row["width"]):
+        path, size = shared / "cases" / row["file"], (int(row["width"]), int(row["height"]))
+        own, source = (read_photo(each) for each in (path, shared / "gallery" / row["made_from"]))
+        taken = describe(
+            str(path), [Sidecar(each.name, str(each)) for each in path.parent.glob(f"{path.name}.xmp")]
+        ).taken
+        assert (path.name, own.size, taken.isoformat() if taken else "") == (path.name, size, row["taken"])
+        assert np.corrcoef(own.canvases[GRAY].ravel(), source.canvases[GRAY].ravel())[0, 1] > 0.9, path.name
 
 
 def test_real_photos_are_hardly_ever_trimmed(shared):

@@ -41,7 +41,7 @@ def test_bad_files_are_reported_and_other_files_and_litter_are_not(open_library,
         | dict.fromkeys(litter, 9),
     )
     write(
-        photos, {"empty.jpg": b"", "half.jpg": jpeg(5)[:3000], "text.png": b"hello", "a.xmp": b"<x/>", "notes.txt": b""}
+        photos, {"empty.jpg": b"", "half.jpg": jpeg(5)[:3000], "text.png": b"hello", "z.xmp": b"<x/>", "notes.txt": b""}
     )
     library = open_library(exclude=["drafts/", "*_small.jpg", "x/y"])
     job = library.index(photos)
@@ -55,7 +55,7 @@ def test_bad_files_are_reported_and_other_files_and_litter_are_not(open_library,
 
 
 def test_a_rescan_opens_only_what_changed_and_writes_no_source(library, photos, opened):
-    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2, "bad.jpg": b"x", "a.xmp": b"x"}))
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2, "bad.jpg": b"x", "z.xmp": b"x"}))
     before = library.update(by_name(library)["b.jpg"].id, tags=["kept"])
     write(photos, {"b.jpg": 3})
     listing = {path: path.stat().st_mtime_ns for path in photos.rglob("*")}

@@ -1,4 +1,7 @@
+import bz2
+import gzip
 import io
+import lzma
 import tarfile
 import zipfile
 
@@ -72,6 +75,34 @@ def test_an_archive_that_expands_too_far_is_refused_unread(library, monkeypatch)
     assert not stored(library)
 
 
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_tar_of_several_compressed_streams_is_read_to_its_end(library, compress):
+    tar = tarred(MEMBERS, "w")
+    assert library.index(files={"a": compress(tar[:9000]) + compress(tar[9000:])}).indexed == 3
+
+
+def test_a_huge_header_is_refused_unread(library):
+    job = library.index(files={"a.tgz": tarred({"a.jpg": jpeg(1), "x" * 2**21: b""})})
+    assert (job.indexed, "header" in library.failures(job.id)[0].reason) == (1, True)
+
+
+def test_a_bzip2_member_is_read_no_further_than_its_declared_size(library):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a.jpg", jpeg(1))
+        archive.writestr("b.jpg", jpeg(2) + bytes(2**23))
+        archive.filelist[1].file_size = 9000
+    assert counts(library.index(files={"a.zip": buffer.getvalue()})) == (1, 0, 1)
+
+
+def test_zips_as_windows_and_takeout_write_them(library, shared):
+    assert library.index(*sorted((shared / "cases/archives").iterdir())).failed == 0
+    assert {"Горы/Озеро.jpg", "trip/chicago_06.jpg", "trip/toronto_04.jpg"} < set(by_name(library))
+    assert [str(image.taken) for image in library.images(folder="Takeout")] == [
+        "2016-07-01 12:00:00",
+        "2016-09-10 12:00:00",
+    ]
+
+
 def test_sending_a_file_again_adds_nothing_but_another_name_does(library):
     library.index(files={"a.jpg": jpeg(1)})
     assert counts(
@@ -98,7 +129,7 @@ def test_uploaded_pairs_and_sidecars(library):
     files = {
         "1.dng": dng(scene(1)),
         "1.jpg": jpeg(1),
-        "1.xmp": b"<x/>",
+        "3.xmp": b"<x/>",
         "2.dng": dng(scene(2)),
         "2.jpg": b"",
         "notes.txt": b"hello",

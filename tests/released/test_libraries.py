@@ -18,6 +18,7 @@ from sceneseek import InvalidRequestError, Library
 from sceneseek.catalog.database import Database
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
+from tests.ingest.test_describing import sidecar
 from tests.pictures import jpeg
 from tests.released.make import MODIFIED, answers
 from tests.running import by_name, counts, environment, eventually, names, only_posix, only_sqlite
@@ -136,6 +137,23 @@ def test_a_released_library_gains_fingerprints_and_loses_its_false_groups(releas
     assert [sorted(names(group)) for group in library.duplicates().groups] == [["é/b.jpg", "é/twin.jpg"]]
     library.index(files={"copy.jpg": jpeg(1, (160, 120), quality=60)})
     assert len(library.search(jpeg(1, (160, 120)), collapse=True)[0].duplicates) == 1
+
+
+@pytest.mark.parametrize("released", ["default"], indirect=True)
+def test_a_released_library_gains_keywords_and_encodes_only_what_may_have_been_misread(
+    released, settings, open_library, monkeypatch
+):
+    released.install(settings)
+    with contextlib.closing(Database(settings.get("database_url"), settings["home"])) as old, old.write() as write:
+        write.connection.exec_driver_sql("UPDATE contents SET blank = TRUE WHERE id = 1")  # as a star field was
+    library, encoded, encode = open_library(), [], Encoder.encode
+    library.relocate(library.roots()[0].path, released.folder / "photos")
+    (released.folder / "photos/é/b.xmp").write_bytes(sidecar("sea"))
+    assert library.image(1).blank
+    monkeypatch.setattr(Encoder, "encode", lambda self, some: encoded.extend(some) or encode(self, some))
+    library.duplicates()
+    assert (by_name(library)["é/b.jpg"].tags, library.image(1).blank, len(encoded)) == (["kept", "sea"], False, 1)
+    assert library.search(released.folder / "photos/a.jpg", k=1)[0].id == 1
 
 
 KILLED_HALF_WAY = """if True:

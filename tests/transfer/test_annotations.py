@@ -8,7 +8,6 @@ CLEAN = 'name,tags,place,year\nx/a.jpg,"red, blue",Zürich,2019\nb.jpg,,"Rome; "
 SAVED = {
     "clean": CLEAN.encode(),
     "excel utf-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "excel western": CLEAN.encode("cp1252"),
     "old mac line ends": CLEAN.replace("\n", "\r").encode(),
     "semicolons": "sep=;\nName;Tags;place;year;;\nx\\a.jpg;red, blue;Zürich;2019;;\n"
     ';;;;;\nb.jpg;;"Rome; ""old"" town";;;\n'.encode(),
@@ -52,6 +51,18 @@ def test_a_bad_csv_names_the_cause_and_changes_nothing(library, text, cause):
     with pytest.raises(InvalidRequestError, match=cause):
         library.import_csv(text.encode())
     assert not any(image.metadata for image in library.images())
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("cp1251", "Иван"), ("cp932", "東京"), ("cp1250", "Gdańsk"), ("cp1252", "Zürich")]
+)
+def test_a_code_page_is_refused_until_it_is_named(library, encoding, text):
+    data = f"name,place\r\nb.jpg,{text}\r\n".encode(encoding)
+    with pytest.raises(InvalidRequestError, match="UTF-8"):
+        library.import_csv(data)
+    library.import_csv(data, encoding)
+    assert by_name(library)["b.jpg"].metadata == {"place": text}
 
 
 def test_an_export_has_no_live_formulas_and_imports_again(library):

@@ -138,7 +138,7 @@ def test_adding_photos_shows_progress_and_failures(page, serve, photos):
     page.evaluate(SEND, ["drop", "trip.zip", list(zipped({"a.jpg": jpeg(1), "cut.jpg": jpeg(2)[:900]}))])
     expect(page.locator("#add-status")).to_have_text("Done: 1 photo added, 0 skipped, 1 failed.")
     expect(page.locator("#add-failures")).to_contain_text(re.compile(r"cut\.jpg.*truncated"))
-    page.set_input_files("#add-folder", write(photos, {"x/b.jpg": 3, "c.jpg": 4, "c.xmp": b"x", ".DS_Store": b"x"}))
+    page.set_input_files("#add-folder", write(photos, {"x/b.jpg": 3, "c.jpg": 4, "d.xmp": b"x", ".DS_Store": b"x"}))
     expect(page.locator("#add-status")).to_have_text("Done: 2 photos added, 1 skipped, 0 failed.")
     expect(page.locator(".card")).to_have_count(3)
 

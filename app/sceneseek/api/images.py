@@ -102,9 +102,12 @@ def original(library: TheLibrary, image_id: int) -> Response:
 
 
 @router.post("/metadata")
-def import_csv(library: TheLibrary, file: UploadFile) -> Imported:
-    """Set tags, collections and metadata from a CSV with a column `name`, `path` or `id`. All rows apply, or none."""
-    return library.import_csv(file.file.read())
+def import_csv(library: TheLibrary, file: UploadFile, encoding: Annotated[str | None, Form()] = None) -> Imported:
+    """Set tags, collections and metadata from a CSV with a column `name`, `path` or `id`. All rows apply, or none.
+
+    A file that is not in Unicode needs its `encoding`, such as `cp1252`.
+    """
+    return library.import_csv(file.file.read(), encoding)
 
 
 @router.post("/export/csv", **_binary("text/csv"))
@@ -116,6 +119,12 @@ def export_csv(library: TheLibrary, selection: Annotated[Selection, Form()]) -> 
 def export_zip(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
     """The originals. Equal names are kept apart."""
     return _download(library.export_zip(selection.images(library)), "sceneseek.zip", "application/zip")
+
+
+@router.post("/export/xmp", **_binary("application/zip"))
+def export_xmp(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
+    """Sidecars with tags, rating and caption. Each starts from the photo's own, so it can be copied over that."""
+    return _download(library.export_xmp(selection.images(library)), "sceneseek-xmp.zip", "application/zip")
 
 
 @router.get("/duplicates")

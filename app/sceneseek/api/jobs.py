@@ -7,12 +7,15 @@ import anyio
 from fastapi import APIRouter, Depends, File, Query, UploadFile
 from fastapi.sse import EventSourceResponse
 
-from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary
+from sceneseek.errors import ForbiddenError
 from sceneseek.schemas.limits import MAX_UPLOAD_BYTES
-from sceneseek.schemas.records import Failure, Job
+from sceneseek.schemas.records import Failure, Job, Skip
 from sceneseek.schemas.requests import Id, Label, Labels
 
 router = APIRouter(tags=["jobs"], dependencies=[KEY])
+
+Limit = Annotated[int, Query(ge=1, le=100_000)]
 
 
 class IndexForm(Labels):
@@ -50,11 +53,17 @@ def job(library: TheLibrary, job_id: int) -> Job:
 
 
 @router.get("/jobs/{job_id}/errors")
-def errors(
-    library: TheLibrary, job_id: int, limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000, offset: Id = 0
-) -> list[Failure]:
+def errors(library: TheLibrary, job_id: int, limit: Limit = 10_000, offset: Id = 0) -> list[Failure]:
     """Each file that could not be read, and why."""
     return library.failures(job_id, limit, offset)
+
+
+@router.get("/jobs/{job_id}/skipped")
+def skipped(library: TheLibrary, may_write: MayWrite, job_id: int, limit: Limit = 10_000, offset: Id = 0) -> list[Skip]:
+    """Each file that was passed over, and why. Sidecars and unchanged photos are only counted."""
+    if not may_write:
+        raise ForbiddenError("the read-only key does not see skipped files, since removed photos are among them")
+    return library.skipped(job_id, limit, offset)
 
 
 @router.get("/jobs/{job_id}/events", response_class=EventSourceResponse)

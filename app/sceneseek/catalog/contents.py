@@ -1,8 +1,10 @@
 """Contents, which are distinct files by their bytes."""
 
-from collections.abc import Collection, Iterable
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 
-from sqlalchemy import Connection, delete, exists, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from sceneseek.catalog import fingerprints
 from sceneseek.catalog.database import Write, batched
@@ -52,3 +54,22 @@ def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
         needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))
         needed.update(write.connection.scalars(select(uploads.c.sha256).where(uploads.c.sha256.in_(some))))
     return set(hashes) - needed
+
+
+def set_aside(write: Write, sha256: str) -> int:
+    """Free a hash for a content that is made anew, and return the old content's id."""
+    renaming = update(contents).where(contents.c.sha256 == sha256).values(sha256=secrets.token_hex(32))
+    return int(write.connection.execute(renaming.returning(contents.c.id)).scalar_one())
+
+
+def supersede(write: Write, old: int, new: int) -> None:
+    moving = update(images).where(images.c.content_id == old).values(content_id=new, revision=write.revision)
+    write.connection.execute(moving)
+    write.connection.execute(delete(contents).where(contents.c.id == old))
+
+
+def fill_in_times(write: Write, times: Mapping[str, datetime]) -> None:
+    """Give the camera's time to those contents that have none, by hash."""
+    lacking = update(contents).where(contents.c.sha256 == bindparam("hash"), contents.c.taken.is_(None))
+    if times:
+        write.connection.execute(lacking, [{"hash": sha256, "taken": time} for sha256, time in times.items()])

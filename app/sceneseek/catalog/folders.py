@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select
 
-from sceneseek.catalog import labels
+from sceneseek.catalog import descriptions, labels
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import PRESENT, contents, images, rejects, roots
 from sceneseek.imaging import locations
@@ -24,7 +24,7 @@ PRESENT_TWIN = (
     (TWIN.c.content_id == images.c.content_id) & (TWIN.c.id != images.c.id) & (TWIN.c.state.concat("") == "present")
 )
 IN_FOLDER = images.c.root_id == bindparam("root"), images.c.folder == bindparam("folder")
-INDEXED = select(*images.c["filename", "size", "mtime", "state", "id", "job_id", "gone"]).where(*IN_FOLDER)
+INDEXED = select(*images.c["filename", "size", "mtime", "state", "id", "job_id", "gone", "sidecars"]).where(*IN_FOLDER)
 REJECTED = select(*rejects.c["filename", "size", "mtime", "reason", "retry"]).where(
     rejects.c.root_id == bindparam("root"), rejects.c.folder == bindparam("folder")
 )
@@ -153,6 +153,7 @@ def take_over(write: Write, old: FileRow, new: FileRow) -> None:
     columns = images.c["content_id", "root_id", "folder", "filename", "name", "size", "mtime", "job_id", "gone"]
     file = write.connection.execute(select(*columns).where(images.c.id == new.id)).one()
     labels.inherit(write, old.id, new.id)
+    descriptions.take_over(write, old.id, new.id)
     labels.forget(write, [new.id])
     labels.set_columns(write, [old.id], **file._asdict())
 

@@ -18,12 +18,12 @@ from sceneseek.schemas.requests import LARGEST_ID, Filters, Listing
 ImageRow = Row[*tuple[Any, ...]]  # the columns of ROWS
 
 ROWS = (
-    select(images, *contents.c["sha256", "width", "height", "blank", "taken"], roots.c.location, roots.c.offline)
+    select(images, *contents.c["sha256", "width", "height", "blank"], roots.c.location, roots.c.offline)
     .join(contents)
     .outerjoin(roots)
 )
 BY_ID = ROWS.where(images.c.id.in_(bindparam("ids", expanding=True)))
-TAGS = select(tags).where(tags.c.image_id.in_(bindparam("ids", expanding=True)))
+TAGS = select(*tags.c["image_id", "tag"]).where(tags.c.image_id.in_(bindparam("ids", expanding=True)))
 
 
 def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
@@ -151,8 +151,9 @@ def conditions(filters: Filters) -> list[ColumnElement[bool]]:
         "orientation": lambda shape: [shapes[shape]],
         "min_width": lambda pixels: [width >= pixels],
         "min_height": lambda pixels: [height >= pixels],
-        "taken_from": lambda day: [contents.c.taken >= datetime.combine(day, time.min)],
-        "taken_to": lambda day: [contents.c.taken <= datetime.combine(day, time.max)],
+        "min_rating": lambda stars: [images.c.rating >= stars],
+        "taken_from": lambda day: [images.c.taken >= datetime.combine(day, time.min)],
+        "taken_to": lambda day: [images.c.taken <= datetime.combine(day, time.max)],
     }
     return [condition for name, value in filters.conditions().items() for condition in rules[name](value)]
 

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Table, delete, exists, func, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import failures, jobs, uploads
+from sceneseek.catalog.tables import failures, jobs, skips, uploads
 from sceneseek.errors import NotFoundError
-from sceneseek.schemas.records import Failure, Job
+from sceneseek.schemas.records import Failure, Job, Skip
 from sceneseek.schemas.requests import LARGEST_ID
 
 LEASE_SECONDS = 8.0
+SKIPS_KEPT = 200_000  # of earlier jobs, since every rescan lists the same files again
 UNFINISHED = jobs.c.state.in_(("receiving", "queued", "running"))  # nobody has been told of a job that is `receiving`
 
 
@@ -72,22 +73,22 @@ def renew(write: Write, lease: Lease, **values: Any) -> None:
         raise LeaseLostError
 
 
-def advance(write: Write, lease: Lease, failed: Sequence[Failure] = (), **counts: int) -> None:
-    renew(
-        write,
-        lease,
-        **{name: jobs.c[name] + count for name, count in (counts | {"failed": len(failed)}).items() if count},
-    )
-    if failed:
-        write.connection.execute(
-            insert(failures), [{"job_id": lease.job_id, **failure.model_dump()} for failure in failed]
-        )
+def advance(
+    write: Write, lease: Lease, failed: Sequence[Failure] = (), passed: Sequence[Skip] = (), **counts: int
+) -> None:
+    """Add to a job's counts. `passed` are those of the skipped files that it should list."""
+    added = {name: jobs.c[name] + count for name, count in (counts | {"failed": len(failed)}).items() if count}
+    renew(write, lease, **added)
+    for table, files in ((failures, failed), (skips, passed)):
+        if files:
+            write.connection.execute(insert(table), [{"job_id": lease.job_id, **vars(file)} for file in files])
 
 
 def recount(write: Write, lease: Lease, **values: int) -> None:
     """Start the counts afresh, for work that is planned again when it resumes."""
     renew(write, lease, **dict.fromkeys(("total", "indexed", "skipped", "failed"), 0) | values)
-    write.connection.execute(delete(failures).where(failures.c.job_id == lease.job_id))
+    for table in (failures, skips):
+        write.connection.execute(delete(table).where(table.c.job_id == lease.job_id))
 
 
 def start(write: Write, lease: Lease) -> None:
@@ -103,6 +104,8 @@ def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> 
     renew(write, lease, state=state, error=error, finished=time.time(), **settled)
     if state == "done":
         _forget_labels(write, jobs.c.id == lease.job_id)
+    newest = write.connection.scalar(select(func.max(skips.c.id))) or 0
+    write.connection.execute(delete(skips).where(skips.c.id <= newest - SKIPS_KEPT, skips.c.job_id != lease.job_id))
 
 
 def cancel(write: Write, job_id: int) -> None:
@@ -176,8 +179,16 @@ def latest_scans(connection: Connection) -> list[tuple[str, str]]:
 
 
 def read_failures(connection: Connection, job_id: int, limit: int | None, offset: int) -> list[Failure]:
-    query = select(failures).where(failures.c.job_id == read(connection, job_id).id).order_by(failures.c.id)
-    return [Failure(**row._asdict()) for row in connection.execute(query.limit(limit).offset(offset))]
+    return [Failure(**row._asdict()) for row in _listed(connection, failures, job_id, limit, offset)]
+
+
+def read_skips(connection: Connection, job_id: int, limit: int | None, offset: int) -> list[Skip]:
+    return [Skip(**row._asdict()) for row in _listed(connection, skips, job_id, limit, offset)]
+
+
+def _listed(connection: Connection, table: Table, job_id: int, limit: int | None, offset: int) -> Sequence[Any]:
+    query = select(table).where(table.c.job_id == read(connection, job_id).id).order_by(table.c.id)
+    return connection.execute(query.limit(limit).offset(offset)).all()
 
 
 def _record(job: Row[*tuple[Any, ...]]) -> Job:

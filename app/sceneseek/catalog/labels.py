@@ -7,15 +7,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import case, delete, exists, insert, select, update
+from sqlalchemy import bindparam, case, delete, exists, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import contents, images, metadata_digests, tags
+from sceneseek.catalog.tables import contents, images, metadata_digests, tags, uploaded_sidecars
 from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.requests import Changes, Labels, checked
 
 HAS_LABELS = (
     images.c.collection.is_not(None)
+    | images.c.rating.is_not(None)
+    | images.c.caption.is_not(None)
     | exists().where(tags.c.image_id == images.c.id)
     | exists().where(metadata_digests.c.image_id == images.c.id)
 )
@@ -48,50 +50,70 @@ def additions(labels: Labels) -> Changes | None:
 def change(write: Write, ids: Iterable[int], changes: Changes) -> None:
     connection = write.connection
     for some in batched(ids):
-        if "collection" in changes.model_fields_set:
-            set_columns(write, some, collection=changes.collection)
-        added = {*(changes.tags or ()), *changes.add_tags} - {*changes.remove_tags}
-        if changes.tags is not None or added or changes.remove_tags:
-            replaced = [] if changes.tags is not None else [tags.c.tag.in_([*added, *changes.remove_tags])]
-            connection.execute(delete(tags).where(tags.c.image_id.in_(some), *replaced))
-        if added:
-            connection.execute(insert(tags), [{"image_id": id, "tag": tag} for id in some for tag in added])
+        if columns := changes.model_fields_set & {"collection", "rating", "caption"}:
+            set_columns(write, some, **{name: getattr(changes, name) for name in columns})
+        _change_tags(write, some, changes)
         if changes.metadata:
-            for id, before in connection.execute(
-                select(images.c.id, images.c.metadata).where(images.c.id.in_(some))
-            ).all():
-                _set_metadata(
-                    write, id, {key: value for key, value in (before | changes.metadata).items() if value is not None}
-                )
+            merged = {
+                id: {key: value for key, value in (before | changes.metadata).items() if value is not None}
+                for id, before in connection.execute(select(*images.c["id", "metadata"]).where(images.c.id.in_(some)))
+            }
+            for metadata in merged.values():
+                checked(Labels, {"metadata": metadata})  # merging may have taken it past the limit
+            set_metadata(write, merged)
 
 
-def _set_metadata(write: Write, image_id: int, metadata: dict[str, JsonValue]) -> None:
-    checked(Labels, {"metadata": metadata})  # merging may have taken it past the limit
-    set_columns(write, [image_id], metadata=metadata)
-    write.connection.execute(delete(metadata_digests).where(metadata_digests.c.image_id == image_id))
-    if metadata:
-        write.connection.execute(
-            insert(metadata_digests), [{"image_id": image_id, "digest": digest} for digest in digests(metadata)]
-        )
+def _change_tags(write: Write, ids: list[int], changes: Changes) -> None:
+    """A tag that is added is the library's own from then on. One that a new list merely keeps stays the file's."""
+    if changes.tags is None and not changes.add_tags and not changes.remove_tags:
+        return
+    chosen, dropped = tags.c.image_id.in_(ids), tags.c.tag.in_([*changes.add_tags, *changes.remove_tags])
+    write.connection.execute(
+        delete(tags).where(chosen, dropped if changes.tags is None else dropped | tags.c.tag.not_in(changes.tags))
+    )
+    there = select(*tags.c["image_id", "tag"]).where(chosen)
+    kept = set(map(tuple, write.connection.execute(there))) if changes.tags else set()
+    wanted = {*(changes.tags or ()), *changes.add_tags} - {*changes.remove_tags}
+    if rows := [{"image_id": id, "tag": tag} for id in ids for tag in wanted if (id, tag) not in kept]:
+        write.connection.execute(insert(tags), rows)
+
+
+def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> None:
+    """Replace the metadata of up to a few hundred images."""
+    if not new:
+        return
+    statement = update(images).where(images.c.id == bindparam("image")).values(revision=write.revision)
+    write.connection.execute(statement, [{"image": id, "metadata": metadata} for id, metadata in new.items()])
+    write.connection.execute(delete(metadata_digests).where(metadata_digests.c.image_id.in_(new)))
+    if rows := [{"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digests(metadata)]:
+        write.connection.execute(insert(metadata_digests), rows)
 
 
 def inherit(write: Write, heir: int, source: int) -> None:
-    """Add one image's labels to another's. Where they clash, the heir keeps its own."""
-    own, theirs = (
-        write.connection.execute(select(*images.c["collection", "metadata"]).where(images.c.id == id)).one()
-        for id in (heir, source)
-    )
-    names = write.connection.scalars(select(tags.c.tag).where(tags.c.image_id == source)).all()
-    change(write, [heir], Changes.model_construct(collection=own.collection or theirs.collection, add_tags=list(names)))
-    if theirs.metadata:
-        with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
-            _set_metadata(write, heir, theirs.metadata | own.metadata)
+    """Add the labels that were set on one image to another's. Where they clash, the heir keeps its own."""
+    own, theirs = (write.connection.execute(select(images).where(images.c.id == id)).one() for id in (heir, source))
+    names = write.connection.scalars(select(tags.c.tag).where(tags.c.image_id == source, ~tags.c.from_file)).all()
+    said, own_said = theirs.described or {}, own.described or {}
+    columns = {
+        name: getattr(theirs, name)
+        for name in ("collection", "rating", "caption")
+        if getattr(theirs, name) != said.get(name) and getattr(own, name) == own_said.get(name)
+    }
+    change(write, [heir], Changes.model_construct(add_tags=list(names), **columns))
+    metadata = {
+        key: value
+        for key, value in theirs.metadata.items()
+        if value != said.get("metadata", {}).get(key) and own.metadata.get(key) == own_said.get("metadata", {}).get(key)
+    }
+    with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
+        change(write, [heir], Changes.model_construct(metadata=metadata))
 
 
 def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
     """Add images without tags or metadata, and return their ids. The rows give the other columns."""
     rows = [{"state": "present", **row, "revision": write.revision, "metadata": {}} for row in rows]
-    return list(write.connection.scalars(insert(images).returning(images.c.id), rows)) if rows else []
+    adding = insert(images).returning(images.c.id, sort_by_parameter_order=True)
+    return list(write.connection.scalars(adding, rows)) if rows else []
 
 
 def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = None, **values: Any) -> int:
@@ -108,12 +130,13 @@ def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = No
 def purge(write: Write, ids: Collection[int]) -> None:
     """Forget all but each file's place and hash, which keep it out of later scans."""
     for some in batched(ids):
-        for table in (tags, metadata_digests):
+        for table in (tags, metadata_digests, uploaded_sidecars):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
     sha256 = select(contents.c.sha256).where(contents.c.id == images.c.content_id).scalar_subquery()
     set_columns(write, ids, if_state="deleted", purged_sha256=case((images.c.root_id.is_not(None), sha256)))
     set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)  # it may come back as new
-    set_columns(write, ids, state="purged", content_id=None, name="", collection=None, metadata={})
+    emptied = dict.fromkeys(("content_id", "collection", "taken", "rating", "caption", "described"))
+    set_columns(write, ids, state="purged", name="", metadata={}, **emptied)
 
 
 def forget(write: Write, ids: Collection[int]) -> None:

@@ -96,7 +96,7 @@ contents = Table(
     required("width", Integer),
     required("height", Integer),
     required("blank", Boolean),
-    Column("taken", DateTime, index=True),
+    Column("taken", DateTime, index=True),  # by the camera's own record, whatever has been said of it since
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -146,6 +146,11 @@ images = Table(
     required("metadata", JSON),
     required("gone", Boolean, server_default=false()),  # a scan has seen its place without a file
     Column("purged_sha256", String(64)),  # by which a purged file is known wherever it turns up
+    Column("taken", DateTime, index=True),
+    Column("rating", Integer),
+    Column("caption", Text),
+    Column("described", JSON(none_as_null=True)),  # the labels that its files gave when they were last read
+    Column("sidecars", String(32)),  # a digest of their names and stamps then; null if it has never been read
     Index(None, "root_id", "folder", "filename", unique=True),
     Index(None, "state", "root_id"),
     Index(None, "revision", "id"),
@@ -158,6 +163,15 @@ tags = Table(
     "tags", schema,
     owner("image_id", "images", primary_key=True),
     required("tag", Text, primary_key=True, index=True),
+    required("from_file", Boolean, server_default=false()),
+)  # fmt: skip
+
+# The XMP that came with an upload, which an export starts from.
+uploaded_sidecars = Table(
+    "uploaded_sidecars", schema,
+    owner("image_id", "images", primary_key=True),
+    required("name", Text),
+    required("data", LargeBinary),
 )  # fmt: skip
 
 # A digest of each key and value in an image's metadata, which both databases can index alike.
@@ -209,6 +223,13 @@ uploads = Table(
 
 failures = Table(
     "failures", schema, serial(),
+    owner("job_id", "jobs", index=True),
+    required("name", Text),
+    required("reason", Text),
+)  # fmt: skip
+
+skips = Table(
+    "skips", schema, serial(),
     owner("job_id", "jobs", index=True),
     required("name", Text),
     required("reason", Text),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
@@ -17,6 +18,12 @@ class StoredUpload:
     archive: bool
 
 
+class Listed(NamedTuple):
+    name: str
+    sha256: str
+    archive_id: int | None  # that it came out of
+
+
 def add(write: Write, job_id: int, new: Sequence[StoredUpload], archive_id: int | None) -> None:
     write.connection.execute(insert(uploads).values(job_id=job_id, archive_id=archive_id), list(map(asdict, new)))
 
@@ -30,8 +37,10 @@ def waiting(
     return {id: StoredUpload(*columns) for id, *columns in rows}
 
 
-def names(connection: Connection, job_id: int) -> Sequence[str]:
-    return connection.scalars(select(uploads.c.name).where(uploads.c.job_id == job_id)).all()
+def listing(connection: Connection, job_id: int) -> dict[int, Listed]:
+    """All that a job has waiting, by id."""
+    query = select(*uploads.c["id", "name", "sha256", "archive_id"]).where(uploads.c.job_id == job_id)
+    return {id: Listed(*columns) for id, *columns in connection.execute(query)}
 
 
 def count_files(connection: Connection, job_id: int) -> int:

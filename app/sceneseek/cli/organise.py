@@ -51,10 +51,13 @@ def forget(folder: str, yes: Annotated[bool, Option("--yes", help="Do not ask.")
 
 
 @commands.command()
-def annotate(csv: Annotated[Path, Argument(help="With a column `name`, `path` or `id`.")]) -> None:
+def annotate(
+    csv: Annotated[Path, Argument(help="With a column `name`, `path` or `id`; or from `exiftool -csv`.")],
+    encoding: Annotated[str | None, Option(help="Such as cp1252, for a file that is not in Unicode.")] = None,
+) -> None:
     """Set tags, collections and metadata from a CSV."""
     with open_library() as library:
-        imported = library.import_csv(csv)
+        imported = library.import_csv(csv, encoding)
     for name in imported.unmatched:
         print(f"no such image: {printable(name)}")
     print(f"{imported.updated} images updated")

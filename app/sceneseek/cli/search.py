@@ -2,21 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import AsJson, open_library, print_table
+from sceneseek.cli.filters import OPTIONS, Filters, with_filters
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES_HELP, ModeName
 
 commands = typer.Typer()
 
-FILTERS = "Filters"
-
 
 @commands.command()
+@with_filters
 def search(
+    filters: Filters,
     context: typer.Context,
     images: Annotated[list[Path] | None, Argument(help="Results are like all of these.")] = None,
     ids: Annotated[list[int] | None, Option("--id", help="A stored image to be like.")] = None,
@@ -30,17 +31,7 @@ def search(
     mask: Annotated[str | None, Option(help="Cells of a 6x6 grid, from 0 in reading order.")] = None,
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,
     collapse: Annotated[bool, Option("--collapse", help="Fold near-duplicates.")] = False,
-    collection: Annotated[str | None, Option(rich_help_panel=FILTERS)] = None,
-    root: Annotated[int | None, Option(help="An id from `sceneseek roots`.", rich_help_panel=FILTERS)] = None,
-    folder: Annotated[str | None, Option(rich_help_panel=FILTERS)] = None,
-    tags: Annotated[list[str] | None, Option("--tag", rich_help_panel=FILTERS)] = None,
-    metadata: Annotated[str | None, Option(help="A JSON object.", rich_help_panel=FILTERS)] = None,
-    orientation: Annotated[Literal["landscape", "portrait", "square"] | None, Option(rich_help_panel=FILTERS)] = None,
-    min_width: Annotated[int | None, Option(rich_help_panel=FILTERS)] = None,
-    min_height: Annotated[int | None, Option(rich_help_panel=FILTERS)] = None,
-    taken_from: Annotated[str | None, Option(help="YYYY-MM-DD", rich_help_panel=FILTERS)] = None,
-    taken_to: Annotated[str | None, Option(help="YYYY-MM-DD", rich_help_panel=FILTERS)] = None,
-    max_distance: Annotated[float | None, Option(rich_help_panel=FILTERS)] = None,
+    max_distance: Annotated[float | None, Option(rich_help_panel="Filters")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the photos composed most like a picture."""
@@ -49,10 +40,10 @@ def search(
     options = {
         name: value
         for name, value in context.params.items()
-        if name in SearchOptions.model_fields and value is not None
+        if name in SearchOptions.model_fields.keys() - OPTIONS and value is not None
     }
     with open_library() as library:
-        matches = library.search([*(images or []), *(ids or [])], unlike or [], **options)
+        matches = library.search([*(images or []), *(ids or [])], unlike or [], **options | filters)
     if as_json:
         print(json.dumps({"results": [match.model_dump(mode="json") for match in matches]}))
     elif matches:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sceneseek.cli.console import follow, open_library
+from sceneseek.cli.console import follow, open_library, printable
 
 commands = typer.Typer()
 
@@ -39,6 +39,7 @@ def index(
     collection: str | None = None,
     tags: Tags = None,
     metadata: Metadata = None,
+    list_skipped: Annotated[bool, Option("--list-skipped", help="Say which files were passed over, and why.")] = False,
 ) -> None:
     """Index photos, also while a server runs. Only what has changed is read again."""
     with open_library() as library:
@@ -49,5 +50,7 @@ def index(
                 *paths, progress=show, collection=collection, tags=tags or [], metadata=metadata
             ),
         )
+        for skip in library.skipped(job.id) if list_skipped else ():
+            print(f"skipped: {printable(skip.name)}: {printable(skip.reason)}")
     gone = f", {job.missing} gone" if job.missing else ""
     print(f"{job.indexed} indexed, {job.skipped} skipped, {job.failed} failed{gone} ({job.rate or 0:.0f} files/s)")

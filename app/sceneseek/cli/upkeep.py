@@ -1,5 +1,6 @@
 """Getting data out and back in, and checking on a library."""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -7,17 +8,38 @@ import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import complain, open_library, printable
+from sceneseek.cli.filters import Filters, with_filters
 
 commands = typer.Typer()
 
 
 @commands.command()
-def export(
-    folder: Path, collection: str | None = None, tags: Annotated[list[str] | None, Option("--tag")] = None
-) -> None:
+@with_filters
+def export(filters: Filters, output: Annotated[Path, Argument(help="A new folder.")]) -> None:
     """Write ids, metadata, y and β for pandas and NumPy."""
     with open_library() as library:
-        print(f"{library.export(folder, collection=collection, tags=tags or [])} images exported to {folder}")
+        print(f"{library.export(output, **filters)} images exported to {output}")
+
+
+@commands.command()
+@with_filters
+def export_xmp(
+    filters: Filters,
+    file: Annotated[Path, Argument(help="A new zip file.")],
+    ids: Annotated[list[int] | None, Option("--id", help="Only these images.")] = None,
+) -> None:
+    """Write XMP sidecars with tags, ratings and captions, to copy beside the photos."""
+    from sceneseek.transfer.downloads import ABSENT
+
+    with open_library() as library:
+        chosen = [library.image(id) for id in ids] if ids else list(library.images(**filters))
+        with file.open("xb") as output:
+            output.writelines(library.export_xmp(chosen))
+    with zipfile.ZipFile(file) as written:
+        absent = written.read(ABSENT).decode().splitlines() if ABSENT in written.namelist() else []
+    for line in absent:
+        print(f"left out: {printable(line)}")
+    print(f"{len(chosen) - len(absent)} sidecars written to {file}")
 
 
 @commands.command()

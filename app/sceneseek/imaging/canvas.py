@@ -4,7 +4,6 @@ import io
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,6 +17,7 @@ from sceneseek.imaging.fingerprint import fingerprint
 
 THUMBNAIL = 512  # the longer side
 PREVIEW = 1600
+LEAST_STARS = 8  # pixels; fewer may be a sensor's faults
 
 Source = bytes | Path
 
@@ -51,7 +51,6 @@ class Photo:
     area: Box  # inside any borders and any crop
     blank: bool
     size: tuple[int, int]
-    taken: datetime | None
     thumbnail: bytes  # this and the next are empty unless they were asked for
     fingerprint: bytes
 
@@ -75,9 +74,17 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     box = int(left + 1e-6), int(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
     gray = gray.crop(box)
     drawn = {canvas: _draw(picture.image.crop(box) if canvas.colour else gray, canvas) for canvas in canvases}
-    blank = bool(np.ptp(np.asarray(gray.resize((32, 32), Image.Resampling.BOX))) <= 4)
     small = _jpeg(picture.image, THUMBNAIL) if thumbnail else b""
-    return Photo(drawn, area, blank, picture.size, picture.taken, small, mark)
+    return Photo(drawn, area, _is_blank(gray), picture.size, small, mark)
+
+
+def _is_blank(gray: Image.Image) -> bool:
+    """Whether a picture is one tone, with nothing that stands out from its noise as stars do."""
+    if np.ptp(np.asarray(gray.resize((32, 32), Image.Resampling.BOX))) > 4:
+        return False
+    pixels = np.asarray(gray).astype(np.int16)
+    deviations = np.abs(pixels - np.median(pixels))
+    return bool(np.count_nonzero(deviations > 12 + 8 * np.median(deviations)) < LEAST_STARS)
 
 
 def _draw(image: Image.Image, canvas: Canvas) -> NDArray[np.uint8]:

@@ -4,34 +4,62 @@ import functools
 import io
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageCms, ImageStat
 
 FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # sensors rarely fill their 16-bit container
+PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
+SDR_WHITE = 203  # nits, by ITU-R BT.2408
+KNEE = 0.8  # of white, above which highlights are compressed
+TO_SRGB = {  # from linear light, by H.273's primaries
+    9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # BT.2020
+    12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],  # Display P3
+}
 
 
-def eight_bit(values: ArrayLike) -> Image.Image:
-    """Rescale deep integers or floats, where Pillow would clip them."""
-    pixels = np.asarray(values)
-    whole = pixels.dtype.kind != "f"
-    pixels = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = min(float(pixels.min()), 0), float(pixels.max())
-    if whole:
+def eight_bit(values: ArrayLike, whole_numbers: bool) -> NDArray[np.uint8]:
+    """Rescale samples whose range is not known. `whole_numbers` says that they were stored as integers."""
+    pixels = np.asarray(values, np.float32)
+    darkest, middle, brightest = np.quantile(pixels, [0.005, 0.5, 0.995]).tolist()
+    low, high = min(darkest, 0), float(pixels.max())
+    if whole_numbers:
         high = next((scale for scale in FULL_SCALES if high <= scale), high)
-    elif 0.25 < high < 1:
+    elif high > 1 and brightest > low:  # a few very bright pixels, such as the sun's, are clipped
+        high = max(brightest, 1)
+        if middle < 0.1 * high and not low:  # light as it was in the scene
+            return as_srgb(pixels / high)
+    elif high > 0.25:
         high = 1
-    pixels -= low
-    pixels *= 255 / ((high - low) or 1)
-    return Image.fromarray(pixels.round(out=pixels).astype(np.uint8))
+    return np.asarray(((pixels - low) * (255 / ((high - low) or 1))).round().clip(0, 255), np.uint8)
+
+
+def as_srgb(light: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """Encode linear light, in which white is 1."""
+    light = light.clip(0, 1)
+    return np.asarray(255 * np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light) + 0.5, "u1")
+
+
+def tone_mapped(image: Image.Image, transfer: int, primaries: int) -> Image.Image:
+    """An HDR picture as an ordinary display shows it, by the curves of ITU-R BT.2100."""
+    signal = np.linspace(0, 1, 256, dtype=np.float32)
+    if transfer == PQ:
+        root = signal ** (1 / 78.84375)
+        nits = 10_000 * ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
+    else:
+        scene = np.where(signal > 0.5, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12, signal**2 / 3)
+        nits = 1000 * scene**1.2
+    light = (nits / SDR_WHITE)[np.asarray(image.convert("RGB"))] @ np.array(TO_SRGB.get(primaries, np.eye(3))).T
+    above = (light - KNEE).clip(0)
+    return Image.fromarray(as_srgb(light - above + above / (1 + above / (1 - KNEE))))
 
 
 def resamplable(image: Image.Image) -> Image.Image:
-    """The same picture in 8-bit channels without a palette, so that it can be reduced before the costly steps."""
-    if image.mode.startswith(("I", "F")):
-        deep, image = image, eight_bit(np.asarray(image))
-        if "transparency" in deep.info:
-            image.putalpha(Image.fromarray(np.asarray(deep) != deep.info["transparency"]))
-        return image
+    """The same picture in a mode that can be reduced: without a palette, and with deep gray as floats."""
+    if image.mode.startswith("I"):
+        levels = np.asarray(image)
+        if "transparency" not in image.info:
+            return Image.fromarray(levels.astype(np.float32))
+        return Image.fromarray(np.dstack([levels >> 8, 255 * (levels != image.info["transparency"])]).astype(np.uint8))
     if image.has_transparency_data:
         mode = "LA" if image.mode in ("1", "L", "LA") else "RGBA"
     else:

@@ -19,6 +19,8 @@ LITTER = (
     ".snapshot", "System Volume Information", "lost+found", "*.lrdata", ".git", ".sceneseek-????????",
 )  # fmt: skip
 STORE_MARKER = "sceneseek-store"  # the file by which a library's store is known, wherever it has been copied to
+APPLE_LIBRARY, APPLE_ORIGINALS = ".photoslibrary", frozenset({"originals", "Masters"})  # the rest is previews
+APPLE_PREVIEW = re.compile(rf"\{APPLE_LIBRARY}/(?!({'|'.join(APPLE_ORIGINALS)})/)", re.IGNORECASE)
 
 
 def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
@@ -37,7 +39,8 @@ def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
 
 def within(excluded: Callable[[str], bool], path: str) -> bool:
     """Whether a path is excluded itself, or by a folder on the way to it."""
-    return any(map(excluded, itertools.accumulate(path.split("/"), "{}/{}".format)))
+    on_the_way = itertools.accumulate(path.split("/"), "{}/{}".format)
+    return any(map(excluded, on_the_way)) or bool(APPLE_PREVIEW.search(path))
 
 
 def suffix(name: str) -> str:
@@ -73,6 +76,8 @@ class Walk:
                 folder.error = error
             if STORE_MARKER in folder.files:  # it holds removed photos too
                 folder, subfolders = Folder(folder.path), []
+            if locations.join(self.root, folder.path).lower().endswith(APPLE_LIBRARY):
+                folder, subfolders = Folder(folder.path, error=folder.error), list(APPLE_ORIGINALS & {*subfolders})
             yield folder
             paths = (folder.path + name for name in sorted(subfolders, reverse=True))
             pending += (f"{path}/" for path in paths if locations.join(self.root, path) not in self.elsewhere)
@@ -87,9 +92,10 @@ class Walk:
                         continue
                     if entry.is_dir():
                         subfolders.append(entry.name)
+                    elif entry.name.startswith(".") and entry.name.endswith(".icloud"):
+                        folder.problems[entry.name[1:].removesuffix(".icloud")] = OSError(locations.PLACEHOLDER)
                     elif entry.is_file():
-                        status = entry.stat()
-                        folder.files[entry.name] = Stamp(status.st_size, status.st_mtime_ns)
+                        folder.files[entry.name] = locations.local_stamp(entry.stat())
                 except OSError as error:
                     folder.problems[entry.name] = error
 
@@ -126,7 +132,7 @@ class Walk:
 
 def has_files(root: str) -> bool:
     """Whether any file lies below a folder. An unmounted drive leaves no folder, or an empty one."""
-    return any(folder.files for folder in Walk(root).folders())
+    return any(folder.files or folder.problems for folder in Walk(root).folders())
 
 
 def image_files(root: Path) -> list[Path]:

@@ -1,23 +1,21 @@
 """Which files are photos. Content decides the format; a name only says what a file was meant to be."""
 
 import functools
-import warnings
 from importlib.util import find_spec
-from typing import BinaryIO
 
-from PIL import Image, TiffImagePlugin
-from PIL.ExifTags import Base as Tag
+from PIL import Image
 
-from sceneseek.errors import UnknownFormatError
+from sceneseek.errors import MissingExtraError, UnknownFormatError
 
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mrw",
      ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw"}
 )  # fmt: skip
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
-IMAGE_SUFFIXES = (
-    RAW_SUFFIXES | JPEG_SUFFIXES | {".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif"}
-)
+IMAGE_SUFFIXES = RAW_SUFFIXES | JPEG_SUFFIXES | {
+    ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif",
+    ".jxl", ".jp2", ".j2k", ".jpf", ".jpx", ".psd",
+}  # fmt: skip
 SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json", ".pp3", ".dop", ".mov"})
 
 HEADER = 16  # bytes that `identify` needs
@@ -32,6 +30,9 @@ SIGNATURES = (
         "RAW",
     ),
     (0, (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "TIFF"),
+    (0, (b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"), "JPEG XL"),
+    (0, (b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  \r\n\x87\n"), "JPEG 2000"),
+    (0, (b"8BPS\0\1",), "PSD"),
     (4, (b"ftypcrx ",), "RAW"),
     (4, (b"ftypavif", b"ftypavis"), "AVIF"),
     (
@@ -40,7 +41,6 @@ SIGNATURES = (
         "HEIF",
     ),
 )
-SENSOR_DATA = (32803, 34892)  # photometric interpretations: colour filter array, linear raw
 
 
 def identify(header: bytes) -> str | None:
@@ -53,27 +53,8 @@ def identify(header: bytes) -> str | None:
 def require_image(header: bytes) -> str:
     if kind := identify(header):
         return kind
-    formats = "JPEG, PNG, WebP, AVIF, GIF, BMP, TIFF, HEIC and camera RAW"
+    formats = "JPEG, PNG, WebP, AVIF, GIF, BMP, TIFF, JPEG XL, JPEG 2000, PSD, HEIC and camera RAW"
     raise UnknownFormatError(f"not an image: the formats are {formats}" if header else "the file is empty")
-
-
-def tiff_tags(file: BinaryIO) -> TiffImagePlugin.ImageFileDirectory_v2:
-    """The first directory of a TIFF file, whether or not Pillow can decode its pixels."""
-    file.seek(0)
-    header = file.read(HEADER)
-    tags = TiffImagePlugin.ImageFileDirectory_v2(header if b"+" in header[2:4] else header[:8])
-    file.seek(tags.next)
-    with warnings.catch_warnings(action="ignore"):
-        tags.load(file)
-    file.seek(0)
-    return tags
-
-
-def is_camera_raw(tags: TiffImagePlugin.ImageFileDirectory_v2) -> bool:
-    """Most RAW files are TIFFs whose first image is a thumbnail, with the sensor's data in a sub-directory."""
-    thumbnail_first = tags.get(Tag.NewSubfileType, 0) & 1 or Tag.ImageWidth not in tags
-    sensor_first = tags.get(Tag.PhotometricInterpretation) in SENSOR_DATA
-    return Tag.DNGVersion in tags or sensor_first or bool(Tag.SubIFDs in tags and thumbnail_first)
 
 
 @functools.cache
@@ -86,3 +67,8 @@ def camera_support() -> bool:
     Image.init()
     pillow_heif.register_heif_opener(thumbnails=False)
     return True
+
+
+def require_camera_support(need: str) -> None:
+    if not camera_support():
+        raise MissingExtraError(need, "camera")

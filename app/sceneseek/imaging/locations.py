@@ -10,6 +10,10 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from sceneseek.errors import InvalidRequestError, MissingExtraError, SceneseekError
 
+WINDOWS_RECALL = 0x1000 | 0x40000 | 0x400000  # the attributes OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS
+MACOS_DATALESS = 0x40000000
+PLACEHOLDER = "it is a placeholder for a file in the cloud: keep it on this device, and scan again"
+
 
 class Stamp(NamedTuple):
     """What tells that a file has changed, without opening it."""
@@ -80,7 +84,13 @@ def stamp(location: str) -> Stamp:
     if is_remote(location):
         with as_os_errors():
             return remote_stamp(file_system(location).info(location))
-    status = os.stat(location)
+    return local_stamp(os.stat(location))
+
+
+def local_stamp(status: os.stat_result) -> Stamp:
+    """Raises for a file that is only in the cloud, since opening it would download it."""
+    if getattr(status, "st_file_attributes", 0) & WINDOWS_RECALL or getattr(status, "st_flags", 0) & MACOS_DATALESS:
+        raise OSError(PLACEHOLDER)
     return Stamp(status.st_size, status.st_mtime_ns)
 
 
@@ -100,11 +110,12 @@ def is_folder(location: str) -> bool:
         return bool(file_system(location).info(location)["type"] == "directory")
 
 
-def open_file(location: str) -> BinaryIO:
+def open_file(location: str, peeking: bool = False) -> BinaryIO:
+    """With `peeking`, a remote file is fetched in small blocks, for a reader that needs little of it."""
     if not is_remote(location):
         return open(location, "rb")
     with as_os_errors():
-        return cast(BinaryIO, file_system(location).open(location))
+        return cast(BinaryIO, file_system(location).open(location, block_size=2**18 if peeking else None))
 
 
 def source(location: str) -> Path | bytes:

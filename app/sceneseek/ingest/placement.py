@@ -8,11 +8,13 @@ import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sceneseek.catalog import fingerprints, folders, images, labels
+from sceneseek.catalog import descriptions, fingerprints, folders, images, labels
 from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.descriptions import Reading
 from sceneseek.catalog.folders import FileRow
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import has_files
+from sceneseek.imaging.metadata.description import Description
 from sceneseek.ingest.edits import is_edit, taken_apart
 from sceneseek.ingest.survey import ChangedFile
 from sceneseek.jobs.context import JobContext, StartAgainError
@@ -26,6 +28,11 @@ class Arrival(NamedTuple):
     found: ChangedFile
     content: int
     sha256: str
+    description: Description
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.description, self.found.sidecars_digest)
 
 
 class Whereabouts(enum.Enum):
@@ -57,16 +64,19 @@ class Placer:
             folders.taken(connection, places),
         )
         purged = folders.purged(connection, [each.sha256 for each in batch], [filename for *_, filename in places])
-        present, new, waiting = [], [], len(self._waiting)
+        present, new, waiting = dict[int, Arrival](), list[Arrival](), len(self._waiting)
         for arrival in batch:
             found = arrival.found
             own = folders.image_at(connection, *found.place) if found.place in taken else None
             has_twins = arrival.content in held or any(_was(row, arrival) for row in purged)
             if own or has_twins or found.partner:
-                present += self._place_one(write, arrival, own)
+                present |= dict.fromkeys(self._place_one(write, arrival, own), arrival)
             else:
-                new.append(self._columns(arrival) | {"collection": found.root.collection})
-        return present + labels.insert_images(write, new), len(self._waiting) - waiting
+                new.append(arrival)
+        rows = [self._columns(arrival) | {"collection": arrival.found.root.collection} for arrival in new]
+        present |= zip(labels.insert_images(write, rows), new, strict=True)
+        descriptions.apply(write, {id: arrival.reading for id, arrival in present.items()})
+        return list(present), len(self._waiting) - waiting
 
     def waiting(self) -> Iterator[list[Arrival]]:
         """The files that had to wait, for `place` to decide now. Call this once all have been read."""
@@ -166,9 +176,8 @@ class Placer:
         place = {"root_id": found.root.id, "folder": found.folder, "filename": found.filename, "gone": False}
         picture = {"purged_sha256": arrival.sha256} if state == "purged" else {"content_id": arrival.content}
         name = "" if state == "purged" else found.name
-        return (
-            place | picture | found.stamp._asdict() | {"state": state, "name": name, "job_id": self._job.lease.job_id}
-        )
+        others = {"state": state, "name": name, "job_id": self._job.lease.job_id, "sidecars": descriptions.STALE}
+        return place | picture | found.stamp._asdict() | others
 
 
 def _was(record: FileRow, arrival: Arrival) -> bool:

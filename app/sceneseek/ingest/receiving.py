@@ -18,10 +18,11 @@ from sceneseek.catalog.uploads import StoredUpload
 from sceneseek.errors import TooLargeError
 from sceneseek.imaging import formats
 from sceneseek.imaging.folders import exclusion, suffix, within
-from sceneseek.ingest import archives
+from sceneseek.imaging.metadata.sidecars import is_sidecar
+from sceneseek.ingest import archives, skips
 from sceneseek.jobs.context import JobContext
-from sceneseek.schemas.limits import MAX_FILE_BYTES
-from sceneseek.schemas.records import Failure
+from sceneseek.schemas.limits import MAX_FILE_BYTES, MAX_SIDECAR_BYTES
+from sceneseek.schemas.records import Failure, Skip
 
 MEMBERS_AT_ONCE = 32
 
@@ -83,8 +84,9 @@ def unpack_archives(job: JobContext) -> None:
             job.advance(
                 write,
                 unpacking.failed,
-                skipped=unpacking.skipped,
-                total=stored + unpacking.skipped + len(unpacking.failed),
+                unpacking.passed,
+                skipped=len(unpacking.passed),
+                total=stored + len(unpacking.passed) + len(unpacking.failed),
             )
         job.catalog.remove_originals([archive.sha256])
 
@@ -94,11 +96,11 @@ class Unpacking:
 
     def __init__(self, name: str, size: int, exclude: Sequence[str]) -> None:
         self._name, self._size, self._excluded = name, size, exclusion(exclude)
-        self.skipped = 0
+        self.passed: list[Skip] = []
         self.failed: list[Failure] = []
 
     def images(self, file: IO[bytes]) -> Iterator[Upload]:
-        """The members that are images or named like them, as far as the archive can be read."""
+        """The members that are images, named like them, or sidecars, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
                 passed_over = within(self._excluded, member.name) or STORED_FILE.search(member.name)
@@ -117,8 +119,9 @@ class Unpacking:
         try:
             with member.open() as stream:
                 copy.write(header := stream.read(formats.HEADER))
-                if not formats.identify(header) and suffix(member.name) not in formats.IMAGE_SUFFIXES:
-                    self.skipped += 1
+                sidecar = is_sidecar(member.name) and member.size <= MAX_SIDECAR_BYTES
+                if not (sidecar or formats.identify(header) or suffix(member.name) in formats.IMAGE_SUFFIXES):
+                    self.passed.append(skips.not_an_image(member.name))
                 elif member.size > MAX_FILE_BYTES:
                     raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
                 else:

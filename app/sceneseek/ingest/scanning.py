@@ -8,7 +8,7 @@ from sceneseek.catalog import folders, images, jobs, labels, roots, uploads
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.folders import Place
 from sceneseek.imaging import locations
-from sceneseek.ingest import departures
+from sceneseek.ingest import departures, describing, skips
 from sceneseek.ingest.placement import Arrival, Placer
 from sceneseek.ingest.survey import ChangedFile, FolderChanges, Survey
 from sceneseek.jobs.context import JobContext
@@ -78,6 +78,7 @@ class FolderScan:
     def __init__(self, job: JobContext, survey: Survey, placer: Placer, additions: Changes | None) -> None:
         self._job, self._survey, self._placer, self._additions = job, survey, placer, additions
         self._gone: dict[int, Place] = {}
+        self._undescribed: dict[int, ChangedFile] = {}
         self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
     def run(self) -> dict[int, Place]:
@@ -89,6 +90,7 @@ class FolderScan:
             self._record(batch)
         for batch in self._job.process(list(self._stand_ins)):
             self._record(batch, skipped=-len(batch))
+        describing.describe_again(self._job, self._undescribed)
         if self._gone:
             self._require_online()
         return self._gone
@@ -98,6 +100,7 @@ class FolderScan:
         settled, due = list[FolderChanges](), time.monotonic() + REPORT_SECONDS
         for comparison in self._survey.compare():
             self._gone |= comparison.gone
+            self._undescribed |= comparison.undescribed
             settled.append(dataclasses.replace(comparison, changed=[]))
             if time.monotonic() > due or len(comparison.changed) > 1000:
                 self._settle(settled)
@@ -118,6 +121,7 @@ class FolderScan:
             self._job.advance(
                 write,
                 [failure for comparison in comparisons for failure in comparison.failed],
+                [skip for comparison in comparisons for skip in comparison.passed],
                 indexed=resumed,
                 skipped=skipped,
             )
@@ -135,7 +139,9 @@ class FolderScan:
                     [found.filename for found, _ in batch if found.folder == folder],
                 )
             arrivals = [
-                Arrival(found, content, outcome.sha256 or "") for found, outcome, content in outcomes if content
+                Arrival(found, content, outcome.sha256 or "", outcome.description)
+                for found, outcome, content in outcomes
+                if content
             ]
             present, waiting = self._placer.place(write, arrivals)
             if self._additions:
@@ -145,15 +151,15 @@ class FolderScan:
                 for found, outcome, content in outcomes
                 if not content and (failure := self._reject(write, found, outcome))
             ]
-            self._job.advance(
-                write, failed, indexed=len(present), skipped=skipped + len(batch) - len(present) - waiting - len(failed)
-            )
+            failed += describing.damaged_sidecars(outcome for _, outcome in batch)
+            passed = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
+            skipped += len(batch) - len(present) - waiting - len(failed)
+            self._job.advance(write, failed, passed, indexed=len(present), skipped=skipped)
 
     def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> Failure | None:
         folders.reject(write, found.root.id, found.folder, found.filename, found.stamp, outcome.reason, outcome.retry)
-        if not outcome.retry and (
-            record := folders.image_at(write.connection, *found.place)
-        ):  # what it showed is no longer there
+        record = None if outcome.retry else folders.image_at(write.connection, *found.place)
+        if record:  # what it showed is no longer there
             self._job.advance(
                 write, missing=labels.set_columns(write, [record.id], if_state="present", state="missing")
             )

@@ -1,19 +1,24 @@
 """Compares a folder with the catalog, without opening a file."""
 
+import functools
+import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sceneseek.catalog import folders, roots
 from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.folders import FileRow
 from sceneseek.catalog.roots import RootRow
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import Folder, Walk, exclusion
 from sceneseek.imaging.locations import Stamp
-from sceneseek.ingest.pairs import pairs
+from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
+from sceneseek.imaging.pairs import pairs
+from sceneseek.ingest import skips
 from sceneseek.jobs.extraction import File
-from sceneseek.schemas.records import Failure, Finding
+from sceneseek.schemas.records import Failure, Finding, Skip
 
 Entry = TypeVar("Entry")
 
@@ -29,6 +34,7 @@ class ChangedFile:
     partner: str | None = None  # the other half of a RAW+JPEG pair, whose record it takes over
     partner_stamp: Stamp | None = None  # if that is a RAW file, which can stand in should this one fail
     named: bool = False  # on its own, and not found in a folder
+    sidecars: Mapping[str, Stamp] = field(default_factory=dict)  # by file name, the one that wins first
 
     @property
     def place(self) -> folders.Place:
@@ -38,11 +44,17 @@ class ChangedFile:
     def name(self) -> str:
         return locations.display(self.folder + self.filename)
 
-    @property
+    @functools.cached_property
     def file(self) -> File:
-        return File(
-            locations.join(self.root.location, self.folder + self.filename), self.name, self.stamp.size, self.stamp
-        )
+        def at(filename: str) -> tuple[str, str]:
+            return locations.display(self.folder + filename), locations.join(self.root.location, self.folder + filename)
+
+        sidecars = tuple(Sidecar(*at(name)) for name in self.sidecars)
+        return File(at(self.filename)[1], self.name, self.stamp.size, self.stamp, sidecars=sidecars)
+
+    @property
+    def sidecars_digest(self) -> str:
+        return _digest(self.sidecars)
 
 
 @dataclass
@@ -51,7 +63,9 @@ class FolderChanges:
 
     changed: list[ChangedFile] = field(default_factory=list)
     unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
+    undescribed: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
     skipped: int = 0
+    passed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
     failed: list[Failure] = field(default_factory=list)
     gone: dict[int, folders.Place] = field(default_factory=dict)  # by image
     forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
@@ -122,6 +136,7 @@ class Survey:
         with self.catalog.database.read() as connection:
             known = folders.indexed(connection, self.root.id, folder.path)
             rejected = folders.rejected(connection, self.root.id, folder.path)
+        listing, beside = folder, SidecarNames([*folder.files, *folder.problems])
         if self.only:
             folder = Folder(folder.path, self._named(folder.files), self._named(folder.problems))
             known, rejected = self._named(known), self._named(rejected)
@@ -136,39 +151,35 @@ class Survey:
             [*readable, *(name for name in known if name not in folder.files or name in refused)]
         )
 
+        def shown(name: str) -> str:
+            return locations.display(folder.path + name)
+
         result = FolderChanges(failed=[_failure(folder.path + name, error) for name, error in folder.problems.items()])
         for name, stamp in sorted(folder.files.items()):
             row = known.get(name)
             if name in covered:
+                result.passed.append(skips.paired(shown(name), shown(covered[name])))
+            elif is_sidecar(name) and not row:
                 result.skipped += 1
+            elif name in refused and (reason := rejected[name].reason):
+                result.failed.append(Failure(name=shown(name), reason=reason))
             elif name in refused:
-                if reason := rejected[name].reason:
-                    result.failed.append(Failure(name=locations.display(folder.path + name), reason=reason))
-                else:
-                    result.skipped += 1
-            elif (
-                row is None
-                or row.gone
-                or row.state == "missing"
-                or (row.size, row.mtime) != stamp
-                or (row.state == "purged" and self.only)
-            ):
-                partner = partners.get(name)
-                result.changed.append(
-                    ChangedFile(
-                        self.root,
-                        folder.path,
-                        name,
-                        stamp,
-                        partner,
-                        folder.files[partner] if partner in covered else None,
-                        bool(self.only),
-                    )
-                )
-            elif row.state == "present":
-                result.unchanged.append((row.id, row.job_id))
+                result.passed.append(skips.not_an_image(shown(name)))
             else:
-                result.skipped += 1
+                names = beside.of(name)
+                sidecars = {each: listing.files[each] for each in names if each in listing.files}
+                if self._is_new(row, stamp):
+                    partner = partners.get(name)
+                    raw = folder.files[partner] if partner in covered else None
+                    found = ChangedFile(self.root, folder.path, name, stamp, partner, raw, bool(self.only), sidecars)
+                    result.changed.append(found)
+                elif known[name].state != "present":
+                    result.passed.append(skips.removed(shown(name)))
+                else:
+                    result.unchanged.append(((row := known[name]).id, row.job_id))
+                    if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
+                        result.undescribed[row.id] = ChangedFile(self.root, folder.path, name, stamp, sidecars=sidecars)
+        result.skipped += len(result.passed)
         there = (folder.files.keys() - covered.keys()) | folder.problems.keys()
         result.gone = {
             row.id: (self.root.id, folder.path, name)
@@ -177,6 +188,12 @@ class Survey:
         }
         result.forgotten = [(folder.path, name) for name in rejected if name not in folder.files]
         return result
+
+    def _is_new(self, row: FileRow | None, stamp: Stamp) -> bool:
+        """Whether a file has to be opened to learn what it is."""
+        if row is None or row.gone or row.state == "missing":
+            return True
+        return (row.size, row.mtime) != stamp or (row.state == "purged" and bool(self.only))
 
 
 def offline_roots(catalog: Catalog) -> dict[int, str]:
@@ -200,6 +217,10 @@ def check_roots(catalog: Catalog) -> Iterator[Finding]:
         else:
             remedy = "mount it, or use `sceneseek roots relocate` or `forget`"
             yield Finding(subject="folder", detail=f"{place} is offline", remedy=remedy)
+
+
+def _digest(sidecars: Mapping[str, Stamp]) -> str:
+    return hashlib.blake2b(ascii(list(sidecars.items())).encode(), digest_size=16).hexdigest() if sidecars else ""
 
 
 def _failure(path: str, error: OSError) -> Failure:

@@ -42,6 +42,7 @@ def resolve_targets(
                 continue
             if not locations.is_remote(location) and not os.path.isfile(location):
                 raise OSError("it is not a regular file")
+            locations.stamp(location)  # which refuses a cloud placeholder
             with locations.open_file(location) as file:
                 is_archive = archives.is_archive(file, location)
         except OSError as error:

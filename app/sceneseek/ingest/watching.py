@@ -51,4 +51,4 @@ class Watcher:
         if resting:
             return False
         folders = itertools.takewhile(lambda _: not self._stopping.is_set(), survey.compare())
-        return survey.root.offline or any(folder.changed or folder.gone for folder in folders)
+        return survey.root.offline or any(folder.changed or folder.undescribed or folder.gone for folder in folders)

@@ -14,7 +14,7 @@ from sceneseek.jobs import pipeline
 from sceneseek.jobs.extraction import Outcome
 from sceneseek.jobs.pipeline import Extractor, Item
 from sceneseek.runtime.metrics import FILES, stage
-from sceneseek.schemas.records import Failure
+from sceneseek.schemas.records import Failure, Skip
 
 
 class JobError(Exception):
@@ -63,9 +63,9 @@ class JobContext:
             raise StartAgainError
         return [(item, outcome, ids.get(outcome.sha256 or "")) for item, outcome in batch]
 
-    def advance(self, write: Write, failed: Sequence[Failure] = (), **counts: int) -> None:
+    def advance(self, write: Write, failed: Sequence[Failure] = (), passed: Sequence[Skip] = (), **counts: int) -> None:
         """Add to the job's counts and failures, and to the metrics."""
-        jobs.advance(write, self.lease, failed, **counts)
+        jobs.advance(write, self.lease, failed, passed, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
             if outcome != "total" and count > 0:
                 FILES.labels(outcome).inc(count)

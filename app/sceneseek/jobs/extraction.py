@@ -2,8 +2,8 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
 import torch
 
@@ -13,6 +13,8 @@ from sceneseek.imaging.canvas import Photo
 from sceneseek.imaging.files import hash_file, read_file
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.locations import Stamp
+from sceneseek.imaging.metadata.description import Description, describe
+from sceneseek.imaging.metadata.sidecars import Sidecar
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.metrics import stage
@@ -32,6 +34,8 @@ class File:
     size: int
     stamp: Stamp | None = None  # as it was listed; None for a stored file, which cannot change
     sha256: str | None = None
+    sidecars: tuple[Sidecar, ...] = ()
+    encode: Literal["if new", "never", "again"] = "if new"
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,15 @@ class Outcome:
 
     sha256: str | None = None
     content: Content | None = None  # None if the hash has a code already
+    description: Description = field(default_factory=Description)
     reason: str | None = None
     retry: bool = False  # the cause may pass while the file stays the same
     unreachable: bool = False  # the cause lies with the drive or the store
     out_of_memory: bool = False
+
+    @property
+    def is_other_file(self) -> bool:
+        return not (self.sha256 or self.reason)
 
 
 def threads(device: torch.device) -> int:
@@ -65,9 +74,11 @@ def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> 
 
 
 def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: Known) -> list[Outcome]:
-    """Hash each file, and decode and encode those whose bytes are new."""
-    outcomes = _hash(files, decoders)
+    """Hash and describe each file, and decode and encode those whose bytes are new."""
+    outcomes = _describe(files, _hash(files, decoders), decoders)
     done = set(known([outcome.sha256 for outcome in outcomes if outcome.sha256]))
+    done |= {file.sha256 for file in files if file.sha256 and file.encode == "never"}
+    done -= {file.sha256 for file in files if file.encode == "again"}
     photos: dict[str, Photo] = {}
     # One file of each new hash is decoded. If that fails, the fault may be its own, so a twin takes its turn.
     while new := {
@@ -91,8 +102,9 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
         return outcomes
     with stage("encode"):
         stored = encoder.store(encoder.encode([photo.canvases for photo in photos.values()]))
+    times = {outcome.sha256: outcome.description.shutter for outcome in outcomes}
     contents = {
-        sha256: Content(sha256, photo.size, photo.blank, photo.taken, photo.thumbnail, photo.fingerprint, row)
+        sha256: Content(sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, row)
         for (sha256, photo), row in zip(photos.items(), stored, strict=True)
     }
     return [replace(outcome, content=contents.get(outcome.sha256 or "")) for outcome in outcomes]
@@ -119,3 +131,13 @@ def _hash(files: Sequence[File], decoders: Decoders) -> list[Outcome]:
         _refusal(file, result) if isinstance(result, Exception) else Outcome(result)
         for file, result in zip(files, results, strict=True)
     ]
+
+
+def _describe(files: Sequence[File], outcomes: list[Outcome], decoders: Decoders) -> list[Outcome]:
+    images = [n for n, outcome in enumerate(outcomes) if outcome.sha256]
+    results = decoders.run_each([functools.partial(describe, files[n].location, files[n].sidecars) for n in images])
+    for n, result in zip(images, results, strict=True):
+        outcomes[n] = (
+            _refusal(files[n], result) if isinstance(result, Exception) else Outcome(outcomes[n].sha256, None, result)
+        )
+    return outcomes

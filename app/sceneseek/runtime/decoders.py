@@ -6,6 +6,7 @@
 import contextlib
 import faulthandler
 import functools
+import math
 import os
 import pickle
 import signal
@@ -17,7 +18,8 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from sceneseek.errors import OutOfMemoryError, UnreadableImageError
-from sceneseek.schemas.limits import DECODE_SECONDS
+from sceneseek.runtime import memory
+from sceneseek.schemas.limits import DECODE_SECONDS, MAX_DECODER_BYTES
 
 SHARED_WATCH = 0.5  # seconds
 KILLED = -9  # the status of a process that the system ended, as it does when memory runs out
@@ -32,7 +34,7 @@ class Decoders:
     def __init__(self, seconds: float = DECODE_SECONDS) -> None:
         self._seconds = seconds
         self._idle: list[subprocess.Popen[bytes]] = []
-        self._lock = threading.Lock()
+        self._lock, self._budget = threading.Lock(), memory.Budget(MAX_DECODER_BYTES)
 
     def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Return or raise what the function does in a child."""
@@ -44,19 +46,23 @@ class Decoders:
     def run_each(self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
         """Each call's result or error, from one child.
 
-        If that dies, each call gets a second attempt on its own. So does a call that runs out of memory.
+        If that dies, each call gets a second attempt on its own. So does a call that runs out of memory. One that
+        declares itself large runs on its own, when the budget has room for it.
         """
         if not calls:
             return []
         seconds = self._seconds if timed else None
-        results = self._attempt(calls, seconds)
-        return [
-            self._second_attempt(call, seconds) if isinstance(result, MemoryError | ChildProcessError) else result
-            for call, result in zip(calls, results, strict=True)
-        ]
+        results = self._attempt(calls, seconds, memory.SMALL)
+        return [self._settle(call, seconds, result) for call, result in zip(calls, results, strict=True)]
 
-    def _second_attempt(self, call: Callable[[], Result], seconds: float | None) -> Result | Exception:
-        [result] = self._attempt([call], seconds)
+    def _settle(self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
+        if isinstance(result, MemoryError | ChildProcessError):
+            [result] = self._attempt([call], seconds, memory.SMALL)
+        if isinstance(result, memory.LargeTaskError) and not memory.hurried.get():
+            with self._budget.holding(*result.args):
+                [result] = self._attempt([call], seconds, math.inf)
+                if isinstance(result, MemoryError | ChildProcessError):
+                    [result] = self._attempt([call], seconds, math.inf)
         if isinstance(result, MemoryError):
             return OutOfMemoryError("there was not enough memory to decode it, in two attempts")
         if isinstance(result, ChildProcessError):
@@ -68,10 +74,10 @@ class Decoders:
             while self._idle:
                 _stop(self._idle.pop())
 
-    def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None) -> list[Any]:
+    def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None, allowance: float) -> list[Any]:
         child = self._borrow()
         try:
-            _send(cast(IO[bytes], child.stdin), (calls, seconds))
+            _send(cast(IO[bytes], child.stdin), (calls, seconds, allowance))
             results: list[Any] = pickle.load(cast(IO[bytes], child.stdout))
         except BaseException as error:
             if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
@@ -113,7 +119,8 @@ def _serve() -> None:
         for stream in (1, 2):  # C libraries print about damaged files
             os.dup2(silence.fileno(), stream)
         while True:  # until the parent closes the pipe, which raises
-            calls, seconds = pickle.load(sys.stdin.buffer)
+            calls, seconds, allowance = pickle.load(sys.stdin.buffer)
+            memory.allowance.set(allowance)
             results, due = [], 0.0
             for call in calls:
                 # A watchdog that needs no GIL. Setting it starts a thread, so quick calls share one.
@@ -123,9 +130,10 @@ def _serve() -> None:
                 try:
                     results.append(call())
                 except Exception as error:
-                    results.append(error)
+                    results.append(error.with_traceback(None))  # which would keep its pixels
             faulthandler.cancel_dump_traceback_later()
             _send(replies, results)
+            del calls, results  # which may hold a whole file
 
 
 if __name__ == "__main__":

@@ -1,6 +1,10 @@
 """The stated limits. Each is above what people really bring, and input past one is refused before it costs much."""
 
 MAX_PIXELS = 300_000_000
+MAX_SIDE = 250_000  # pixels
+MAX_DECODED_BYTES = 2_400_000_000  # of all channels; the most pixels in 16-bit RGBA
+MAX_DECODER_BYTES = 1_250_000_000  # that a format's decoder holds at once, and that all large decodes share
+MAX_SIDECAR_BYTES = 16 * 2**20
 MAX_FILE_BYTES = 2 * 2**30  # one photo, on disk or in an archive
 MAX_QUERY_BYTES = 256 * 2**20  # one request to search or encode
 MAX_UPLOAD_BYTES = 32 * 2**30  # one request to index
@@ -12,3 +16,6 @@ MAX_EXAMPLES = 16
 MAX_BATCH = 256
 DECODE_SECONDS = 60
 SESSION_SECONDS = 7 * 24 * 3600  # from signing in
+MAX_LABEL = 200  # characters in a tag or a collection's name
+MAX_TAGS = 1000
+MAX_CAPTION = 10_000  # characters

@@ -35,7 +35,10 @@ class Image(Record):
     blank: bool
     """One flat tone. Blank frames rank after all others."""
     taken: datetime | None
-    """By the camera's clock."""
+    """By the clock of its place, from a sidecar, EXIF, XMP or IPTC."""
+    rating: int | None = Field(examples=[4])
+    """From 0 to 5 stars, or −1 if it is rejected."""
+    caption: str | None = Field(examples=["The forum at dusk"])
     collection: str | None
     tags: list[str]
     metadata: dict[str, JsonValue]
@@ -149,6 +152,11 @@ class Job(Record):
 class Failure(Record):
     name: str = Field(examples=["2019/rome/half.jpg"])
     reason: str = Field(examples=["the JPEG file is truncated or damaged: image file is truncated"])
+
+
+class Skip(Record):
+    name: str = Field(examples=["2019/rome/fountain.mov"])
+    reason: str = Field(examples=["it is a video"])
 
 
 class Root(Record):

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from sceneseek.errors import InvalidRequestError
-from sceneseek.schemas.limits import MAX_DEPTH, MAX_METADATA_BYTES
+from sceneseek.schemas.limits import MAX_CAPTION, MAX_DEPTH, MAX_LABEL, MAX_METADATA_BYTES, MAX_TAGS
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES, MODES_HELP, ModeName
 
 LARGEST_ID = 2**63 - 1
@@ -58,13 +58,15 @@ def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...]:
 Orientation = Literal["landscape", "portrait", "square"]
 ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+Label = Annotated[Text, StringConstraints(max_length=MAX_LABEL)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_from_json), AfterValidator(_storable)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_has_area)]
 Mask = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=MASK_CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
 ]
+Rating = Annotated[int, Field(ge=-1, le=5)]
 Pixels = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -87,8 +89,10 @@ class Filters(Request):
     orientation: Orientation | None = None
     min_width: Pixels | None = None
     min_height: Pixels | None = None
+    min_rating: Rating | None = None
+    """The fewest stars. An image without a rating never passes."""
     taken_from: date | None = None
-    """The first day of capture, by EXIF."""
+    """The first day of capture."""
     taken_to: date | None = None
     """The last day of capture."""
 
@@ -148,7 +152,7 @@ class Labels(Request):
     """What to put on every image that a job adds."""
 
     collection: Label | None = None
-    tags: Annotated[list[Label], Field(max_length=1000)] = []
+    tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] = []
     metadata: Metadata | None = None
     """A JSON object."""
 
@@ -158,10 +162,12 @@ class Changes(Request):
 
     collection: Label | None = None
     """Null takes the image out of its collection."""
-    tags: Annotated[list[Label], Field(max_length=1000)] | None = None
+    tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] | None = None
     """Replaces the tags."""
-    add_tags: Annotated[list[Label], Field(max_length=1000)] = []
-    remove_tags: Annotated[list[Label], Field(max_length=1000)] = []
+    rating: Rating | None = None
+    caption: Annotated[Text, StringConstraints(max_length=MAX_CAPTION)] | None = None
+    add_tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] = []
+    remove_tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] = []
     metadata: Metadata | None = None
     """Merged key by key; a null value removes its key."""
 

@@ -31,7 +31,9 @@ def as_example(value: Any) -> Example:
     """Check what a caller gave. Any kind of integer is an id, since ids often come out of NumPy or pandas."""
     if isinstance(value, numbers.Integral):
         return int(value)
-    if not (isinstance(value, str | os.PathLike | bytes | PIL.Image.Image) or hasattr(value, "read")):
+    if hasattr(value, "read"):  # now, since a search may have to start again
+        return bytes(value.read())
+    if not isinstance(value, str | os.PathLike | bytes | PIL.Image.Image):
         raise InvalidRequestError(
             f"an example is a path, bytes, a file, a PIL image or an id, not {type(value).__name__}"
         )
@@ -56,7 +58,7 @@ class Examples:
         elif isinstance(example, str | os.PathLike):
             source = Path(example).expanduser().absolute()
         else:
-            source = example if isinstance(example, bytes) else example.read()
+            source = cast(bytes, example)
         try:
             return self.decoders.run(read_photo, source, self.model.encoder.canvases, crop)
         except OSError as error:

@@ -13,21 +13,24 @@ from sceneseek.catalog.database import Connection, Database
 from sceneseek.catalog.images import names, records, rows
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging import locations
+from sceneseek.imaging.metadata.fields import as_rating, keywords
 from sceneseek.schemas.records import Image, Imported
 from sceneseek.schemas.requests import Changes, checked
-from sceneseek.transfer.downloads import PREFIX, RESERVED, as_cell
+from sceneseek.transfer.downloads import LATER_COLUMNS, PREFIX, RESERVED, as_cell
 from sceneseek.transfer.spreadsheets import FILE_COLUMNS, read_sheet, with_decimal_point
 
 KEYS = ("id", *FILE_COLUMNS)
-DERIVED = RESERVED - {"tags", "collection", "metadata"}  # in an exported CSV; they cannot be set
+DERIVED = RESERVED - {"tags", "collection", "metadata", *LATER_COLUMNS}  # in an exported CSV; they cannot be set
+EXIFTOOL_KEYWORDS = {"subject": "|", "keywords": "|", "hierarchicalsubject": "|", "tagslist": "/"}  # with their levels
+POSITION = re.compile(r"gps|latitude|longitude|geolocation|coordinates", re.IGNORECASE)
 
 
-def import_csv(database: Database, data: bytes) -> Imported:
+def import_csv(database: Database, data: bytes, encoding: str | None = None) -> Imported:
     """Apply every row, or none if any is wrong. An empty cell changes nothing."""
-    sheet = read_sheet(data, KEYS)
+    sheet = read_sheet(data, KEYS, encoding)
     exported = {"id", "sha256"} <= set(map(str.casefold, sheet.columns))
     if sheet.key == "id" and not exported and any(column.casefold() in FILE_COLUMNS for column in sheet.columns):
-        sheet = read_sheet(data, FILE_COLUMNS)  # beside a file name, `id` is the archive's own number
+        sheet = read_sheet(data, FILE_COLUMNS, encoding)  # beside a file name, `id` is the archive's own number
     edits, unmatched = [], []
     with database.snapshot() as connection:
         find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})
@@ -38,7 +41,10 @@ def import_csv(database: Database, data: bytes) -> Imported:
             ids = find(name := row.pop(sheet.key, ""))
             if exported:  # perhaps from another library, where the id means another image
                 ids = [id for id in ids if id in current and _is_about(row, current[id])]
-            edits.append((ids, _edits(row, current[ids[0]]) if exported and ids else _changes(row)))
+            if sheet.key == "sourcefile":
+                edits.append((ids, _from_exiftool(row)))
+            else:
+                edits.append((ids, _edits(row, current[ids[0]]) if exported and ids else _changes(row)))
         except InvalidRequestError as error:
             raise InvalidRequestError(f"line {line}: {error}") from None
         if not ids:
@@ -68,10 +74,31 @@ def _is_about(row: dict[str, str], image: Image) -> bool:
 
 def _edits(row: dict[str, str], image: Image) -> Changes:
     """A row of an export, in which the image's values have all become text."""
+    fields = {column.casefold(): row.pop(column) for column in list(row) if column.casefold() in LATER_COLUMNS}
     changes = _changes({column: cell for column, cell in row.items() if column.casefold() not in DERIVED}, image.tags)
+    new_tags = [tag for tag in changes.add_tags if tag not in image.tags]  # so that a file's own go on following it
     cells = {column.removeprefix(PREFIX): str(cell) for column, cell in (changes.metadata or {}).items()}
     metadata = {key: _value(cell, image.metadata.get(key, "")) for key, cell in cells.items()}
-    return checked(Changes, changes.model_dump(exclude_unset=True) | {"metadata": metadata})
+    return checked(
+        Changes, changes.model_dump(exclude_unset=True) | fields | {"metadata": metadata, "add_tags": new_tags}
+    )
+
+
+def _from_exiftool(row: dict[str, str]) -> Changes:
+    """A row of `exiftool -csv`, with or without group names. Positions and binary data are left out."""
+    fields, paths, metadata = dict[str, object](), list[list[str]](), {}
+    for column, cell in row.items():
+        tag = column.rpartition(":")[2].casefold()
+        if tag in EXIFTOOL_KEYWORDS:
+            paths += (item.split(EXIFTOOL_KEYWORDS[tag]) for item in re.split(r"[,;]", cell))
+        elif tag == "rating":
+            fields["rating"] = as_rating(cell)
+        elif tag in ("description", "caption-abstract"):
+            fields.setdefault("caption", cell)
+        elif not (POSITION.search(column) or cell.startswith("(Binary data") or cell == "-"):
+            metadata[column] = cell
+    given = {name: value for name, value in fields.items() if value not in (None, "-")}
+    return checked(Changes, given | {"add_tags": [tag for tag in keywords(paths) if tag != "-"], "metadata": metadata})
 
 
 def _value(cell: str, before: JsonValue) -> JsonValue:
@@ -88,18 +115,21 @@ def _value(cell: str, before: JsonValue) -> JsonValue:
 
 
 def _spelling(name: str) -> str:
-    return locations.display(name).replace("\\", "/").removeprefix("./")
+    return re.sub(r"^(\.\.?/)+", "", locations.display(name).replace("\\", "/"))
 
 
 def _finder(connection: Connection, key: str, wanted: set[str]) -> Callable[[str], list[int]]:
-    """Finds an image by id; or by path, name or bare file name, if that is not ambiguous."""
+    """Finds an image by id; or by path or name; or else by the end of its path, if that is not ambiguous."""
     whole, bare = collections.defaultdict(list), collections.defaultdict(list)
+    filenames = {spelling.rpartition("/")[2] for spelling in wanted}
     for id, name, root in names(connection):
         for spelling in {str(id)} if key == "id" else {name, _spelling(f"{root}/{name}") if root else name}:
             if spelling in wanted:
                 whole[spelling].append(id)
-        if key != "id" and (filename := name.rpartition("/")[2]) in wanted:
-            bare[filename].append(id)
+        if key != "id" and name.rpartition("/")[2] in filenames:
+            parts = (_spelling(f"{root}/{name}") if root else name).split("/")
+            for start in range(len(parts)):
+                bare["/".join(parts[start:])].append(id)
 
     def find(name: str) -> list[int]:
         ids = whole.get(_spelling(name)) or bare.get(_spelling(name), [])

@@ -10,8 +10,8 @@ from charset_normalizer import from_bytes
 
 from sceneseek.errors import InvalidRequestError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel, Numbers and LibreOffice write
-FILE_COLUMNS = ("path", "file", "filename", "file name", "file_name", "name", "image", "photo")
+UNICODE = ["utf_8", "utf_16"]  # code pages cannot be told from each other, so one has to be named
+FILE_COLUMNS = ("sourcefile", "path", "file", "filename", "file name", "file_name", "name", "image", "photo")
 HEADER_WITHIN = 20  # rows
 DECIMAL_COMMA = re.compile(r"[-+]?(\d+,\d*|,\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?\d[\d.]*([,\s]\d[\d.]*)+")
@@ -26,11 +26,14 @@ class Sheet:
     rows: list[tuple[int, dict[str, str]]]  # each with its line number
 
 
-def read_sheet(data: bytes, keys: Sequence[str]) -> Sheet:
+def read_sheet(data: bytes, keys: Sequence[str], encoding: str | None = None) -> Sheet:
     """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out."""
-    text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    text = from_bytes(data, cp_isolation=[encoding] if encoding else UNICODE, threshold=1).best()
     if text is None or "\0" in str(text):
-        raise InvalidRequestError("the file is not CSV text: save it as CSV in UTF-8")
+        raise InvalidRequestError(
+            f"the file is not CSV text in {encoding or 'Unicode'}: save it as CSV in UTF-8, "
+            "or name its encoding, such as cp1252"
+        )
     found = (sheet for delimiter in ",;\t|" if (sheet := _parse(str(text), delimiter, keys)))
     if sheet := max(found, key=lambda sheet: len(sheet.columns), default=None):
         for line, row in sheet.rows:

@@ -19,9 +19,9 @@ export function add(files) {
   if (files.length) queue = queue.then(() => upload(files, labels, signal));
 }
 
-/** A RAW file and its JPEG stay in one batch, where the service can pair them. */
+/** A RAW file, its JPEG and their sidecars stay in one batch, where the service can pair them. */
 function* batches(files) {
-  const stem = ({ name }) => name.replace(/\.[^./]*$/, "").toLowerCase();
+  const stem = ({ name }) => name.replace(/(-edited)?(\(\d+\))?\.[^/]*$/, "").toLowerCase();
   let [batch, bytes] = [[], 0];
   for (const item of files.toSorted((a, b) => stem(a).localeCompare(stem(b)))) {
     if ((batch.length >= BATCH_FILES || bytes > BATCH_BYTES) && stem(item) !== stem(batch.at(-1))) {

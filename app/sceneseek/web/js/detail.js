@@ -44,6 +44,8 @@ function showInfo() {
         `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
     ],
     ["Distance", !views.hidden && `${image.distance.toFixed(3)} (PCD ${image.pcd.toFixed(1)})`],
+    ["Caption", image.caption],
+    ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],
     ["Size", `${image.width} × ${image.height}, ${size}`],
     ["Taken", image.taken && new Date(image.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })],
     ["Path", `${image.path ?? `Uploaded as ${image.name}`}${image.offline ? " (offline)" : ""}`],

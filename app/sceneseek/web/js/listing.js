@@ -65,7 +65,7 @@ function nearEnd(signal) {
   });
 }
 
-for (const format of ["csv", "zip"]) {
+for (const format of ["csv", "zip", "xmp"]) {
   $(`#export-${format}`).onclick = () => {
     const state = current();
     const ids = shownImages().map(({ id }) => id);

@@ -10,6 +10,7 @@ export const FILTERS = [
   "orientation",
   "min_width",
   "min_height",
+  "min_rating",
   "taken_from",
   "taken_to",
   "key",

@@ -1,0 +1,1 @@
+"""One decoder for each format. Each checks the header against the limits, and reduces before it converts."""

@@ -1,0 +1,59 @@
+"""Camera RAW: the camera's own embedded rendering, or a quick development where that is missing or only a thumbnail."""
+
+import contextlib
+import io
+from typing import Any, BinaryIO
+
+from PIL import Image
+from tifffile import PHOTOMETRIC, TiffPage
+
+from sceneseek.imaging import formats
+from sceneseek.imaging.readers import tiff
+from sceneseek.imaging.readers.common import load, read_jpeg
+from sceneseek.imaging.readers.picture import Picture, require_room
+
+LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
+LEAST_PREVIEW = 480  # pixels
+
+
+def read(file: BinaryIO, detail: int) -> Picture:
+    with opened(file) as raw:
+        size, turn = (raw.sizes.width, raw.sizes.height), LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
+        require_room(size, 2, 0)
+        embedded, picture = preview(raw), None
+        if isinstance(embedded, bytes):
+            picture = read_jpeg(io.BytesIO(embedded), detail, turn)
+        elif embedded is not None:
+            picture = load(image := Image.fromarray(embedded), image.size, detail, turn)
+        if picture is None or max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
+            require_room(size, 2, 10)
+            image = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
+            picture = load(image, size, detail, turn)
+    return Picture(picture.image, size[::-1] if turn >= 5 else size)
+
+
+def read_tiff_pages(file: BinaryIO, found: list[TiffPage], detail: int) -> Picture:
+    """A DNG in JPEG XL, which LibRaw cannot read: its largest preview, or else its linear data."""
+    sensor = tiff.main_page(found)
+    previews = [page for page in found if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)]
+    usable = [page for page in previews if max(page.shape) >= min(LEAST_PREVIEW, max(sensor.shape) // 2)]
+    picture = tiff.read(file, found, max(usable, key=lambda page: page.size, default=sensor), detail)
+    size = sensor.imagewidth, sensor.imagelength
+    return Picture(picture.image, size if (size[0] > size[1]) == (picture.size[0] > picture.size[1]) else size[::-1])
+
+
+def opened(file: BinaryIO) -> Any:
+    formats.require_camera_support("camera RAW")
+    import rawpy
+
+    file.seek(0)
+    return rawpy.imread(file)
+
+
+def preview(raw: Any) -> Any:
+    """A JPEG's bytes, an array of pixels, or None."""
+    import rawpy
+
+    with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+        return raw.extract_thumb().data
+    return None

@@ -1,0 +1,94 @@
+"""The formats that Pillow reads whole: JPEG, PNG, WebP, GIF, BMP, JPEG 2000 and PSD."""
+
+import contextlib
+import io
+from typing import Any, BinaryIO, cast
+
+from PIL import Image, PngImagePlugin
+from PIL.ExifTags import Base as Tag
+
+from sceneseek.errors import UnreadableImageError
+from sceneseek.imaging.readers.picture import Picture, Size, least_size, reduced, reduction, require_room
+from sceneseek.schemas.limits import MAX_PIXELS
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 2**26  # Photoshop's history can be tens of megabytes
+
+END_OF_JPEG = b"\xff\xd9"
+PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers were also saved merged
+
+
+def read(file: BinaryIO, detail: int, kind: str) -> Picture:
+    image = Image.open(file, formats=[kind])
+    narrow = image.mode in ("1", "L", "P")
+    require_room(image.size, len(image.getbands()), 17 if kind == "WEBP" else 1 if narrow else 4)
+    return load(image, image.size, detail)
+
+
+def load(image: Image.Image, size: Size, detail: int, turn: int | None = None) -> Picture:
+    """`turn` is an orientation that overrides the image's own."""
+    image.load()
+    if not turn:
+        with contextlib.suppress(Exception):  # damaged EXIF costs no pixel
+            turn = int(image.getexif().get(Tag.Orientation, 1))
+    return Picture.of(reduced(image, detail), size, turn, image.info.get("icc_profile"))
+
+
+def read_jpeg(file: BinaryIO, detail: int, turn: int | None = None) -> Picture:
+    """Some cameras leave out the end marker. Such a file is whole if no bytes that are added to it change a pixel."""
+    try:
+        return load(*_open_jpeg(file, detail), detail, turn)
+    except OSError as error:
+        if "truncated" not in str(error):
+            raise
+        file.seek(0)
+        data = file.read()
+        ended, padded = (io.BytesIO(data + filler + END_OF_JPEG) for filler in (b"", bytes(range(1, 255))))
+        if _checksum(ended, detail) != _checksum(padded, detail):
+            raise
+    return load(*_open_jpeg(ended, detail), detail, turn)
+
+
+def _open_jpeg(file: BinaryIO, detail: int) -> tuple[Image.Image, Size]:
+    image = Image.open(file, formats=["JPEG"])
+    size, samples = image.size, [across * down for _, across, down, _ in getattr(image, "layer", ())]
+    coefficients = 2 * sum(samples) / max(samples) if image.info.get("progressive") else 0
+    image.draft(None, least_size(size, detail))
+    require_room(size, len(samples), coefficients + 4 * (image.width / size[0]) ** 2)
+    return image, size
+
+
+def _checksum(file: BinaryIO, detail: int) -> int:
+    image, size = _open_jpeg(file, detail)
+    if image.info.get("progressive"):  # whose last scans show only at full size
+        image, _ = _open_jpeg(file, max(size))
+    return hash(tuple(image.histogram()))
+
+
+def read_jpeg_2000(file: BinaryIO, detail: int) -> Picture:
+    """Only the coarser levels of the wavelet transform are decoded, if the file has them."""
+    size = Image.open(file, formats=["JPEG2000"]).size
+    for levels in range(min(reduction(size, detail).bit_length() - (max(size) < 2 * detail), 5), 0, -1):
+        with contextlib.suppress(OSError):
+            return load(_coarse_levels(file, levels), size, detail)
+    return load(_coarse_levels(file, 0), size, detail)
+
+
+def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
+    image: Any = Image.open(file, formats=["JPEG2000"])
+    require_room(image.size, bands := len(image.getbands()), 1 + (4 + 6 * bands) / 4**dropped)
+    # Pillow rounds the reduced size to the nearest pixel, while its decoder needs it rounded up.
+    image._size, image.reduce = tuple(side + -side % 2**dropped for side in image.size), dropped
+    image.load()
+    return cast(Image.Image, image.copy())
+
+
+def read_psd(file: BinaryIO, detail: int) -> Picture:
+    """The merged picture that Photoshop saves beside the layers."""
+    if (depth := int.from_bytes(file.read(24)[22:])) > 8:
+        raise UnreadableImageError(f"a PSD with {depth} bits a channel is not supported: save it as a TIFF")
+    image = Image.open(file, formats=["PSD"])
+    if any(id == PSD_VERSION_INFO and data[4:5] == b"\0" for id, _, data in getattr(image, "resources", ())):
+        raise UnreadableImageError("the PSD has no merged picture: save it with Maximize Compatibility")
+    require_room(image.size, len(image.getbands()), 4)
+    return load(image, image.size, detail)

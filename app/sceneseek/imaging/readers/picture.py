@@ -1,0 +1,82 @@
+"""What every reader gives, and the limits that it keeps to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from sceneseek.errors import TooLargeError
+from sceneseek.imaging import colour
+from sceneseek.runtime import memory
+from sceneseek.schemas.limits import MAX_DECODED_BYTES, MAX_DECODER_BYTES, MAX_PIXELS, MAX_SIDE
+
+Size = tuple[int, int]
+
+BAND = 2**22  # pixels that are converted at once
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: Image.Image  # upright, RGB or L, and perhaps reduced
+    size: Size  # of the upright original
+
+    @classmethod
+    def of(cls, reduced: Image.Image, size: Size, orientation: object = 1, profile: object = None) -> "Picture":
+        """Bring a picture as it is stored to sRGB, and turn it by its EXIF orientation."""
+        image = colour.displayable(reduced, profile if isinstance(profile, bytes) else None)
+        if not isinstance(orientation, int) or orientation not in UPRIGHT:
+            return cls(image, size)
+        return cls(image.transpose(UPRIGHT[orientation]), size[::-1] if orientation >= 5 else size)
+
+
+def require_room(size: Size, decoded: float, held: float) -> None:
+    """Check a header against the limits, with the bytes that each pixel has and that its decoder holds for it."""
+    pixels = size[0] * size[1]
+    if pixels > MAX_PIXELS:
+        raise too_many_pixels()
+    if max(size) > MAX_SIDE:
+        raise TooLargeError(f"a side of the image is longer than the limit of {MAX_SIDE:,} pixels")
+    if pixels * decoded > MAX_DECODED_BYTES:
+        raise TooLargeError(f"the image decodes to more than the limit of {MAX_DECODED_BYTES / 1e9:g} GB")
+    if pixels * held > MAX_DECODER_BYTES:
+        raise TooLargeError(
+            f"decoding the image would take more than the limit of {MAX_DECODER_BYTES / 1e9:g} GB of memory: "
+            "save it as a baseline JPEG, or as a TIFF in strips or tiles"
+        )
+    memory.declare(int(pixels * held), int(pixels * decoded))
+
+
+def too_many_pixels() -> TooLargeError:
+    return TooLargeError(f"the image has more than the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def least_size(size: Size, detail: int) -> Size:
+    """The size with at least `detail` pixels on its longer side, and about half that on the other."""
+    scale = min(1, max(detail / max(size), detail * 0.54 / min(size)))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def reduction(size: Size, detail: int) -> int:
+    """The whole factor that leaves twice that much, so that resampling afterwards is smooth."""
+    return max(1, min(size) // min(least_size(size, detail)) // 2, max(size) // (16 * detail))
+
+
+def reduced(image: Image.Image, detail: int) -> Image.Image:
+    """A smaller copy in 8-bit channels. It is made band by band, so that a large picture is never held twice."""
+    factor = reduction(image.size, detail)
+    rows = max(1, BAND // image.width // factor) * factor
+    bands = (image.crop((0, top, image.width, min(top + rows, image.height))) for top in range(0, image.height, rows))
+    parts = [colour.resamplable(band).reduce(factor) for band in (bands if rows < image.height else [image])]
+    whole = parts[0].crop((0, 0, parts[0].width, sum(part.height for part in parts)))
+    for n, part in enumerate(parts[1:], 1):
+        whole.paste(part, (0, n * rows // factor))
+    return Image.fromarray(colour.eight_bit(np.asarray(whole), True)) if whole.mode == "F" else whole

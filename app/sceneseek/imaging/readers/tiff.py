@@ -1,0 +1,143 @@
+"""TIFF, through tifffile, a strip or tile at a time."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageChops
+from PIL.ExifTags import Base as Tag
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+
+from sceneseek.errors import UnreadableImageError
+from sceneseek.imaging import colour
+from sceneseek.imaging.readers.common import load
+from sceneseek.imaging.readers.picture import BAND, Picture, require_room
+from sceneseek.imaging.readers.samples import Blocks, as_image
+
+MODES: dict[int, str] = {
+    PHOTOMETRIC.MINISWHITE: "L",
+    PHOTOMETRIC.MINISBLACK: "L",
+    PHOTOMETRIC.RGB: "RGB",
+    PHOTOMETRIC.PALETTE: "RGB",
+    PHOTOMETRIC.SEPARATED: "CMYK",
+    PHOTOMETRIC.YCBCR: "RGB",  # as its JPEG decoder gives it
+    PHOTOMETRIC.CIELAB: "LAB",
+    PHOTOMETRIC.ICCLAB: "LAB",
+    PHOTOMETRIC.LINEAR_RAW: "RGB",
+}
+SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+JPEGS = (COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.JPEGXL_DNG)
+PAGES = 8  # that are looked at
+THUMBNAIL = 320  # the longest side of a first page that may be one without saying so
+
+
+def open_tiff(file: BinaryIO) -> TiffFile:
+    file.seek(0)
+    return TiffFile(file, name="photo.tif", is_ome=False, is_lsm=False, is_ndpi=False, is_scanimage=False)
+
+
+def pages(tiff: TiffFile) -> list[TiffPage]:
+    """The first directories, each followed by its sub-directories."""
+    main = [page.aspage() for page in itertools.islice(tiff.pages, PAGES)]
+    if not main:
+        raise ValueError("it has no directory")
+    return [each.aspage() for page in main for each in (page, *itertools.islice(page.pages or (), PAGES))]
+
+
+def is_camera_raw(found: list[TiffPage]) -> bool:
+    """Most RAW files are TIFFs whose first picture is a thumbnail, with the sensor's data in a sub-directory."""
+    first = found[0]
+    if Tag.DNGVersion in first.tags or any(page.photometric in SENSOR_DATA for page in found):
+        return True
+    return Tag.SubIFDs in first.tags and Tag.PhotometricInterpretation not in main_page(found).tags
+
+
+def main_page(found: list[TiffPage]) -> TiffPage:
+    """The first picture that is not a thumbnail."""
+    first, largest = found[0], max(found, key=lambda page: page.imagewidth * page.imagelength)
+    small = max(first.imagewidth, first.imagelength) <= min(THUMBNAIL, max(largest.shape, default=0) / 2)
+    return next((page for page in found[small:] if not page.subfiletype & 1), largest)
+
+
+def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> Picture:
+    size = page.imagewidth, page.imagelength
+    turn = page.tags.valueof(Tag.Orientation, found[0].tags.valueof(Tag.Orientation))
+    if page.compression == COMPRESSION.OJPEG or (
+        page.photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS
+    ):
+        require_room(size, 3, 8)  # only libtiff reads these
+        image = Image.open(file, formats=["TIFF"])
+        image.load()  # which turns it upright
+        return load(image, image.size, detail)
+    if page.photometric not in MODES or page.dtype is None or page.dtype.kind == "c":
+        raise UnreadableImageError("the TIFF holds a kind of sample that is not a picture's")
+    streamed = page.is_final  # uncompressed and in one run, however it is divided
+    chunk = BAND if streamed else math.prod(page.chunks) * page.dtype.itemsize * (2 + (page.predictor > 1))
+    held = (chunk + (0 if streamed else max(page.databytecounts))) / math.prod(size)
+    require_room(size, page.samplesperpixel * page.imagedepth * page.bitspersample / 8, held)
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
+        raise ValueError("it ends before its pixels do")
+    mode = _mode(page)
+    blocks = Blocks(size, Image.getmodebands(mode), detail)
+    for piece, plane, top, left in _rows(page) if streamed else _segments(page):
+        for start in range(0, len(piece), rows := max(1, BAND // piece.shape[1])):
+            blocks.add(_as_amounts(page, piece[start : start + rows], plane), top + start, left, plane)
+    return Picture.of(_image(page, blocks.means(), mode), size, turn, page.iccprofile)
+
+
+def _mode(page: TiffPage) -> str:
+    """The channels to keep. Extra ones are dropped, unless the first is transparency."""
+    mode = MODES[page.photometric]
+    if page.photometric != PHOTOMETRIC.PALETTE and page.samplesperpixel < len(mode):
+        return "L"
+    if mode == "L" and page.samplesperpixel == 3 and not page.extrasamples:
+        return "RGB"
+    alpha = page.extrasamples[0] if page.extrasamples else EXTRASAMPLE.UNSPECIFIED
+    if alpha == EXTRASAMPLE.UNSPECIFIED or mode not in ("L", "RGB") or page.samplesperpixel <= len(mode):
+        return mode
+    return mode + ("a" if alpha == EXTRASAMPLE.ASSOCALPHA else "A")
+
+
+def _rows(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
+    planes, depth, height, width, samples = page.shaped
+    dtype, handle = np.dtype(page.dtype).newbyteorder(page.parent.byteorder), page.parent.filehandle
+    rows, row_bytes = max(1, BAND // (width * samples)), width * samples * dtype.itemsize
+    for plane, top in itertools.product(range(min(planes, 4)), range(0, height, rows)):
+        handle.seek(page.dataoffsets[0] + (plane * depth * height + top) * row_bytes)
+        data = handle.read(min(rows, height - top) * row_bytes)
+        yield np.frombuffer(data, dtype).reshape(-1, width, samples), plane, top, 0
+
+
+def _segments(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
+    for piece, (plane, depth, top, left, _), _ in page.segments(maxworkers=1, buffersize=BAND):
+        if piece is not None and not depth:
+            yield piece[0], plane, top, left
+
+
+def _as_amounts(page: TiffPage, piece: NDArray[Any], plane: int) -> NDArray[Any]:
+    """Samples that can be averaged: colours for a palette's indices, and Lab's signed axes from 0 up."""
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)  # which some writers leave at 8 bits
+        return np.asarray(palette.T.astype(np.uint8)[piece[:, :, 0].astype(np.uint16)])
+    if page.photometric == PHOTOMETRIC.CIELAB:
+        signs = [2 ** (page.bitspersample - 1) * (0 < plane + n < 3) for n in range(piece.shape[2])]
+        return np.asarray(piece.astype(unsigned := f"u{piece.itemsize}") ^ np.array(signs, unsigned))
+    return piece
+
+
+def _image(page: TiffPage, means: NDArray[np.float32], mode: str) -> Image.Image:
+    kind, bits = np.dtype(page.dtype).kind, 8 if page.photometric == PHOTOMETRIC.PALETTE else page.bitspersample
+    if page.photometric == PHOTOMETRIC.LINEAR_RAW:
+        return Image.fromarray(colour.as_srgb(means / (np.quantile(means, 0.995) or 1)).squeeze())
+    exact = kind in "ub" and (bits <= 8 or mode in ("LAB", "CMYK"))
+    image = as_image(means, "RGB" if mode == "LAB" else mode, 2**bits - 1 if exact else None, kind != "f")
+    if mode == "LAB":
+        return Image.merge("LAB", image.split()).convert("RGB")
+    image = image.convert(mode.upper())
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        gray, *alpha = image.split()
+        return Image.merge(image.mode, [ImageChops.invert(gray), *alpha])
+    return image

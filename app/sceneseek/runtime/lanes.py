@@ -1,0 +1,44 @@
+"""The threads that answer requests. Long ones have lanes of their own, so that they hold up no quick one."""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from sceneseek.runtime import memory
+from sceneseek.runtime.devices import cores
+from sceneseek.runtime.workers import Workers
+
+Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self.quick = Workers(cores() + 1, "search", backlog=64)  # more only queue for the GIL
+        self.slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)
+        self._large = Workers(max(1, cores() // 2), "large picture", backlog=16)
+
+    def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Call a function in the quick lane. If it meets a large picture, it starts again in the lane for those."""
+        call = functools.partial(function, *args, **kwargs)
+        try:
+            return self.quick.run(_in_a_hurry, call)
+        except memory.LargeTaskError:
+            return self._large.run(call)
+
+    def wait(self, function: Callable[[Item], Result], item: Item) -> Result:
+        """The same for one item of a batch that has been let in already, and so is never refused."""
+        try:
+            return self.quick.submit(_in_a_hurry, functools.partial(function, item)).result()
+        except memory.LargeTaskError:
+            return self._large.submit(function, item).result()
+
+    def close(self) -> None:
+        for lane in (self.slow, self.quick, self._large):
+            lane.shutdown()
+
+
+def _in_a_hurry(call: Callable[[], Result]) -> Result:
+    memory.hurried.set(True)
+    return call()
