@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
 
 from sceneseek.imaging.fingerprint import LENGTH
 from sceneseek.imaging.folders import image_files
+from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.devices import cores
 
 MILLION = 1_000_000
@@ -37,7 +40,7 @@ class Data:
         return folder
 
     def large_photos(self, count=600):
-        """12-megapixel JPEGs of about 3.5 MB, like a phone's: enlarged photos, with grain to decode."""
+        """12-megapixel JPEGs of about 3.5 MB, like a phone's: enlarged photos, with grain, EXIF and keywords."""
         folder = self.work / f"large-{count}"
         if not folder.exists():
             folder.mkdir(parents=True)
@@ -45,10 +48,15 @@ class Data:
                 np.random.default_rng(0).normal(128, 30, (3000, 4000)).clip(0, 255).astype(np.uint8)
             ).convert("RGB")
 
+            exif, xmp = Image.Exif(), Packet()
+            exif.update({Tag.Make: "Make", Tag.Model: "Model", Tag.Artist: "Artist"})
+            exif.get_ifd(IFD.Exif).update({Tag.DateTimeOriginal: "2020:01:02 03:04:05", Tag.LensModel: "50mm"})
+            xmp.set_items("dc:subject", ["sea", "dusk", "Italy", "Rome", "family"])
+
             def make(n):
                 with Image.open(self.paths[n]) as photo:
                     Image.blend(photo.convert("RGB").resize(grain.size), grain, 0.17).save(
-                        folder / f"{n}.jpg", quality=92
+                        folder / f"{n}.jpg", quality=92, exif=exif, xmp=bytes(xmp)
                     )
 
             with ThreadPoolExecutor(cores()) as pool:

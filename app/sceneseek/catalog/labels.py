@@ -110,10 +110,11 @@ def inherit(write: Write, heir: int, source: int) -> None:
 
 
 def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
-    """Add images without tags or metadata, and return their ids. The rows give the other columns."""
+    """Add images without tags or metadata, and return their ids in order. The rows give the other columns."""
     rows = [{"state": "present", **row, "revision": write.revision, "metadata": {}} for row in rows]
-    adding = insert(images).returning(images.c.id, sort_by_parameter_order=True)
-    return list(write.connection.scalars(adding, rows)) if rows else []
+    # SQLite numbers rows in order, and would insert them one by one if it were asked to promise that.
+    adding = insert(images).returning(images.c.id, sort_by_parameter_order=write.connection.dialect.name != "sqlite")
+    return sorted(write.connection.scalars(adding, rows)) if rows else []
 
 
 def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = None, **values: Any) -> int:

@@ -73,10 +73,14 @@ class Placer:
                 present |= dict.fromkeys(self._place_one(write, arrival, own), arrival)
             else:
                 new.append(arrival)
-        rows = [self._columns(arrival) | {"collection": arrival.found.root.collection} for arrival in new]
-        present |= zip(labels.insert_images(write, rows), new, strict=True)
-        descriptions.apply(write, {id: arrival.reading for id, arrival in present.items()})
-        return list(present), len(self._waiting) - waiting
+        rows = [
+            self._columns(each) | {"collection": each.found.root.collection, "sidecars": each.found.sidecars_digest}
+            for each in new
+        ]
+        added = dict(zip(labels.insert_images(write, rows), new, strict=True))
+        described = present | {id: each for id, each in added.items() if each.description != Description()}
+        descriptions.apply(write, {id: each.reading for id, each in described.items()})
+        return [*present, *added], len(self._waiting) - waiting
 
     def waiting(self) -> Iterator[list[Arrival]]:
         """The files that had to wait, for `place` to decide now. Call this once all have been read."""

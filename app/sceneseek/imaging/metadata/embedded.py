@@ -17,7 +17,7 @@ from sceneseek.imaging.readers import heif
 
 ENDS = 2**20  # bytes at either end of a file that are searched, where no library opens its container
 XMP_PACKET = re.compile(rb"<x:x[am]pmeta.*?</x:x[am]pmeta>", re.DOTALL)  # as the XMP specification allows
-EXIF_BLOCK = re.compile(rb"(?:Exif\0{2,4}|Exif->JP2|CMT[12])(?=II\*\0|MM\0\*)")  # of JPEG XL, JPEG 2000 and CR3
+EXIF_BLOCK = re.compile(rb"(?:Exif\0{2,4}|Exif->JP2|CMT[12]|TTW.{4})(?=II\*\0|MM\0\*)", re.DOTALL)  # JXL, JP2, CR3, MRW
 COMPRESSED_BOX = re.compile(rb"(.{4})brob(Exif|xml )", re.DOTALL)  # of JPEG XL
 IPTC, EXIF, XMP = 0x404, 0x422, 0x424  # Photoshop's resources
 WANTED = (

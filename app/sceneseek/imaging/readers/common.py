@@ -21,7 +21,7 @@ PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers 
 def read(file: BinaryIO, detail: int, kind: str) -> Picture:
     image = Image.open(file, formats=[kind])
     narrow = image.mode in ("1", "L", "P")
-    require_room(image.size, len(image.getbands()), 17 if kind == "WEBP" else 1 if narrow else 4)
+    require_room(image.size, len(image.getbands()), 14 if kind == "WEBP" else 1 if narrow else 4)
     return load(image, image.size, detail)
 
 

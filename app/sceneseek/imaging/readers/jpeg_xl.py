@@ -16,7 +16,7 @@ def read(file: BinaryIO, detail: int) -> Picture:
     import imagecodecs
 
     data = file.read()
-    require_room(_size(data), 3, 20)
+    require_room(_size(data), 3, 16)
     pixels = np.atleast_3d(imagecodecs.jpegxl_decode(data, index=0, numthreads=1))  # upright
     height, width, channels = pixels.shape[-3:]
     size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]

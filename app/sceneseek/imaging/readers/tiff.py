@@ -52,13 +52,19 @@ def is_camera_raw(found: list[TiffPage]) -> bool:
     first = found[0]
     if Tag.DNGVersion in first.tags or any(page.photometric in SENSOR_DATA for page in found):
         return True
-    return Tag.SubIFDs in first.tags and Tag.PhotometricInterpretation not in main_page(found).tags
+    thumbnail_first = first.subfiletype & 1 or Tag.ImageWidth not in first.tags
+    return bool(Tag.SubIFDs in first.tags and thumbnail_first and not _says_its_colours(main_page(found)))
+
+
+def _says_its_colours(page: TiffPage) -> bool:
+    return Tag.PhotometricInterpretation in page.tags
 
 
 def main_page(found: list[TiffPage]) -> TiffPage:
     """The first picture that is not a thumbnail."""
     first, largest = found[0], max(found, key=lambda page: page.imagewidth * page.imagelength)
-    small = max(first.imagewidth, first.imagelength) <= min(THUMBNAIL, max(largest.shape, default=0) / 2)
+    scales = (largest.imagewidth / (first.imagewidth or 1), largest.imagelength / (first.imagelength or 1))
+    small = max(first.shape, default=0) <= THUMBNAIL and min(scales) >= max(3, 0.9 * max(scales))
     return next((page for page in found[small:] if not page.subfiletype & 1), largest)
 
 
@@ -78,7 +84,8 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> 
     chunk = BAND if streamed else math.prod(page.chunks) * page.dtype.itemsize * (2 + (page.predictor > 1))
     held = (chunk + (0 if streamed else max(page.databytecounts))) / math.prod(size)
     require_room(size, page.samplesperpixel * page.imagedepth * page.bitspersample / 8, held)
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
+    lengths = [page.nbytes] if streamed else page.databytecounts
+    if max(map(sum, zip(page.dataoffsets, lengths, strict=False))) > page.parent.filehandle.size:
         raise ValueError("it ends before its pixels do")
     mode = _mode(page)
     blocks = Blocks(size, Image.getmodebands(mode), detail)
@@ -137,7 +144,7 @@ def _image(page: TiffPage, means: NDArray[np.float32], mode: str) -> Image.Image
     if mode == "LAB":
         return Image.merge("LAB", image.split()).convert("RGB")
     image = image.convert(mode.upper())
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
+    if page.photometric == PHOTOMETRIC.MINISWHITE and _says_its_colours(page):
         gray, *alpha = image.split()
         return Image.merge(image.mode, [ImageChops.invert(gray), *alpha])
     return image
