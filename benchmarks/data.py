@@ -14,6 +14,7 @@ from PIL.ExifTags import Base as Tag
 
 from sceneseek.imaging.fingerprint import LENGTH
 from sceneseek.imaging.folders import image_files
+from sceneseek.imaging.look import CELLS, DETAIL
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.devices import cores
 
@@ -95,23 +96,43 @@ def _fill(library):
     database, model, real = library._database, library._model.get(), len(library)
     texture = model.encoder.model.structure.texture
 
+    with database.read() as connection:
+        looks = dict(connection.exec_driver_sql("SELECT content_id, look FROM fingerprints").all())
+
     def add(start):
         random, count = torch.Generator().manual_seed(start), min(500, MILLION - start)
         sources = torch.randint(UNCOPIED + 1, real - UNCOPIED, [count], generator=random).tolist()
         with database.read() as connection:
             layout, structure = codes.read(connection, model, sources)[1].by_signal.values()
-        y = layout.y.roll(1, 0)
-        layout = replace(layout, y=(y + 0.5 * y.roll(1, 0)) / 1.25**0.5)
+        layout = type(layout)(
+            **{name: (each.roll(1, 0) + 0.5 * each.roll(2, 0)) / 1.25**0.5 for name, each in vars(layout).items()}
+        )
+        layout = replace(layout, evidence=layout.evidence.round().clamp(-127, 127))
         levels = (structure.levels * (0.6 + 0.4 * torch.rand(structure.levels.shape, generator=random))).ceil()
         structure = replace(structure, levels=levels, summary=texture.summarise(levels, structure.slots))
         rows = model.encoder.store(Codes({"layout": layout, "structure": structure}))
         marks = [row.tobytes() for row in (25 * torch.randn(count, LENGTH, generator=random)).char().numpy()]
-        new = [Content(f"{start + n:064x}", (128, 128), False, None, b"", marks[n], row) for n, row in enumerate(rows)]
+        shades = [_varied(looks[source], random) for source in sources]
+        new = [
+            Content(f"{start + n:064x}", (128, 128), False, None, b"", marks[n], shades[n], row)
+            for n, row in enumerate(rows)
+        ]
         with database.write() as write:
             codes.add(write, model, new)
             ids = codes.encoded(write.connection, model, [content.sha256 for content in new]).values()
-            labels.insert_images(write, [{"content_id": id, "name": f"{id}.jpg", "size": 0, "mtime": 0} for id in ids])
+            labels.insert_images(
+                write,
+                [
+                    {"content_id": id, "name": f"{id % 25 + 2000}/roll {id // 500}/IMG_{id}.jpg", "size": 0, "mtime": 0}
+                    for id in ids
+                ],
+            )
 
     with Workers(cores(), "filling") as pool:
         list(pool.map(add, range(real, MILLION, 500)))
     assert len(library) == MILLION
+
+
+def _varied(look, random):
+    detail = torch.tensor(list(look[DETAIL])) * (0.85 + 0.3 * torch.rand(CELLS, generator=random))
+    return detail.clamp(max=255).byte().numpy().tobytes() + look[CELLS:]

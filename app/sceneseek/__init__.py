@@ -23,6 +23,7 @@ from sceneseek.errors import (
 
 if TYPE_CHECKING:
     from sceneseek.library import Library
+    from sceneseek.schemas.matches import Matches
     from sceneseek.schemas.records import Encoding, Explanation, Failure, Image, ImagePage, Job, Match, Skip
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Job",
     "Library",
     "Match",
+    "Matches",
     "MissingExtraError",
     "NotFoundError",
     "OutOfMemoryError",
@@ -60,6 +62,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use, since `--help` and the decoder processes do without torch, FAISS and Pydantic."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module("sceneseek.library" if name == "Library" else "sceneseek.schemas.records"), name
-    )
+    module = {"Library": "library", "Matches": "schemas.matches"}.get(name, "schemas.records")
+    return getattr(importlib.import_module(f"sceneseek.{module}"), name)

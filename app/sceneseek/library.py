@@ -17,8 +17,24 @@ from pathlib import Path
 from types import EllipsisType
 from typing import IO, Any, BinaryIO, Literal, Self, TypeVar
 
-from sceneseek.catalog import checks, duplicates, images, jobs, labels, models, originals, removal, roots, scratch
+import numpy as np
+from numpy.typing import NDArray
+
+from sceneseek.catalog import (
+    checks,
+    duplicates,
+    images,
+    jobs,
+    labels,
+    models,
+    originals,
+    removal,
+    roots,
+    scratch,
+    words,
+)
 from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.database import Connection
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.sessions import Sessions
@@ -39,15 +55,16 @@ from sceneseek.ingest.receiving import Upload
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
 from sceneseek.ingest.watching import Watcher
-from sceneseek.jobs import upkeep
+from sceneseek.jobs import seeing, upkeep
 from sceneseek.jobs.background import POLL_SECONDS, Background
-from sceneseek.jobs.fingerprinting import add_fingerprints
+from sceneseek.jobs.fingerprinting import add_fingerprints, add_subjects
 from sceneseek.jobs.pipeline import Extractor, LocalExtractor
 from sceneseek.jobs.runner import Kinds, Runner
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import choose_device
 from sceneseek.runtime.lanes import Lanes
 from sceneseek.schemas.limits import MAX_BATCH
+from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, ModeName
 from sceneseek.schemas.records import (
     DuplicatePage,
@@ -61,7 +78,6 @@ from sceneseek.schemas.records import (
     ImagePage,
     Imported,
     Job,
-    Match,
     Root,
     Skip,
 )
@@ -76,11 +92,13 @@ from sceneseek.schemas.requests import (
     checked,
     from_arguments,
 )
+from sceneseek.search import listing as listings
 from sceneseek.search.checks import check_device, check_index
 from sceneseek.search.duplicates import confirm_groups, find_duplicates
-from sceneseek.search.examples import Example, as_example
+from sceneseek.search.examples import AnyExample, Example, as_example, is_several
 from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
+from sceneseek.signals import words as word_models
 from sceneseek.signals.weights import Weights
 from sceneseek.transfer import annotations, backup, downloads, export, xmp
 
@@ -97,6 +115,7 @@ CHORES: upkeep.Chores = {
     "sweep": lambda job: job.catalog.sweep(),
     "labels": recover_labels,
     "fingerprints": add_fingerprints,
+    "subjects": add_subjects,
     "groups": confirm_groups,
     "descriptions": describe_all,
 }
@@ -104,6 +123,7 @@ JOBS: Kinds = {
     "index": indexing.index,
     "reindex": reindexing.reindex,
     "duplicates": find_duplicates,
+    "words": seeing.see_photos,
     "upkeep": functools.partial(upkeep.do_chores, CHORES),
 }
 UPKEEP_SECONDS = 3  # that a starting server waits for its chores, before it answers beside them
@@ -164,7 +184,7 @@ class Library:
     def start(self) -> None:
         """Get ready to serve: load the index and kernels, then run jobs and watch folders in the background."""
         self._lanes.run(self._searcher.warm_up)
-        steps = [self._catch_up]
+        steps = [self._catch_up, seeing.Follower(self._runner, self._catalog, self._searcher.words, self._device).look]
         if self.settings.watch_seconds:
             steps.append(Watcher(self._catalog, self._runner.stopping, self._rescan).look)
         job_id = upkeep.queue(self._runner, self._catalog)
@@ -185,7 +205,15 @@ class Library:
     def health(self) -> Health:
         """Count the images, and name the device and the model. It raises if the database is away."""
         model = self._model.get()
-        return Health(images=len(self), device=str(self._device), model=model.weights.identity, advice=model.advice)
+        choice, unseen = self._searcher.words()
+        return Health(
+            images=len(self),
+            device=str(self._device),
+            model=model.weights.identity,
+            words=choice.name if choice else None,
+            unseen=unseen if choice else None,
+            advice=model.advice,
+        )
 
     def _choose_extractor(self) -> Extractor:
         local = LocalExtractor(self._database, self._decoders, self._device, lambda: self._searcher.last_search)
@@ -216,8 +244,8 @@ class Library:
 
     def search(
         self,
-        like: Example | Sequence[Example],
-        unlike: Example | Sequence[Example] = (),
+        like: AnyExample | Sequence[AnyExample] = (),
+        unlike: AnyExample | Sequence[AnyExample] = (),
         *,
         k: int = 10,
         offset: int = 0,
@@ -226,6 +254,9 @@ class Library:
         exact: bool = False,
         crop: Sequence[float] | str | None = None,
         mask: Iterable[int] | str | None = None,
+        paint: str | None = None,
+        text: str | None = None,
+        different_subject: bool = False,
         mirror: bool = False,
         collapse: bool = False,
         max_distance: float | None = None,
@@ -233,6 +264,10 @@ class Library:
         root: int | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
+        not_tags: Sequence[str] = (),
+        keyword: str | None = None,
+        colour: str | None = None,
+        monochrome: bool | None = None,
         metadata: Json | None = None,
         orientation: Orientation | None = None,
         min_width: int | None = None,
@@ -240,20 +275,21 @@ class Library:
         min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
-    ) -> list[Match]:
+    ) -> Matches:
         """Find the `k` images that are composed most like some examples, and least like others. The best comes first.
 
-        An example is a path, bytes, an open file, a PIL image or the id of a stored image, which is then left out.
-        `mode` and `weight` choose the distance; `crop`, `mask` and `mirror` change what is matched; `collapse` folds
-        near-duplicates; `exact` skips the shortlist; and the arguments from `max_distance` on are filters.
+        An example is a path, bytes, an open file, a PIL image, an array or a tensor; or a stored image or its id, which
+        is then left out. `paint` and `text` need none. `mode` and `weight` choose the distance; `crop`, `mask` and
+        `mirror` change what is matched; `collapse` folds near-duplicates; `exact` skips the shortlist; and the
+        arguments from `max_distance` on are filters.
         """
         options = self._prepared(from_arguments(SearchOptions, locals()))
         run = self._lanes.slow.run if exact else self._lanes.run
-        return run(self._searcher.search, _several(like), _several(unlike), options)
+        return run(self._search, _several(like), _several(unlike), options)
 
     def search_each(
         self,
-        examples: Sequence[Example],
+        examples: Sequence[AnyExample],
         *,
         k: int = 10,
         offset: int = 0,
@@ -262,6 +298,9 @@ class Library:
         exact: bool = False,
         crop: Sequence[float] | str | None = None,
         mask: Iterable[int] | str | None = None,
+        paint: str | None = None,
+        text: str | None = None,
+        different_subject: bool = False,
         mirror: bool = False,
         collapse: bool = False,
         max_distance: float | None = None,
@@ -269,6 +308,10 @@ class Library:
         root: int | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
+        not_tags: Sequence[str] = (),
+        keyword: str | None = None,
+        colour: str | None = None,
+        monochrome: bool | None = None,
         metadata: Json | None = None,
         orientation: Orientation | None = None,
         min_width: int | None = None,
@@ -276,22 +319,26 @@ class Library:
         min_rating: int | None = None,
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
-    ) -> list[list[Match] | SceneseekError]:
+    ) -> list[Matches | SceneseekError]:
         """Run one `search` for each example. One that cannot be read has its error in place of its results."""
         options = self._prepared(from_arguments(SearchOptions, locals()))
-        return self._each(lambda example: self._searcher.search([example], [], options), examples, options.exact)
+        return self._each(lambda example: self._search([example], [], options), examples, options.exact)
 
-    def encode(self, example: Example) -> Encoding:
+    def encode(self, example: AnyExample) -> Encoding:
         """Give a picture's y and β. Nothing is stored."""
         return self._lanes.run(self._searcher.encode, as_example(example))
 
-    def encode_each(self, examples: Sequence[Example]) -> list[Encoding | SceneseekError]:
+    def encode_each(self, examples: Sequence[AnyExample]) -> list[Encoding | SceneseekError]:
         """Run `encode` on each example. One that cannot be read has its error in place of its encoding."""
         return self._each(self._searcher.encode, examples, False)
 
+    def embed(self, examples: AnyExample | Iterable[AnyExample]) -> NDArray[np.float32]:
+        """Give a unit row for each of any number of pictures, whose inner products follow the default ranking."""
+        return self._lanes.slow.run(self._searcher.embed, _each_of(examples))
+
     def explain(
         self,
-        query: Example,
+        query: AnyExample,
         match: int | None = None,
         crop: Sequence[float] | str | None = None,
         mirrored: bool = False,
@@ -303,14 +350,19 @@ class Library:
             self._searcher.explain, as_example(query), match_id, Box(*box) if box else None, mirrored
         )
 
+    def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
+        matches = self._searcher.search(liked, disliked, options)
+        matches.thumbnail = self.thumbnail
+        return matches
+
     def _prepared(self, options: Filtered) -> Filtered:
-        """Filters and stacks need what the chores make."""
-        if options.conditions() or getattr(options, "collapse", False):
+        """Filters, paint and stacks need what the chores make."""
+        if options.conditions() or (isinstance(options, SearchOptions) and (options.collapse or options.paint)):
             self._do_chores()
         return options
 
     def _each(
-        self, function: Callable[[Example], Result], examples: Sequence[Example], slow: bool
+        self, function: Callable[[Example], Result], examples: Sequence[AnyExample], slow: bool
     ) -> list[Result | SceneseekError]:
         def attempt(example: Example) -> Result | SceneseekError:
             try:
@@ -368,6 +420,24 @@ class Library:
         if weights:
             weights.load()
         return self._complete(reindexing.submit(self._runner, self._catalog, weights), progress)
+
+    def enable_words(self, model: AnyPath | None = None, progress: Progress | None = None) -> Job:
+        """Turn on `text` and `different_subject`, and show the image-text model every photo that it has not seen.
+
+        `model` is a name on the Hugging Face hub, which is downloaded, or a folder. Without it, the library keeps the
+        one that it has, or gets the default. If the model cannot be loaded, nothing changes.
+        """
+        name = word_models.spelling(os.fspath(model or self.health().words or word_models.DEFAULT))
+        sample = word_models.load(name, str(self._device)).sample
+        with self._database.write() as write:
+            words.choose(write, name, sample)
+            jobs.cancel_all(write, "words")  # an interrupted one, whose vectors are kept
+        return self._complete(self._runner.submit("words", {}, keep=True), progress)
+
+    def disable_words(self) -> None:
+        """Turn words off, and drop what the image-text model has seen."""
+        with self._database.write() as write:
+            words.turn_off(write)
 
     def find_duplicates(
         self, collection: str | None = None, progress: Progress | None = None, background: bool = False
@@ -454,6 +524,10 @@ class Library:
         root: int | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
+        not_tags: Sequence[str] = (),
+        keyword: str | None = None,
+        colour: str | None = None,
+        monochrome: bool | None = None,
         metadata: Json | None = None,
         orientation: Orientation | None = None,
         min_width: int | None = None,
@@ -465,7 +539,7 @@ class Library:
         """List up to `limit` images in one `state` that pass the filters. `cursor` is `next` from the page before."""
         listing = self._prepared(from_arguments(Listing, locals()))
         with self._database.read() as connection:
-            return images.page(connection, listing)
+            return listings.page(connection, self._searcher, listing)
 
     def images(
         self,
@@ -476,6 +550,10 @@ class Library:
         root: int | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
+        not_tags: Sequence[str] = (),
+        keyword: str | None = None,
+        colour: str | None = None,
+        monochrome: bool | None = None,
         metadata: Json | None = None,
         orientation: Orientation | None = None,
         min_width: int | None = None,
@@ -488,7 +566,7 @@ class Library:
         listing = self._prepared(from_arguments(Listing, locals() | {"limit": 1000}))
         while True:
             with self._database.read() as connection:
-                page = images.page(connection, listing)
+                page = listings.page(connection, self._searcher, listing)
             yield from page.items
             if page.next is None:
                 return
@@ -621,6 +699,10 @@ class Library:
         root: int | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
+        not_tags: Sequence[str] = (),
+        keyword: str | None = None,
+        colour: str | None = None,
+        monochrome: bool | None = None,
         metadata: Json | None = None,
         orientation: Orientation | None = None,
         min_width: int | None = None,
@@ -631,7 +713,11 @@ class Library:
     ) -> int:
         """Write the records, y and β of the images that pass the filters to a new folder. Returns how many."""
         filters = self._prepared(from_arguments(Filters, locals()))
-        return export.export(self._catalog, self._model, Path(output), filters)
+
+        def chosen(connection: Connection) -> list[int]:
+            return list(listings.passing(connection, self._searcher, filters).tolist())
+
+        return export.export(self._catalog, self._model, Path(output), chosen)
 
     def backup(self, file: AnyPath) -> list[str]:
         """Write everything but the files of indexed folders to one zip. Returns the names of any lost uploads."""
@@ -661,5 +747,9 @@ class Library:
         ]
 
 
-def _several(examples: Example | Sequence[Example]) -> list[Example]:
-    return list(map(as_example, examples if isinstance(examples, list | tuple) else [examples]))
+def _several(examples: AnyExample | Sequence[AnyExample]) -> list[Example]:
+    return list(_each_of(examples))
+
+
+def _each_of(examples: Any) -> Iterator[Example]:
+    return map(as_example, examples if is_several(examples) else [examples])

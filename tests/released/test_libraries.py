@@ -156,6 +156,13 @@ def test_a_released_library_gains_keywords_and_encodes_only_what_may_have_been_m
     assert library.search(released.folder / "photos/a.jpg", k=1)[0].id == 1
 
 
+@pytest.mark.parametrize("released", ["default"], indirect=True)
+def test_a_released_library_gains_colours_by_itself(released, settings, open_library):
+    released.install(settings)
+    library = open_library()
+    assert (len(list(library.images(monochrome=False))), len(library.search(paint="e" * 36))) == (4, 4)
+
+
 KILLED_HALF_WAY = """if True:
     import os, signal, sqlalchemy, sceneseek
 

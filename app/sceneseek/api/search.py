@@ -11,7 +11,7 @@ from sceneseek.schemas.limits import MAX_DEPTH
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES
 from sceneseek.schemas.records import Encoding, Explanation, Match, Record, SearchMode
 from sceneseek.schemas.requests import Crop, Request, SearchOptions
-from sceneseek.search.examples import Example
+from sceneseek.search.examples import AnyExample
 
 router = APIRouter(tags=["search"], dependencies=[KEY])
 
@@ -28,10 +28,10 @@ class OneImage(Request):
             raise ValueError("give `file` or `image_id`, not both")
         return self
 
-    def given(self) -> list[Example]:
+    def given(self) -> list[AnyExample]:
         return [self.file.file] if self.file else [] if self.image_id is None else [self.image_id]
 
-    def required(self) -> Example:
+    def required(self) -> AnyExample:
         if not (given := self.given()):
             raise InvalidRequestError("give `file` or `image_id`")
         return given[0]
@@ -41,7 +41,7 @@ class ManyImages(Request):
     files: list[UploadFile] = []
     image_ids: list[int] = []
 
-    def named(self) -> tuple[list[str], list[Example]]:
+    def named(self) -> tuple[list[str], list[AnyExample]]:
         if not (self.files or self.image_ids):
             raise InvalidRequestError("give `files` or `image_ids`")
         names = [*(file.filename or "" for file in self.files), *map(str, self.image_ids)]
@@ -73,6 +73,8 @@ class Results(Record):
     results: list[Match]
     next_offset: int | None = Field(examples=[10])
     """The `offset` of the next page; null at the end."""
+    unseen: int
+    """The photos that `text` or `different_subject` left out, since their model has yet to see them."""
 
 
 class Answer(Record):
@@ -112,13 +114,14 @@ def modes() -> list[SearchMode]:
 
 @router.post("/search")
 def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
-    """Find the photos composed most like a picture, or like several."""
+    """Find the photos composed most like some pictures, a painted frame or a phrase."""
     like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
-    unlike: list[Example] = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
-    if not (like or unlike):
-        form.required()
+    unlike: list[AnyExample] = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
+    if not (like or unlike or form.paint or form.text):
+        raise InvalidRequestError("give `file` or `image_id`, or `paint` or `text`")
     results, end = library.search(like, unlike, **_options(form)), form.offset + form.k
-    return Results(results=results, next_offset=end if len(results) == form.k and end < MAX_DEPTH else None)
+    more = len(results) == form.k and end < MAX_DEPTH
+    return Results(results=results, next_offset=end if more else None, unseen=results.unseen)
 
 
 @router.post("/search/batch")

@@ -1,24 +1,31 @@
 """Codes and sketches, which are kept by content and signal."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, exists, func, insert, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
+from sceneseek.catalog import labels
 from sceneseek.catalog.contents import add as add_contents
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.models import StoredModel
-from sceneseek.catalog.tables import Id, codes, contents, fingerprints, images, sketches
-from sceneseek.schemas.requests import LARGEST_ID
+from sceneseek.catalog.tables import codes, contents, images, sketches
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.content import Content
 
 WANTED = codes.c.content_id.in_(bindparam("ids", expanding=True))
 CODES = select(codes.c.content_id, codes.c.code).where(codes.c.signal_id == bindparam("signal"), WANTED)
 KEYS = select(codes.c.content_id, codes.c.signal_id).where(WANTED)
-
-# An image's revision, id, state, content, blankness and fingerprint, and then its sketches.
-Change = Row[*tuple[Any, ...]]
 
 
 def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
@@ -74,22 +81,18 @@ def count_lacking(connection: Connection, model: StoredModel) -> int:
     return connection.execute(select(func.count()).select_from(_lacking(model).subquery())).scalar_one()
 
 
-def changes_since(connection: Connection, model: StoredModel, revision: int) -> Iterator[Sequence[Change]]:
-    """The images written after a revision, in batches, with a sketch or None for each signal that has them."""
-    query: Select[*tuple[Any, ...]] = select(*images.c["revision", "id", "state", "content_id"], contents.c.blank)
-    query = (
-        query.add_columns(fingerprints.c.fingerprint).select_from(images).outerjoin(contents).outerjoin(fingerprints)
-    )
-    for name, signal in model.encoder.signals.items():
-        if signal.sketch_length:
-            own = sketches.alias()
-            joined = and_(own.c.content_id == images.c.content_id, own.c.signal_id == model.signal_ids[name])
-            query = query.add_columns(own.c.sketch).outerjoin(own, joined)
-    order, cursor = (images.c.revision, images.c.id), {"revision": revision, "id": LARGEST_ID}
-    later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))
-    while changes := connection.execute(query.where(later).order_by(*order).limit(4096), cursor).all():
-        yield changes
-        cursor = {"revision": changes[-1].revision, "id": changes[-1].id}
+def without_subject(connection: Connection, model: StoredModel, limit: int, after: int) -> Sequence[int]:
+    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.subject.is_(None)
+    query = select(sketches.c.content_id).where(*own, sketches.c.content_id > after)
+    return connection.scalars(query.order_by(sketches.c.content_id).limit(limit)).all()
+
+
+def set_subjects(write: Write, model: StoredModel, subjects: Mapping[int, bytes]) -> None:
+    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.content_id == bindparam("content")
+    rows = [{"content": content, "subject": subject} for content, subject in subjects.items()]
+    if rows:
+        write.connection.execute(update(sketches).where(*own), rows)
+        labels.touch_contents(write, subjects)
 
 
 def _lacking(model: StoredModel) -> Select[int]:

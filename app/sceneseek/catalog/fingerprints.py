@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, func, insert, or_, select
 
+from sceneseek.catalog import labels
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import PRESENT, contents, fingerprints, images
 
@@ -23,12 +24,13 @@ class Traits(NamedTuple):
     fingerprint: bytes
 
 
-def add(write: Write, new: Mapping[int, bytes]) -> None:
-    """Store the fingerprints of those contents that have none."""
+def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
+    """Store the fingerprint and the look of those contents that have none."""
     lacking = write.connection.scalars(LACKING.where(contents.c.id.in_(new))).all()
     if lacking:
-        write.connection.execute(insert(fingerprints), [{"content_id": id, "fingerprint": new[id]} for id in lacking])
-        write.connection.execute(update(images).where(images.c.content_id.in_(lacking)).values(revision=write.revision))
+        rows = [{"content_id": id, "fingerprint": new[id][0], "look": new[id][1]} for id in lacking]
+        write.connection.execute(insert(fingerprints), rows)
+        labels.touch_contents(write, lacking)
 
 
 def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits]:

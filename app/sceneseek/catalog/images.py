@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
 
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.labels import digests
@@ -17,6 +17,7 @@ from sceneseek.schemas.requests import LARGEST_ID, Filters, Listing
 
 ImageRow = Row[*tuple[Any, ...]]  # the columns of ROWS
 
+SCANNED = {"keyword", "colour", "monochrome"}  # the filters that the index applies, and the database does not
 ROWS = (
     select(images, *contents.c["sha256", "width", "height", "blank"], roots.c.location, roots.c.offline)
     .join(contents)
@@ -122,14 +123,19 @@ def page(connection: Connection, listing: Listing) -> ImagePage:
     return ImagePage(items=items, next=items[-1].id if len(found) > listing.limit else None)
 
 
-def passing(connection: Connection, filters: Filters) -> Sequence[int]:
-    """The ids of the images that pass the filters, in any state and any order."""
-    return connection.scalars(matching(filters)).all()
+def passing(connection: Connection, filters: Filters) -> Sequence[int] | None:
+    """The ids of the images in any state that pass the filters that are applied here; None if none of those is set."""
+    filters = filters.model_copy(update={"not_tags": []})  # which nearly all pass, so that `tagged` is quicker
+    return connection.scalars(matching(filters)).all() if conditions(filters) else None
 
 
-def present(connection: Connection, filters: Filters) -> Sequence[int]:
-    """The ids of the present images that pass the filters, ascending."""
-    return connection.scalars(matching(filters).where(PRESENT).order_by(images.c.id)).all()
+def tagged(connection: Connection, names: Sequence[str]) -> Sequence[int]:
+    return connection.scalars(select(tags.c.image_id).where(tags.c.tag.in_(names))).all() if names else []
+
+
+def in_state(connection: Connection, filters: Filters, state: str) -> Sequence[int]:
+    """The ids of the images in one state that pass the filters that are applied here, ascending."""
+    return connection.scalars(matching(filters).where(images.c.state == state).order_by(images.c.id)).all()
 
 
 def matching(filters: Filters) -> Select[int]:
@@ -144,6 +150,7 @@ def conditions(filters: Filters) -> list[ColumnElement[bool]]:
         "root": lambda id: [images.c.root_id == id],
         "folder": _in_folder,
         "tags": lambda names: [images.c.id.in_(select(tags.c.image_id).where(tags.c.tag == name)) for name in names],
+        "not_tags": lambda names: [~exists().where(tags.c.image_id == images.c.id, tags.c.tag.in_(names))],
         "metadata": lambda pairs: [
             images.c.id.in_(select(metadata_digests.c.image_id).where(metadata_digests.c.digest == digest))
             for digest in digests(pairs)
@@ -155,7 +162,8 @@ def conditions(filters: Filters) -> list[ColumnElement[bool]]:
         "taken_from": lambda day: [images.c.taken >= datetime.combine(day, time.min)],
         "taken_to": lambda day: [images.c.taken <= datetime.combine(day, time.max)],
     }
-    return [condition for name, value in filters.conditions().items() for condition in rules[name](value)]
+    own = {name: value for name, value in filters.conditions().items() if name not in SCANNED}
+    return [condition for name, value in own.items() for condition in rules[name](value)]
 
 
 def _in_folder(folder: str) -> list[ColumnElement[bool]]:

@@ -48,8 +48,13 @@ def create(write: Write, kind: str, request: dict[str, Any], quick: bool = False
 
 
 def waiting(connection: Connection, **only: object) -> int | None:
-    """The next job that nobody holds, among those whose columns have the values in `only`."""
+    """The next job that nobody holds, among those whose columns have the values in `only`.
+
+    A job for words can take hours and waits for indexing, so it is given only to whoever asks for it by kind or id.
+    """
     free = select(jobs.c.id).where(UNFINISHED, jobs.c.leased_until < time.time()).filter_by(**only)
+    if not only.keys() & {"kind", "id"}:
+        free = free.where(jobs.c.kind != "words")
     job_id: int | None = connection.scalar(free.order_by(jobs.c.quick.desc(), jobs.c.id).limit(1))
     return job_id
 
@@ -136,6 +141,16 @@ def unfinished(connection: Connection, kind: str) -> int | None:
     """The id of a job of some kind that has not ended."""
     job_id: int | None = connection.scalar(select(jobs.c.id).where(jobs.c.kind == kind, UNFINISHED).limit(1))
     return job_id
+
+
+def is_running(connection: Connection, kind: str) -> bool:
+    live = jobs.c.kind == kind, jobs.c.state == "running", jobs.c.leased_until > time.time()
+    return bool(connection.scalar(select(exists().where(*live))))
+
+
+def latest_of(connection: Connection, kind: str) -> Job | None:
+    job = connection.execute(select(jobs).where(jobs.c.kind == kind).order_by(jobs.c.id.desc()).limit(1)).first()
+    return _record(job) if job else None
 
 
 def cancel_all(write: Write, kind: str) -> None:

@@ -67,6 +67,7 @@ def _change_tags(write: Write, ids: list[int], changes: Changes) -> None:
     """A tag that is added is the library's own from then on. One that a new list merely keeps stays the file's."""
     if changes.tags is None and not changes.add_tags and not changes.remove_tags:
         return
+    set_columns(write, ids)
     chosen, dropped = tags.c.image_id.in_(ids), tags.c.tag.in_([*changes.add_tags, *changes.remove_tags])
     write.connection.execute(
         delete(tags).where(chosen, dropped if changes.tags is None else dropped | tags.c.tag.not_in(changes.tags))
@@ -126,6 +127,11 @@ def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = No
     if if_state:
         statement = statement.where(images.c.state.concat("") == if_state)  # which keeps SQLite to the ids
     return sum(write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids))
+
+
+def touch_contents(write: Write, content_ids: Collection[int]) -> None:
+    """Tell indexes that something has been added to up to a few hundred contents."""
+    write.connection.execute(update(images).where(images.c.content_id.in_(content_ids)).values(revision=write.revision))
 
 
 def purge(write: Write, ids: Collection[int]) -> None:

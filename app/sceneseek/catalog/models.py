@@ -75,6 +75,10 @@ def read_weights(connection: Connection, model_id: int) -> Weights:
     return Weights(data, identity)
 
 
+def ids(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(models.c.id)))
+
+
 def is_stored(connection: Connection, model_id: int) -> bool:
     return bool(connection.scalar(select(exists().where(models.c.id == model_id))))
 

@@ -113,12 +113,30 @@ sketches = Table(
     owner("content_id", "contents", primary_key=True),
     owner("signal_id", "signals", primary_key=True),
     required("sketch", LargeBinary),
+    Column("subject", LargeBinary),  # how much of each cell it fills; empty for a signal that sees none
 )  # fmt: skip
 
+# What needs no weights: the fingerprint that finds copies, and the look that paint and colours go by.
 fingerprints = Table(
     "fingerprints", schema,
     owner("content_id", "contents", primary_key=True),
     required("fingerprint", LargeBinary),
+    required("look", LargeBinary),
+)  # fmt: skip
+
+# The image-text model, while words are on. Its weights are too large to keep here.
+word_models = Table(
+    "word_models", schema, serial(),
+    required("name", Text),  # on the hub, or a folder
+    required("sample", LargeBinary),  # its vector for a fixed phrase, by which it is known again
+    sqlite_autoincrement=True,
+)  # fmt: skip
+
+word_vectors = Table(
+    "word_vectors", schema,
+    owner("content_id", "contents", primary_key=True),
+    owner("model_id", "word_models"),
+    required("vector", LargeBinary),
 )  # fmt: skip
 
 roots = Table(

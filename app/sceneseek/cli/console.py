@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Device = Annotated[str, typer.Option(envvar="SCENESEEK_DEVICE", help="auto, cpu, cuda or cuda:N.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+UNSEEN = "Words have yet to see {} photos. A server sees to that, or run `sceneseek enable words`."
 
 
 def open_library(**settings: Any) -> "Library":

@@ -1,13 +1,14 @@
 """The commands that search and encode."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from sceneseek.cli.console import AsJson, open_library, print_table
+from sceneseek.cli.console import UNSEEN, AsJson, open_library, print_table
 from sceneseek.cli.filters import OPTIONS, Filters, with_filters
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES_HELP, ModeName
 
@@ -29,12 +30,15 @@ def search(
     exact: Annotated[bool, Option("--exact", help="Score every image.")] = False,
     crop: Annotated[str | None, Option(help="x0,y0,x1,y1 in shares of the image.")] = None,
     mask: Annotated[str | None, Option(help="Cells of a 6x6 grid, from 0 in reading order.")] = None,
+    paint: Annotated[str | None, Option(help="36 cells of that grid: s subject, e empty, . no wish.")] = None,
+    text: Annotated[str | None, Option(help="What the photo shows. Needs `sceneseek enable words`.")] = None,
+    different_subject: Annotated[bool, Option("--different-subject", help="Not the examples' subject.")] = False,
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,
     collapse: Annotated[bool, Option("--collapse", help="Fold near-duplicates.")] = False,
     max_distance: Annotated[float | None, Option(rich_help_panel="Filters")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the photos composed most like a picture."""
+    """List the photos composed most like a picture, a painted frame or a phrase."""
     from sceneseek.schemas.requests import SearchOptions
 
     options = {
@@ -45,13 +49,13 @@ def search(
     with open_library() as library:
         matches = library.search([*(images or []), *(ids or [])], unlike or [], **options | filters)
     if as_json:
-        print(json.dumps({"results": [match.model_dump(mode="json") for match in matches]}))
+        print(json.dumps({"results": [match.model_dump(mode="json") for match in matches], "unseen": matches.unseen}))
     elif matches:
         rows = (
             (
                 m.id,
                 m.distance,
-                f"{m.closeness:.0%}",
+                "" if m.closeness is None else f"{m.closeness:.0%}",
                 m.name + " (mirrored)" * m.mirrored + f" (+{len(m.duplicates)})" * bool(m.duplicates),
             )
             for m in matches
@@ -59,6 +63,8 @@ def search(
         print_table(["id", "distance", "closeness", "name"], rows)
     else:
         print("No results. `sceneseek index FOLDER` adds photos.")
+    if matches.unseen:
+        print(UNSEEN.format(matches.unseen), file=sys.stderr)
 
 
 @commands.command()

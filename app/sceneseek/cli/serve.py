@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sceneseek.cli.console import follow, open_library, printable
+from sceneseek.cli.console import UNSEEN, follow, open_library, printable
 
 commands = typer.Typer()
 
@@ -52,5 +52,8 @@ def index(
         )
         for skip in library.skipped(job.id) if list_skipped else ():
             print(f"skipped: {printable(skip.name)}: {printable(skip.reason)}")
+        unseen = library.health().unseen
     gone = f", {job.missing} gone" if job.missing else ""
     print(f"{job.indexed} indexed, {job.skipped} skipped, {job.failed} failed{gone} ({job.rate or 0:.0f} files/s)")
+    if unseen:
+        print(UNSEEN.format(unseen))

@@ -14,6 +14,7 @@ from PIL import Image
 from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.decode import DETAIL, decode
 from sceneseek.imaging.fingerprint import fingerprint
+from sceneseek.imaging.look import look
 
 THUMBNAIL = 512  # the longer side
 PREVIEW = 1600
@@ -51,8 +52,9 @@ class Photo:
     area: Box  # inside any borders and any crop
     blank: bool
     size: tuple[int, int]
-    thumbnail: bytes  # this and the next are empty unless they were asked for
+    thumbnail: bytes  # this and the next two are empty unless they were asked for
     fingerprint: bytes
+    look: bytes
 
     def mirrored(self) -> "Photo":
         """The same photo with its canvases flipped left to right."""
@@ -72,10 +74,10 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
         area = inside if inside.x0 < inside.x1 and inside.y0 < inside.y1 else crop
     left, top, right, bottom = area * scale
     box = int(left + 1e-6), int(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
-    gray = gray.crop(box)
-    drawn = {canvas: _draw(picture.image.crop(box) if canvas.colour else gray, canvas) for canvas in canvases}
-    small = _jpeg(picture.image, THUMBNAIL) if thumbnail else b""
-    return Photo(drawn, area, _is_blank(gray), picture.size, small, mark)
+    gray, trimmed = gray.crop(box), picture.image.crop(box)
+    drawn = {canvas: _draw(trimmed if canvas.colour else gray, canvas) for canvas in canvases}
+    small, seen = (_jpeg(picture.image, THUMBNAIL), look(trimmed)) if thumbnail else (b"", b"")
+    return Photo(drawn, area, _is_blank(gray), picture.size, small, mark, seen)
 
 
 def _is_blank(gray: Image.Image) -> bool:

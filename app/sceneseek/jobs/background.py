@@ -1,5 +1,6 @@
-"""A server's threads: two that run jobs, and one for each other step that it repeats."""
+"""A server's threads: three that run jobs, and one for each other step that it repeats."""
 
+import functools
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -20,7 +21,8 @@ class Background:
         self._runner, self._after_job = runner, after_job
         self._submitted = threading.Condition()
         # A lane that takes only small uploads lets them overtake bulk jobs.
-        steps = [lambda: self._work(quick=False), lambda: self._work(quick=True), *steps]
+        lanes: list[dict[str, object]] = [{"quick": False}, {"quick": True}, {"kind": "words"}]
+        steps = [*(functools.partial(self._work, lane) for lane in lanes), *steps]
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="sceneseek-background", daemon=True)
             for step in steps
@@ -47,9 +49,9 @@ class Background:
                 log.warning("Background work is held up: %s", error, exc_info=not isinstance(error, SceneseekError))
                 self._runner.stopping.wait(2)
 
-    def _work(self, quick: bool) -> None:
+    def _work(self, lane: dict[str, object]) -> None:
         with self._submitted:  # held while looking, so that no call of `wake` is missed
-            if not (lease := self._runner.take(quick=quick)):
+            if not (lease := self._runner.take(**lane)):
                 self._submitted.wait(POLL_SECONDS)
                 return
         with Workers(1, "job") as thread:

@@ -3,9 +3,9 @@
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 import distributed
 
@@ -18,9 +18,12 @@ from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import one_core
 from sceneseek.signals.encoder import CPU_BATCH, Encoder
 from sceneseek.signals.weights import FORMAT, Weights
+from sceneseek.signals.words import WordChoice
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # for the first to join
+
+Result = TypeVar("Result")
 
 
 class EncoderPlugin(distributed.WorkerPlugin):
@@ -62,6 +65,11 @@ def _on_worker(name: str, files: Sequence[File], signals: list[str]) -> list[Out
     return plugin.extract(files, signals, worker.address)
 
 
+def _see_on_worker(thumbnails: Sequence[bytes], choice: WordChoice) -> list[bytes]:
+    one_core()
+    return choice.load(os.environ.get("SCENESEEK_DEVICE") or "auto").of_pictures(thumbnails)
+
+
 class ClusterExtractor:
     """Runs `extract` on a Dask cluster, whose scheduler gives a dead worker's tasks to another."""
 
@@ -87,10 +95,14 @@ class ClusterExtractor:
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]:
         if not locations.is_remote(self._store) and any(locations.below(file.location, self._store) for file in files):
             return self._local.submit(files, model)  # workers cannot be assumed to see our own disk
+        return self._submit(_on_worker, _plugin_name(model), files, list(model.signal_ids))
+
+    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+        return self._submit(_see_on_worker, thumbnails, choice)
+
+    def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         assert self._client
-        future: Future[list[Outcome]] = self._client.get_executor(pure=False).submit(
-            _on_worker, _plugin_name(model), files, list(model.signal_ids)
-        )
+        future: Future[Result] = self._client.get_executor(pure=False).submit(function, *arguments)
         return future
 
     def close(self) -> None:

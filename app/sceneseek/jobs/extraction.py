@@ -104,7 +104,9 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
         stored = encoder.store(encoder.encode([photo.canvases for photo in photos.values()]))
     times = {outcome.sha256: outcome.description.shutter for outcome in outcomes}
     contents = {
-        sha256: Content(sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, row)
+        sha256: Content(
+            sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, photo.look, row
+        )
         for (sha256, photo), row in zip(photos.items(), stored, strict=True)
     }
     return [replace(outcome, content=contents.get(outcome.sha256 or "")) for outcome in outcomes]

@@ -17,6 +17,7 @@ from sceneseek.catalog.store import Store
 from sceneseek.jobs.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
+from sceneseek.signals.words import WordChoice
 
 COURTESY_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
 WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
@@ -28,6 +29,7 @@ class HasFile(Protocol):
 
 
 Item = TypeVar("Item", bound=HasFile)
+Result = TypeVar("Result")
 
 
 class Extractor(Protocol):
@@ -37,6 +39,9 @@ class Extractor(Protocol):
         """The files in one task, and the tasks to keep under way."""
 
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]: ...
+
+    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+        """The image-text model's vectors."""
 
     def close(self) -> None: ...
 
@@ -48,7 +53,7 @@ class LocalExtractor:
         self, database: Database, decoders: Decoders, device: torch.device, last_search: Callable[[], float]
     ) -> None:
         self._database, self._decoders, self._last_search = database, decoders, last_search
-        self._workers = Workers(threads(device), "indexing")
+        self._workers, self._device = Workers(threads(device), "indexing"), str(device)
         self._half = threading.Semaphore(max(1, self._workers.count // 2))
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
@@ -59,15 +64,28 @@ class LocalExtractor:
             with self._database.read() as connection:
                 return codes.encoded(connection, model, hashes)
 
-        def task() -> list[Outcome]:
+        return self._politely(lambda: extract(files, model.encoder, self._decoders, known))
+
+    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+        return self._politely(lambda: choice.load(self._device).of_pictures(thumbnails))
+
+    def _politely(self, work: Callable[[], Result]) -> Future[Result]:
+        def task() -> Result:
             people_are_searching = time.monotonic() < self._last_search() + COURTESY_SECONDS
             with self._half if people_are_searching else contextlib.nullcontext():
-                return extract(files, model.encoder, self._decoders, known)
+                return work()
 
         return self._workers.submit(task)
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
+
+
+def result_of(future: Future[Result], check: Callable[[], None]) -> Result:
+    """Wait for a task. `check` is called every second meanwhile, and may raise to end the wait."""
+    while wait([future], 1).not_done:
+        check()
+    return future.result()
 
 
 def process(
@@ -97,10 +115,8 @@ def _by_task(
 
     def finished() -> list[tuple[Item, Outcome]]:
         store.check_room()
-        while wait([pending[0][1]], 1).not_done:
-            check()
-        batch, future = pending.popleft()
-        done = list(zip(batch, future.result(), strict=True))
+        outcomes = result_of(pending[0][1], check)
+        done = list(zip(pending.popleft()[0], outcomes, strict=True))
         new = [outcome.content for _, outcome in done if outcome.content]
         store.put_all("thumbnails", {content.sha256: content.thumbnail for content in new})
         return done

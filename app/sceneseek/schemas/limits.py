@@ -19,3 +19,4 @@ SESSION_SECONDS = 7 * 24 * 3600  # from signing in
 MAX_LABEL = 200  # characters in a tag or a collection's name
 MAX_TAGS = 1000
 MAX_CAPTION = 10_000  # characters
+MAX_PHRASE = 200  # characters in `text` or `keyword`

@@ -49,11 +49,11 @@ class Match(Image):
 
     distance: float = Field(examples=[0.41])
     """In the mode's own units. It ascends, and does not depend on what else is in the library."""
-    pcd: float = Field(examples=[388.2])
-    """The exact PCD in excess of the query's own, in nats."""
-    structure: float = Field(examples=[1.02])
+    pcd: float | None = Field(examples=[388.2])
+    """The exact PCD in excess of the query's own, in nats. This and the next two are null without an example."""
+    structure: float | None = Field(examples=[1.02])
     """The squared distance between β pyramids, from 0 to 2."""
-    closeness: float = Field(examples=[0.59])
+    closeness: float | None = Field(examples=[0.59])
     """1 for the same picture, and 0 for a typical unrelated one. One unrelated photo in 1,000 reaches 0.25."""
     mirrored: bool
     """It matches when flipped left to right."""
@@ -112,6 +112,8 @@ class View(Record):
     bars: list[Bar]
     subject: list[list[float]] | None
     """How much each part of `area` belongs to the subject, from 0 to 1, in 8 rows of 8. Only `default` sees one."""
+    colours: list[str] = Field(examples=[["#7fa4d1", "#4b5d2a"]])
+    """Its prominent colours, the commonest first."""
     structure_map: str
     """A PNG data URL that covers `area`. Like structure has like colour."""
 
@@ -127,7 +129,7 @@ class Job(Record):
     """A piece of long work, as it stood when it was read."""
 
     id: int = Field(examples=[7])
-    kind: Literal["index", "reindex", "duplicates", "upkeep"]
+    kind: Literal["index", "reindex", "duplicates", "upkeep", "words"]
     state: JobState
     total: int = Field(examples=[1200])
     """Files; once the job is done, the sum of the next three."""
@@ -187,6 +189,10 @@ class Health(Record):
     images: int | None = Field(default=None, examples=[1200])
     device: str | None = Field(default=None, examples=["cpu"])
     model: str | None = Field(default=None, examples=["default-0123456789ab"])
+    words: str | None = Field(default=None, examples=["google/siglip-base-patch16-224"])
+    """The image-text model, if words are on."""
+    unseen: int | None = None
+    """The images that it has yet to see."""
     advice: str | None = None
     """Says how to convert the library, if a model that ranks better is installed."""
 

@@ -1,6 +1,7 @@
 """What callers hand to a library. The HTTP API, the command line and Python share these, and their checks."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
@@ -18,7 +19,7 @@ from pydantic import (
 )
 
 from sceneseek.errors import InvalidRequestError
-from sceneseek.schemas.limits import MAX_CAPTION, MAX_DEPTH, MAX_LABEL, MAX_METADATA_BYTES, MAX_TAGS
+from sceneseek.schemas.limits import MAX_CAPTION, MAX_DEPTH, MAX_LABEL, MAX_METADATA_BYTES, MAX_PHRASE, MAX_TAGS
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES, MODES_HELP, ModeName
 
 LARGEST_ID = 2**63 - 1
@@ -55,6 +56,21 @@ def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...]:
     return mask
 
 
+def _is_colour(colour: str) -> str:
+    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", colour):  # a bare # in a URL would end it
+        raise ValueError("a colour is written #rrggbb, such as #e08030")
+    return f"#{colour.lstrip('#').lower()}"
+
+
+def _is_paint(paint: str) -> str:
+    cells = re.sub(r"[\s/]", "", paint[:200]).lower()
+    if len(cells) != MASK_CELLS or {*cells} - {*"se."}:
+        raise ValueError(f"it takes {MASK_CELLS} characters, each of them s (subject), e (empty) or . (no wish)")
+    if not cells.strip("."):
+        raise ValueError("nothing is painted: mark a cell with s (subject) or e (empty)")
+    return cells
+
+
 Orientation = Literal["landscape", "portrait", "square"]
 ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
@@ -66,6 +82,7 @@ Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas
 Mask = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=MASK_CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
 ]
+Phrase = Annotated[Text, StringConstraints(max_length=MAX_PHRASE)]
 Rating = Annotated[int, Field(ge=-1, le=5)]
 Pixels = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -84,6 +101,14 @@ class Filters(Request):
     """A folder at the start of the name, such as `2019/rome`. Its subfolders count."""
     tags: Annotated[list[Label], Field(max_length=64)] = []
     """The image has every one."""
+    not_tags: Annotated[list[Label], Field(max_length=64)] = []
+    """The image has none of them."""
+    keyword: Phrase | None = None
+    """Text in the name, a tag or the caption, in any case."""
+    colour: Annotated[str, AfterValidator(_is_colour)] | None = None
+    """`#rrggbb`. It covers at least an eighth of the picture."""
+    monochrome: bool | None = None
+    """True for black and white or sepia, and false for colour."""
     metadata: Metadata | None = None
     """A JSON object. The image's metadata has each key with that value, or with a list that holds it."""
     orientation: Orientation | None = None
@@ -104,9 +129,8 @@ class Filters(Request):
 
     def conditions(self) -> dict[str, Any]:
         """The filters that are set."""
-        return {
-            name: value for name in Filters.model_fields if (value := getattr(self, name)) not in (None, "", [], {})
-        }
+        values = {name: getattr(self, name) for name in Filters.model_fields}
+        return {name: value for name, value in values.items() if value not in (None, "", [], {})}
 
 
 class SearchOptions(Filters):
@@ -123,6 +147,12 @@ class SearchOptions(Filters):
     """Search by part of the first example: `x0,y0,x1,y1`, in shares of the image as displayed."""
     mask: Mask | None = None
     """The cells of a 6×6 grid that count for layout, numbered from 0 in reading order: `0,1,2,3,4,5` is the top row."""
+    paint: Annotated[str, AfterValidator(_is_paint)] | None = None
+    """36 characters for that grid: `s` the subject is here, `e` empty, `.` no wish. Alone or with examples."""
+    text: Phrase | None = None
+    """What the photo shows. Alone it ranks; with examples or `paint` it chooses the photos that they rank."""
+    different_subject: bool = False
+    """Leave out photos of the same kind of subject as the examples."""
     mirror: bool = False
     """Also match left-right flips."""
     collapse: bool = False

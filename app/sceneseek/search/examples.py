@@ -4,38 +4,52 @@ import io
 import itertools
 import numbers
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
+import numpy as np
 import PIL.Image
+import torch
 
-from sceneseek.catalog import codes, images, originals
+from sceneseek.catalog import codes, images, originals, words
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
 from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
 from sceneseek.imaging.canvas import Box, Canvases, Photo, read_photo
+from sceneseek.imaging.colour import eight_bit
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import spread
+from sceneseek.schemas.records import Image
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.encoder import Encoder
+from sceneseek.signals.words import WordChoice
 
-Example: TypeAlias = (
-    int | str | os.PathLike[str] | bytes | IO[bytes] | PIL.Image.Image
-)  # an int is the id of a stored image
+# An int is the id of a stored image.
+Example: TypeAlias = int | str | os.PathLike[str] | bytes | PIL.Image.Image
+AnyExample: TypeAlias = Example | IO[bytes] | Image | np.ndarray | torch.Tensor  # as callers may give one
+
+
+def is_several(value: Any) -> bool:
+    """Whether a caller gave several examples: any iterable of them, an array of ids, or a batch of pixels."""
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return value.ndim in (1, 4)
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Image) and not hasattr(value, "read")
 
 
 def as_example(value: Any) -> Example:
     """Check what a caller gave. Any kind of integer is an id, since ids often come out of NumPy or pandas."""
-    if isinstance(value, numbers.Integral):
-        return int(value)
+    if isinstance(value, numbers.Integral | Image):
+        return value.id if isinstance(value, Image) else int(value)
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return _from_array(value)
     if hasattr(value, "read"):  # now, since a search may have to start again
         return bytes(value.read())
     if not isinstance(value, str | os.PathLike | bytes | PIL.Image.Image):
         raise InvalidRequestError(
-            f"an example is a path, bytes, a file, a PIL image or an id, not {type(value).__name__}"
+            f"an example is a path, bytes, a file, a PIL image, an array, a record or an id, not {type(value).__name__}"
         )
     return cast(Example, value)
 
@@ -50,7 +64,11 @@ class Examples:
     connection: Connection
     model: StoredModel
 
-    def photo(self, example: Example, crop: Box | None = None) -> Photo:
+    @property
+    def device(self) -> str:
+        return str(self.model.encoder.device)
+
+    def photo(self, example: Example, crop: Box | None = None, thumbnail: bool = False) -> Photo:
         if isinstance(example, int):
             source = originals.best_source(self.catalog, images.row(self.connection, example))
         elif isinstance(example, PIL.Image.Image):
@@ -58,9 +76,9 @@ class Examples:
         elif isinstance(example, str | os.PathLike):
             source = Path(example).expanduser().absolute()
         else:
-            source = cast(bytes, example)
+            source = example
         try:
-            return self.decoders.run(read_photo, source, self.model.encoder.canvases, crop)
+            return self.decoders.run(read_photo, source, self.model.encoder.canvases, crop, thumbnail)
         except OSError as error:
             raise UnreadableImageError(f"cannot read {error.filename}: {error.strerror}") from None
 
@@ -77,6 +95,22 @@ class Examples:
         photo = self.photo(example, crop)
         return self._encode([photo, photo.mirrored()] if mirror else [photo]), photo.blank
 
+    def all_codes(self, examples: Sequence[Example]) -> Codes:
+        """One row for each. Those that are not stored are encoded as one batch."""
+        new = [self.photo(each).canvases for each in examples if not isinstance(each, int)]
+        encoded, rows = self.model.encoder.encode(new) if new else Codes({}), itertools.count()
+        return Codes.join(
+            [self.codes(each)[0] if isinstance(each, int) else encoded[[next(rows)]] for each in examples]
+        )
+
+    def words(self, example: Example, choice: WordChoice) -> bytes:
+        """The image-text model's vector."""
+        contents = [images.row(self.connection, example).content_id] if isinstance(example, int) else []
+        if stored := words.read(self.connection, choice, contents):
+            return stored[contents[0]]
+        thumbnail = self.photo(example, thumbnail=True).thumbnail
+        return choice.load(self.device).of_pictures([thumbnail])[0]
+
     def _encode(self, photos: list[Photo]) -> Codes:
         return self.encode(self.model.encoder, [photo.canvases for photo in photos])
 
@@ -88,6 +122,23 @@ def encode_together(encoder: Encoder, queries: list[Sequence[Canvases]]) -> list
     parts = spread(lambda name: encoder.only([name]).encode(batch), list(encoder.signals)[::-1])
     joined = Codes({name: code for part in parts[::-1] for name, code in part.by_signal.items()})
     return [joined[start:end] for start, end in itertools.pairwise([0, *itertools.accumulate(map(len, queries))])]
+
+
+def _from_array(value: np.ndarray | torch.Tensor) -> Example:
+    """Pixels with their channels last or first: bytes, or floats from 0 to 1. A single integer is an id."""
+    if isinstance(value, torch.Tensor):
+        value = (value.float() if value.is_floating_point() else value).numpy(force=True)
+    if value.ndim == 0 and value.dtype.kind in "iu":
+        return int(value)
+    pixels = np.atleast_3d(value)
+    if pixels.ndim == 3 and pixels.shape[2] > 4:
+        pixels = pixels.transpose(1, 2, 0)
+    if not (
+        value.ndim > 1 and pixels.ndim == 3 and pixels.size and pixels.shape[2] <= 4 and value.dtype.kind in "biuf"
+    ):
+        raise InvalidRequestError(f"an array of pixels is (H, W), (H, W, C) or (C, H, W), not {tuple(value.shape)}")
+    scaled = eight_bit(np.nan_to_num(pixels), pixels.dtype.kind in "iu") if pixels.dtype != np.uint8 else pixels
+    return PIL.Image.fromarray(scaled[:, :, 0] if scaled.shape[2] == 1 else scaled)
 
 
 def _as_file(image: PIL.Image.Image) -> bytes:

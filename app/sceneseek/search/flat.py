@@ -18,6 +18,7 @@ from sceneseek.signals.sketch import RANGE
 
 STEP = RANGE / 8
 WIDENING, MOST_EXTRA = 16, 2**16  # rows found by their high bits for each that is wanted, and beyond all those
+FAVOURED = 0.1  # the share of a pool
 TOGETHER = 2  # probes in one pass, which costs no more than one's; with more, arithmetic is the limit
 
 BestRows = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant
@@ -34,6 +35,11 @@ class Pool:
     @classmethod
     def of(cls, allowed: NDArray[np.bool_], filtered: bool) -> "Pool":
         return cls(np.packbits(allowed, bitorder="little"), int(np.count_nonzero(allowed)), filtered)
+
+    @property
+    def allowed(self) -> NDArray[np.bool_]:
+        """The bitmap unpacked. It may run on past the last row, or end before it."""
+        return np.unpackbits(self.bitmap, bitorder="little").view(np.bool_)
 
 
 class FlatIndex:
@@ -64,12 +70,23 @@ class FlatIndex:
             self._shards[-1].add(nibbles[:room])
             nibbles = nibbles[room:]
 
-    def lowest(self, probe: NDArray[np.float32], count: int, pool: Pool) -> BestRows:
-        """The `count` best rows of a pool that is not empty, best first."""
+    def lowest(
+        self, probe: NDArray[np.float32], count: int, pool: Pool, extra: NDArray[np.float32] | None = None
+    ) -> BestRows:
+        """The `count` best rows of a pool that is not empty, best first. `extra` is added to each row's product."""
         probe = probe * np.float32(STEP)
-        if self._copy and not pool.filtered and (found := self._copy.lowest(probe, count, pool.bitmap)):
+        on_gpu = self._copy and extra is None and not pool.filtered
+        if on_gpu and self._copy and (found := self._copy.lowest(probe, count, pool.bitmap)):
             return found
-        rows, products = self._first_pass((pool, min(WIDENING * count, count + MOST_EXTRA, pool.size)), probe)
+        wide = min(WIDENING * count, count + MOST_EXTRA)
+        rows, products = self._first_pass((pool, min(wide, pool.size)), probe)
+        if extra is not None:
+            if wide < pool.size:  # FAISS knows nothing of it, so the rows that it favours get a pass of their own
+                favoured = _favoured(pool, extra)
+                more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
+                rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
+                products = np.concatenate([products, their_products])[first]
+            products += extra[rows]
         numbers = rows // CAPACITY
         for number in np.unique(numbers):
             own = numbers == number
@@ -105,3 +122,10 @@ class FlatIndex:
 
         rows, products = zip(*spread(search, range(len(self._shards))), strict=True)
         return list(map(best, np.hstack(rows), np.hstack(products)))
+
+
+def _favoured(pool: Pool, extra: NDArray[np.float32]) -> Pool:
+    allowed = pool.allowed[: len(extra)]
+    extra = extra[: len(allowed)]
+    sample = extra[allowed][:: max(1, pool.size // 4096)]
+    return Pool.of(allowed & (extra <= np.quantile(sample, FAVOURED)), True)

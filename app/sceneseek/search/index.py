@@ -1,26 +1,30 @@
 """The shortlist index: a cache of the database that catches up by revision."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.catalog import codes, images
+from sceneseek.catalog import changes, images, words
+from sceneseek.catalog.changes import Change
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
-from sceneseek.imaging import fingerprint
 from sceneseek.schemas.requests import Filters
+from sceneseek.search.facts import Facts, grown
 from sceneseek.search.flat import FlatIndex, Pool
 from sceneseek.search.locks import SharedLock
+from sceneseek.search.word_index import WordIndex
 from sceneseek.signals.codes import stack_rows
+from sceneseek.signals.paint import Paint
 
 ENTRY = np.dtype([("image", np.int64), ("content", np.int64), ("blank", np.bool_)])
 CACHED_POOLS = 16
 
 Entries = NDArray[Any]  # of ENTRY
+Estimated = tuple[Entries, NDArray[np.float32]]  # the likeliest first, with their distances less a constant
 
 
 class Index:
@@ -31,18 +35,17 @@ class Index:
         model: StoredModel,
         revision: int = 0,
         flat: FlatIndex | None = None,
-        entries: Entries | None = None,
-        alive: Entries | None = None,
-        hashes: NDArray[np.uint8] | None = None,
+        saved: Mapping[str, NDArray[Any]] | None = None,
+        word_index: WordIndex | None = None,
     ) -> None:
         self.model, self.revision = model, revision
         self.flat = flat or FlatIndex(model.encoder.model.sketch_length)
-        self.rows = 0 if entries is None else len(entries)
+        self.facts, self.words = Facts(saved), word_index
+        self._entries = saved["entries"] if saved else np.zeros(0, ENTRY)
+        self._alive = saved["alive"] if saved else np.zeros(0, np.bool_)
+        self.rows = len(self._entries)
         self.changes = 0  # since it was saved
         self.lock = SharedLock()
-        self._entries = np.zeros(0, ENTRY) if entries is None else entries
-        self._alive = np.zeros(0, np.bool_) if alive is None else alive
-        self._hashes = np.zeros((0, fingerprint.HASH_BYTES), np.uint8) if hashes is None else hashes
         self._row_of = np.full(self._entries["image"].max(initial=0) + 1, -1, np.int32)
         self._row_of[self._entries["image"][self._alive]] = np.flatnonzero(self._alive)
         self._pools: dict[tuple[int, str], tuple[Pool, Pool]] = {}
@@ -56,13 +59,13 @@ class Index:
     def alive(self) -> NDArray[np.bool_]:
         return self._alive[: self.rows]
 
-    @property
-    def hashes(self) -> NDArray[np.uint8]:
-        """Of each row's fingerprint; zeros while it has none."""
-        return self._hashes[: self.rows]
-
     def __len__(self) -> int:
         return int(np.count_nonzero(self.alive))
+
+    def saved(self) -> dict[str, NDArray[Any]]:
+        """All its arrays but the sketches."""
+        own = {"entries": self.entries, "alive": self.alive}
+        return own | self.facts.saved() | (self.words.saved() if self.words else {})
 
     def catch_up(self, connection: Connection, revision: int) -> None:
         """Apply every write up to `revision`, whichever process made it."""
@@ -70,43 +73,84 @@ class Index:
             return
         with self.updating:
             if revision > self.revision:
-                for changes in codes.changes_since(connection, self.model, self.revision):
+                choice = words.chosen(connection)
+                if self.words and self.words.choice == choice:
+                    self.words.choice = choice or self.words.choice  # which may have a new name
+                else:  # every vector of a new choice has been written since
+                    self.words = WordIndex(choice) if choice else None
+                for some in changes.since(connection, self.model, choice.id if choice else None, self.revision):
                     with self.lock.writing():
-                        self._apply(changes)
+                        self._apply(some)
                 self.revision, self._pools = revision, {}
 
     def pools(self, connection: Connection, filters: Filters) -> tuple[Pool, Pool]:
         """The images that pass the filters: those that show something, and the blank ones."""
         key = self.revision, repr(filters.conditions())
         if (pools := self._pools.get(key)) is None:
-            ids = np.array(images.passing(connection, filters), np.int64) if filters.conditions() else None
+            wanted, unwanted = images.passing(connection, filters), images.tagged(connection, filters.not_tags)
             with self.lock.reading():
-                allowed, blank = self.alive, self.entries["blank"]
-                if ids is not None:
-                    rows, allowed = self._row_of[ids[ids < len(self._row_of)]], np.zeros_like(allowed)
-                    allowed[rows[rows >= 0]] = True
-                pools = Pool.of(allowed & ~blank, ids is not None), Pool.of(allowed & blank, True)
+                allowed = self.alive & self.facts.passing(filters)
+                if wanted is not None:
+                    allowed &= self._marked(wanted)
+                if unwanted:
+                    allowed &= ~self._marked(unwanted)
+                blank = self.entries["blank"]
+                pools = Pool.of(allowed & ~blank, bool(filters.conditions())), Pool.of(allowed & blank, True)
             self._pools = dict(list(self._pools.items())[1 - CACHED_POOLS :]) | {key: pools}
         return pools
 
-    def members(self, pool: Pool) -> Entries:
-        return self._entries.take(np.flatnonzero(np.unpackbits(pool.bitmap, bitorder="little")))
+    def pool_of(self, ids: Sequence[int]) -> Pool:
+        with self.lock.reading():
+            return Pool.of(self._marked(ids), True)
 
-    def shortlist(self, probe: NDArray[np.float32], count: int, pool: Pool) -> tuple[Entries, NDArray[np.float32]]:
-        """The likeliest candidates, best first, with their estimated distances less a constant."""
+    def rows_of(self, ids: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int32]:
+        """-1 for an image that has none."""
+        wanted, known = np.asarray(ids, np.int64), self._row_of
+        return np.where(wanted < len(known), known.take(wanted, mode="clip"), -1)
+
+    def members(self, pool: Pool) -> Entries:
+        return self._entries.take(np.flatnonzero(pool.allowed))
+
+    def shortlist(
+        self, probe: NDArray[np.float32], extra: NDArray[np.float32] | None, pool: Pool, count: int
+    ) -> Estimated:
+        """The best by their sketches, and by any `extra` distance of each row."""
         if not pool.size:
             return self._entries[:0], np.zeros(0, np.float32)
         with self.lock.reading():
-            rows, estimates = self.flat.lowest(probe, min(count, pool.size), pool)
+            rows, estimates = self.flat.lowest(probe, min(count, pool.size), pool, extra)
             return self._entries.take(rows), estimates
+
+    def nearest_words(self, word_index: WordIndex, phrase: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
+        with self.lock.reading():
+            rows, estimates = word_index.nearest(phrase, count, pool.allowed)
+            return self._entries.take(rows), estimates
+
+    def painted(self, paint: Paint) -> NDArray[np.float32]:
+        """Every row's distance from a painted frame."""
+        with self.lock.reading():
+            return self.facts.distances(paint)
+
+    def least(self, distances: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
+        """The best by a distance that is known for every row. A sample of them says which need to be sorted."""
+        allowed = pool.allowed[: len(distances)]
+        distances, step = distances[: len(allowed)], max(1, pool.size // (16 * count))
+        sample = np.sort(distances[::step][allowed[::step]])
+        if len(sample) > (rank := 2 * count // step + 16):
+            near = allowed & (distances <= sample[rank])
+            allowed = near if np.count_nonzero(near) >= count else allowed
+        rows = np.flatnonzero(allowed)
+        rows = rows[distances[rows].argsort(kind="stable")[:count]]
+        return self._entries.take(rows), distances[rows]
 
     def alike(self, image: int, bits: int, most: int, pool: Pool) -> Entries:
         """Up to `most` images whose fingerprint's hash differs from one image's in no more than so many bits."""
         with self.lock.reading():
-            if (row := self._row_of[image]) < 0 or not self._hashes[row].any():
+            hashes = self.facts["hashes"]
+            if (row := self._row_of[image]) < 0 or not hashes[row].any():
                 return self._entries[:0]
             for count in (64, most):
-                [distances], [rows] = faiss.knn_hamming(self._hashes[row : row + 1], self.hashes, count)
+                [distances], [rows] = faiss.knn_hamming(hashes[row : row + 1], hashes, count)
                 if distances[-1] > bits:
                     break
             return self._in_pool(rows[distances <= bits], pool)
@@ -114,42 +158,38 @@ class Index:
     def among(self, images: Sequence[int], pool: Pool) -> Entries:
         """Those of the images that are in a pool."""
         with self.lock.reading():
-            return self._in_pool(self._row_of[[image for image in images if image < len(self._row_of)]], pool)
+            return self._in_pool(self.rows_of(images), pool)
 
     def _in_pool(self, rows: NDArray[Any], pool: Pool) -> Entries:
         rows = rows[(rows >= 0) & (rows < 8 * len(pool.bitmap))]
         return np.asarray(self._entries.take(rows[pool.bitmap[rows // 8] >> rows % 8 & 1 == 1]))
 
-    def _apply(self, changes: Sequence[codes.Change]) -> None:
-        self._row_of = _grown(self._row_of, max(change.id for change in changes) + 1, -1)
-        entries, vectors, fingerprints = [], [], {}
-        for _, image, state, content, blank, mark, *sketches in changes:
-            row, wanted = self._row_of[image], state == "present" and None not in sketches
-            if wanted and mark:
-                fingerprints[image] = mark
-            if row >= 0:
-                if wanted and self._entries["content"][row] == content:
-                    continue
-                self._alive[row], self._row_of[image] = False, -1
+    def _marked(self, ids: Sequence[int]) -> NDArray[np.bool_]:
+        rows, marked = self.rows_of(ids), np.zeros(self.rows, np.bool_)
+        marked[rows[rows >= 0]] = True
+        return marked
+
+    def _apply(self, some: Sequence[Change]) -> None:
+        self._row_of = grown(self._row_of, max(change.image for change in some) + 1, -1)
+        present, new = [], []
+        for change in some:
+            row, wanted = self._row_of[change.image], change.state == "present" and None not in change.sketches
+            if row >= 0 and not (wanted and self._entries["content"][row] == change.content):
+                self._alive[row], self._row_of[change.image] = False, -1
+                self.facts.wipe(row)
             if wanted:
-                entries.append((image, content, blank))
-                vectors += sketches
-        self.changes += len(changes)
-        if entries:
-            start, end = self.rows, self.rows + len(entries)
-            self.flat.add(stack_rows(vectors, self.flat.length // 2).numpy())
-            self._entries, self._alive, self._hashes = (
-                _grown(array, end, 0) for array in (self._entries, self._alive, self._hashes)
-            )
-            self._entries[start:end], self._alive[start:end] = entries, True
-            self._row_of[self._entries["image"][start:end]] = np.arange(start, end)
+                present.append(change)
+                new += [change] if self._row_of[change.image] < 0 else []
+        self.changes += len(some)
+        if new:
+            start, end = self.rows, self.rows + len(new)
+            sketches = (sketch or b"" for change in new for sketch in change.sketches)
+            self.flat.add(stack_rows(sketches, self.flat.length // 2).numpy())
+            self._entries, self._alive = grown(self._entries, end, 0), grown(self._alive, end, 0)
+            self._entries[start:end] = [(change.image, change.content, change.blank) for change in new]
+            self._alive[start:end], self._row_of[self._entries["image"][start:end]] = True, np.arange(start, end)
             self.rows = end
-        self._hashes[self._row_of[list(fingerprints)]] = fingerprint.hashes(
-            fingerprint.directions(fingerprints.values())
-        )
-
-
-def _grown(array: NDArray[Any], size: int, filler: int) -> NDArray[Any]:
-    if size <= len(array):
-        return array
-    return np.concatenate([array, np.full((size - len(array) + size // 8, *array.shape[1:]), filler, array.dtype)])
+        rows = self._row_of[[change.image for change in present]].tolist()
+        self.facts.set(rows, present)
+        if self.words:
+            self.words.add({row: change.words for row, change in zip(rows, present, strict=True) if change.words})

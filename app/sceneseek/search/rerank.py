@@ -1,26 +1,37 @@
 """Exact ranking, a page at a time."""
 
+import functools
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
 from sceneseek.catalog.database import batched
 from sceneseek.runtime.workers import spread
 from sceneseek.search.flat import Pool
-from sceneseek.search.index import Entries, Index
+from sceneseek.search.index import Entries, Estimated, Index
 from sceneseek.search.shortlist import Shortlist
 from sceneseek.search.stacks import LARGEST_STACK, Stacks
-from sceneseek.signals.codes import Codes
-from sceneseek.signals.query import Query, Score
+from sceneseek.signals.query import Score
 
 CHUNK = 128  # codes that one thread reads and scores at once
 CACHED = 250_000  # images; the codes of more will often have to come from disk
 SMALL_CHUNK = 16  # with which even a short round then has several reads under way
 SWEEP = 8192  # images between the prunings of an exhaustive search
 
-ReadCodes = Callable[[Sequence[int]], tuple[list[int], Codes]]  # of contents; gives those that still exist
+
+class Measure(Protocol):
+    """What a search ranks by. It has a variant for the query as it is, and with `mirror` one for its flip."""
+
+    @property
+    def variants(self) -> int: ...
+
+    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated: ...
+
+    def scores(self, images: Mapping[int, int]) -> Mapping[int, Sequence[Score]]:
+        """Each variant's exact score, by content, given an image of each. A content that is left out is no result."""
 
 
 @dataclass(slots=True)
@@ -37,15 +48,9 @@ class Ranking:
     """The images of one pool, by their least distance to any variant of the query."""
 
     def __init__(
-        self,
-        variants: Sequence[Query],
-        index: Index,
-        pool: Pool,
-        read: ReadCodes,
-        without: Collection[int],
-        stacks: Stacks | None,
+        self, measure: Measure, index: Index, pool: Pool, without: Collection[int], stacks: Stacks | None
     ) -> None:
-        self._variants, self._index, self._pool, self._read, self._stacks = variants, index, pool, read, stacks
+        self._measure, self._index, self._pool, self._stacks = measure, index, pool, stacks
         self._given = set(without)  # as a result, or in a result's stack
         self._seen = set(without)
         self._scores: dict[int, Sequence[Score]] = {}  # by content, so that twins tie exactly
@@ -65,9 +70,10 @@ class Ranking:
     def next_page(self, size: int) -> list[Hit]:
         """The best images not yet given. One that an earlier page missed leads this one, so none is ever skipped."""
         if self._shortlists is None:
-            self._shortlists = [
-                Shortlist(self._index, self._pool, variant.probe().cpu().numpy()) for variant in self._variants
-            ]
+            estimates = (
+                functools.partial(self._measure.estimate, n, self._pool) for n in range(self._measure.variants)
+            )
+            self._shortlists = list(map(Shortlist, estimates))
         while True:
             page = self._leaders(size, self._stacks) if self._stacks else self._waiting[:size]
             bound = page[-1].distance if len(page) == size else math.inf
@@ -86,18 +92,13 @@ class Ranking:
     def _distance_to(self, variant: int) -> Callable[[int], float]:
         return lambda content: self._scores[content][variant].distance
 
-    def _measure(self, contents: list[int]) -> None:
-        self._scores.update(dict.fromkeys(contents, [Score(math.inf, {})] * len(self._variants)))
-        found, codes = self._read(contents)
-        if found:
-            by_content = zip(*(variant.scores(codes) for variant in self._variants), strict=True)
-            self._scores.update(zip(found, by_content, strict=True))
-
-    def _score(self, entries: Entries, each: Callable[..., Iterable[None]]) -> None:
+    def _score(self, entries: Entries, each: Callable[..., Iterable[Mapping[int, Sequence[Score]]]]) -> None:
         contents = entries["content"].tolist()
-        new = [content for content in dict.fromkeys(contents) if content not in self._scores]
+        new = {content: image for image, content, _ in entries.tolist() if content not in self._scores}
         size = SMALL_CHUNK if len(new) <= CHUNK and self._index.rows > CACHED else CHUNK
-        list(each(self._measure, list(batched(new, size))))
+        self._scores.update(dict.fromkeys(new, [Score(math.inf, {})] * self._measure.variants))
+        for scores in each(self._measure.scores, list(map(dict, batched(new.items(), size)))):
+            self._scores.update(scores)
         for image, content in zip(entries["image"].tolist(), contents, strict=True):
             distance, variant = min((score.distance, n) for n, score in enumerate(self._scores[content]))
             if image not in self._seen and distance < math.inf:

@@ -5,15 +5,16 @@ import dataclasses
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import PIL.Image
 import torch
+from numpy.typing import NDArray
 
 from sceneseek.catalog import codes, images
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import Connection
+from sceneseek.catalog.database import Connection, batched
 from sceneseek.catalog.models import CurrentModel, StoredModel
 from sceneseek.errors import InvalidRequestError, UnavailableError
 from sceneseek.imaging.canvas import Box
@@ -21,24 +22,29 @@ from sceneseek.runtime.batching import Batcher
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.metrics import stage
+from sceneseek.runtime.workers import spread
 from sceneseek.schemas.limits import MAX_EXAMPLES
+from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.records import Beta, Encoding, Explanation, Match
-from sceneseek.schemas.requests import MASK_CELLS, SearchOptions
+from sceneseek.schemas.requests import MASK_CELLS, Filters, SearchOptions
 from sceneseek.search import snapshots
 from sceneseek.search.examples import Example, Examples, encode_together
 from sceneseek.search.explain import explain
+from sceneseek.search.facts import Facts
 from sceneseek.search.flat import FlatIndex, Pool
 from sceneseek.search.index import Index
+from sceneseek.search.plan import Plan, make_plan
 from sceneseek.search.rerank import Hit, Ranking
 from sceneseek.search.stacks import Stacks, Verdicts
 from sceneseek.signals.codes import Codes
-from sceneseek.signals.dcm.cells import GRID
+from sceneseek.signals.embedding import embedding
 from sceneseek.signals.encoder import CPU_BATCH, Encoder
+from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.geometry import BINS, PATTERNS
+from sceneseek.signals.words import WordChoice
 
-DISLIKE = 0.5  # the weight of all disliked examples together; the liked ones share 1
 BLANK_PENALTY = 100  # in distances between unrelated photos
 
 
@@ -69,6 +75,12 @@ class Searcher:
         with self._database.read() as connection:
             return len(self.current(connection)[1])
 
+    def words(self) -> tuple[WordChoice | None, int]:
+        """The image-text model, if words are on, and how many images it has yet to see."""
+        with self._database.read() as connection:
+            _, index = self.current(connection)
+        return (words.choice, words.unseen(index.alive)) if (words := index.words) else (None, 0)
+
     def warm_up(self) -> None:
         """Go through a search once, so that no request waits for a kernel or a decoder to start."""
         with self._database.read() as connection:
@@ -81,6 +93,8 @@ class Searcher:
         flat = FlatIndex(encoder.model.sketch_length)
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
         flat.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
+        (facts := Facts()).passing(Filters(keyword="a", colour="#000000"))
+        facts.distances(Paint.of("e" * MASK_CELLS, False))
 
     def save(self, share: float = 0.001) -> None:
         """Write the index to disk, if so much of it has changed that this saves the next start any time."""
@@ -94,41 +108,42 @@ class Searcher:
             _, model = self._model.head(connection)
             return encoding(model.encoder, self._examples(connection, model).codes(example)[0])
 
+    def embed(self, examples: Iterable[Example]) -> NDArray[np.float32]:
+        """Examples are read a batch at a time, so there may be any number."""
+        model = self._model.get()
+
+        def embed(some: list[Example]) -> NDArray[np.float32]:
+            with self._database.read() as connection:
+                return embedding(model.encoder.model, self._examples(connection, model).all_codes(some)).cpu().numpy()
+
+        rounds = batched(batched(examples, CPU_BATCH), 4 * cores())
+        parts = [part for batches in rounds for part in spread(embed, batches)]
+        return np.concatenate(parts) if parts else embed([PIL.Image.new("L", (8, 8))])[:0]
+
     def explain(self, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
         with self._database.read() as connection:
             _, model = self._model.head(connection)
             return explain(self._examples(connection, model), query, match, crop, mirrored)
 
-    def search(self, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> list[Match]:
-        if not liked:
-            raise InvalidRequestError(
-                "give a photo to search by" + (": disliked ones are not enough" if disliked else "")
-            )
-        if len(liked) + len(disliked) > MAX_EXAMPLES:
-            raise InvalidRequestError(f"a search is limited to {MAX_EXAMPLES} examples")
+    def search(self, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> Matches:
+        _check(liked, disliked, options)
         self.last_search = time.monotonic()
         with self._database.read() as connection:
             model, index = self.current(connection)
-            with stage("query"):
-                variants, blank = _variants(self._examples(connection, model), liked, disliked, options)
             showing, blanks = index.pools(connection, options)
+            with stage("query"):
+                plan = make_plan(self._examples(connection, model), index, liked, disliked, options, showing)
         without = [example for example in (*liked, *disliked) if isinstance(example, int)]
-        needed = model.only(variants[0].signals)
-
-        def read(contents: Sequence[int]) -> tuple[list[int], Codes]:
-            with self._database.read() as connection:  # its own, since several threads read at once
-                return codes.read(connection, needed, contents)
-
         with stage("rank"):
             stacks = Stacks(self._database, self._verdicts, index, showing) if options.collapse else None
             rankings = [
-                Ranking(variants, index, showing, read, without, stacks),
-                Ranking(variants, index, blanks, read, without, None),
+                Ranking(plan.measure, index, plan.pool, without, stacks),
+                Ranking(plan.measure, index, blanks if plan.pool is showing else index.pool_of([]), without, None),
             ]
-            same_kind, other_kind = rankings[:: -1 if blank else 1]
-            hits = _page(same_kind, other_kind, options, BLANK_PENALTY * variants[0].unrelated)
+            same_kind, other_kind = rankings[:: -1 if plan.blank else 1]
+            hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated)
         with stage("describe"), self._database.read() as connection:
-            return _matches(connection, model, variants, hits, blank)
+            return Matches(_matches(connection, model, plan, hits), plan.unseen)
 
     def _examples(self, connection: Connection, model: StoredModel) -> Examples:
         return Examples(self._catalog, self._decoders, self._encode, connection, model)
@@ -142,33 +157,17 @@ def encoding(encoder: Encoder, example: Codes) -> Encoding:
     return Encoding(y=example.of(encoder.model.layout).y[0].tolist(), beta=beta, model=encoder.identity)
 
 
-def _variants(
-    examples: Examples, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions
-) -> tuple[list[Query], bool]:
-    """The query and, with `mirror`, its flip; and whether the liked examples are all blank."""
-    crop = Box(*options.crop) if options.crop else None
-    encoded, blanks = zip(
-        *(
-            examples.codes(example, None if n else crop, options.mirror)
-            for n, example in enumerate([*liked, *disliked])
-        ),
-        strict=True,
-    )
-    votes = torch.tensor([1 / len(liked) for _ in liked] + [-DISLIKE / len(disliked) for _ in disliked])
-    mask = torch.zeros(MASK_CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
-    query = Query(
-        examples.model.encoder.model,
-        Codes.join([rows[:1] for rows in encoded]),
-        options.mode,
-        options.weight,
-        mask,
-        votes,
-    )
-    variants = [query]
-    if options.mirror:
-        flipped = None if mask is None else mask.view(GRID, GRID).fliplr().flatten()
-        variants.append(dataclasses.replace(query, examples=Codes.join([rows[1:] for rows in encoded]), mask=flipped))
-    return variants, all(blanks[: len(liked)])
+def _check(liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> None:
+    if len(liked) + len(disliked) > MAX_EXAMPLES:
+        raise InvalidRequestError(f"a search is limited to {MAX_EXAMPLES} examples")
+    if liked:
+        return
+    if disliked:
+        raise InvalidRequestError("give a photo to search by: disliked ones are not enough")
+    if not (options.paint or options.text):
+        raise InvalidRequestError("give a photo to search by, or `paint` or `text`. Filters alone list images")
+    if needy := [name for name in ("crop", "mask", "different_subject") if getattr(options, name)]:
+        raise InvalidRequestError(f"`{needy[0]}` needs a photo to search by")
 
 
 def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penalty: float) -> list[Hit]:
@@ -188,27 +187,25 @@ def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penal
     return [hit for hit in hits if options.max_distance is None or hit.distance <= options.max_distance]
 
 
-def _matches(
-    connection: Connection, model: StoredModel, variants: list[Query], hits: list[Hit], blank: bool
-) -> list[Match]:
-    rows = images.rows(connection, [hit.image for hit in hits])
+def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[Hit]) -> list[Match]:
+    rows, queries = images.rows(connection, [hit.image for hit in hits]), plan.queries
     # An image may have been deleted or edited since the index was brought up to date.
     hits = [
         hit for hit in hits if (row := rows.get(hit.image)) and (row.state, row.content_id) == ("present", hit.content)
     ]
     shown = {hit.image: hit.score.terms for hit in hits}
-    if hits and variants[0].unscored:
+    if hits and queries and queries[0].unscored:
         found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
-        others = [dict(zip(found, variant.unscored_terms(stored), strict=True)) for variant in variants if found]
+        others = [dict(zip(found, query.unscored_terms(stored), strict=True)) for query in queries if found]
         hits = [hit for hit in hits if hit.content in found]
         shown = {hit.image: hit.score.terms | others[hit.variant][hit.content] for hit in hits}
     return [
         Match(
             **fields,
             distance=hit.distance,
-            pcd=shown[hit.image]["layout"],
-            structure=shown[hit.image]["structure"],
-            closeness=variants[hit.variant].closeness(hit.score) if fields["blank"] == blank else 0,
+            pcd=shown[hit.image].get("layout"),
+            structure=shown[hit.image].get("structure"),
+            closeness=queries[hit.variant].closeness(hit.score) * (fields["blank"] == plan.blank) if queries else None,
             mirrored=hit.variant == 1,
             duplicates=hit.duplicates,
         )

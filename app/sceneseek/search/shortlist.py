@@ -3,10 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sceneseek.search.flat import Pool
-from sceneseek.search.index import Entries, Index
+from sceneseek.search.index import Entries, Estimated
 
 FIRST_ROUND = 32  # candidates
 FIRST_FETCH = 256
@@ -16,11 +14,10 @@ STEEPNESS = 2.1  # of the logistic curve that stands for the estimates' errors, 
 
 
 class Shortlist:
-    """One probe's candidates, best first, handed out in rounds."""
+    """One variant's candidates, best first, handed out in rounds. `estimate` gives as many as it is asked for."""
 
-    def __init__(self, index: Index, pool: Pool, probe: NDArray[np.float32]) -> None:
-        self._index, self._pool, self._probe = index, pool, probe
-        self._given = 0
+    def __init__(self, estimate: Callable[[int], Estimated]) -> None:
+        self._estimate, self._given = estimate, 0
         self._fetch(FIRST_FETCH)
 
     def next_round(self, bound: float, size: int, exact: Callable[[int], float]) -> Entries:
@@ -39,7 +36,7 @@ class Shortlist:
         return self._entries[start : self._given]
 
     def _fetch(self, count: int) -> None:
-        self._entries, self._estimates = self._index.shortlist(self._probe, count, self._pool)
+        self._entries, self._estimates = self._estimate(count)
         self._complete = len(self._entries) < count
 
     def _doubtful(self, bound: float, size: int, exact: Callable[[int], float]) -> int | None:

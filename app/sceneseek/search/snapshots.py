@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneseek.catalog import snapshots
+from sceneseek.catalog import snapshots, words
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.models import StoredModel
 from sceneseek.errors import SceneseekError
 from sceneseek.search.flat import FlatIndex
 from sceneseek.search.index import Index
+from sceneseek.search.word_index import WordIndex
 
 log = logging.getLogger(__name__)
 
@@ -21,17 +22,19 @@ log = logging.getLogger(__name__)
 def load(folder: Path, database: Database, model: StoredModel) -> Index:
     """The saved index, or an empty one if that is missing, damaged, from another history or largely stale."""
     with database.read() as connection:
-        tokens = snapshots.tokens(connection)
+        tokens, choice = snapshots.tokens(connection), words.chosen(connection)
     for saved in filter(Path.exists, map(folder.joinpath, tokens)):
         try:
-            with (saved / "rows.npz").open("rb") as file, np.load(file) as arrays:
-                model_id, revision, checksum = arrays["header"].tolist()
-                entries, alive, hashes = arrays["entries"], arrays["alive"], arrays["hashes"]
-            if model_id == model.id and alive.mean() > 0.75:
-                if checksum != _checksum(saved / "shards"):
+            with (saved / "rows.npz").open("rb") as file, np.load(file) as archive:
+                arrays = dict(archive)
+            model_id, words_id, revision, checksum = arrays["header"].tolist()
+            if model_id == model.id and arrays["alive"].mean() > 0.75:
+                if checksum != _checksum(saved):
                     raise ValueError("its checksum is wrong")
-                flat = FlatIndex.read(saved / "shards", model.encoder.model.sketch_length)
-                return Index(model, revision, flat, entries, alive, hashes)
+                flat, word_index = FlatIndex.read(saved / "shards", model.encoder.model.sketch_length), None
+                if choice and choice.id == words_id:
+                    word_index = WordIndex(choice, FlatIndex.read(saved / "words", choice.length), arrays)
+                return Index(model, revision, flat, arrays, word_index)
         except Exception as error:  # whatever is wrong with a cache, the remedy is the same
             log.warning("The saved index is damaged, and will be rebuilt: %s", error)
     return Index(model)
@@ -43,8 +46,10 @@ def save(folder: Path, database: Database, index: Index) -> None:
         saved.mkdir(parents=True)
         with index.updating:
             index.flat.write(saved / "shards")
-            header = [index.model.id, index.revision, _checksum(saved / "shards")]
-            np.savez(saved / "rows.npz", header=header, entries=index.entries, alive=index.alive, hashes=index.hashes)
+            if index.words:
+                index.words.flat.write(saved / "words")
+            header = [index.model.id, index.words.choice.id if index.words else 0, index.revision, _checksum(saved)]
+            np.savez(saved / "rows.npz", allow_pickle=False, header=header, **index.saved())
             index.changes = 0
         with database.write() as write:
             snapshots.remember(write, saved.name)
@@ -56,9 +61,10 @@ def save(folder: Path, database: Database, index: Index) -> None:
         shutil.rmtree(other, ignore_errors=True)
 
 
-def _checksum(file: Path) -> int:
+def _checksum(saved: Path) -> int:
     checksum = 0
-    with file.open("rb") as stream:
-        while block := stream.read(2**20):
-            checksum = zlib.crc32(block, checksum)
+    for file in filter(Path.exists, (saved / "shards", saved / "words")):
+        with file.open("rb") as stream:
+            while block := stream.read(2**20):
+                checksum = zlib.crc32(block, checksum)
     return checksum

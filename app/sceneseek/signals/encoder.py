@@ -22,7 +22,8 @@ class StoredCode(NamedTuple):
     """What the catalog keeps of one picture for one signal."""
 
     code: bytes
-    sketch: bytes  # empty if the signal has none
+    sketch: bytes  # this and the next are empty if the signal has none
+    subject: bytes
 
 
 class Encoder:
@@ -65,9 +66,12 @@ class Encoder:
         """Each picture's codes and sketches as bytes, by signal."""
         rows: list[dict[str, StoredCode]] = [{} for _ in range(len(codes))]
         for name, signal in self.signals.items():
-            packed, sketches = signal.pack(codes.of(signal)), quantise(signal.sketch(codes.of(signal)))
-            for row, code, sketch in zip(rows, packed.cpu().numpy(), sketches.cpu().numpy(), strict=True):
-                row[name] = StoredCode(code.tobytes(), sketch.tobytes())
+            code = codes.of(signal)
+            parts = (
+                part.cpu().numpy() for part in (signal.pack(code), quantise(signal.sketch(code)), signal.subject(code))
+            )
+            for row, *own in zip(rows, *parts, strict=True):
+                row[name] = StoredCode(*map(bytes, own))
         return rows
 
     def load(self, stored: Mapping[str, Iterable[bytes]]) -> Codes:

@@ -95,6 +95,10 @@ class Signal(ABC, Generic[OwnCode]):
         """Compress codes for the shortlist, to mean 0 and variance 1 over ordinary photos: (N, `sketch_length`)."""
         return torch.zeros(len(code), 0)
 
+    def subject(self, code: OwnCode) -> Tensor:
+        """How much of each of the 6×6 cells the subject fills, in bytes: (N, 36), or (N, 0) if it sees none."""
+        return torch.zeros(len(code), 0, dtype=torch.uint8)
+
     def describe(self, photo: Photo) -> dict[str, Any]:
         """What it sees in a photo, as fields of an explanation's `View`."""
         return {}

@@ -66,6 +66,11 @@ class Layout(Signal[LayoutCode]):
     def sketch(self, code: LayoutCode) -> Tensor:
         return self.compression.candidates(self.dcm.candidate_features(code.y))
 
+    def subject(self, code: LayoutCode) -> Tensor:
+        if not isinstance(self.dcm, Learned):
+            return super().subject(code)
+        return (255 * self.dcm.subject_by_cell(self.dcm.expand(code.evidence))).round().byte()
+
     def describe(self, photo: Photo) -> dict[str, Any]:
         canvases = self._canvas_of(photo)
         subject = self.dcm.subject(canvases)[0].tolist() if isinstance(self.dcm, Learned) else None

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from sceneseek.catalog import codes, images
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import batched
+from sceneseek.catalog.database import Connection, batched
 from sceneseek.catalog.models import CurrentModel
 from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.requests import Filters
@@ -20,7 +21,8 @@ from sceneseek.signals.scp.geometry import BINS, PATTERNS
 FILES = ("images.jsonl", "ids.npy", "y.npy", "beta.npz")
 
 
-def export(catalog: Catalog, current: CurrentModel, folder: Path, filters: Filters) -> int:
+def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callable[[Connection], Iterable[int]]) -> int:
+    """`chosen` gives the ids of the images to export, as they are at one moment."""
     if taken := [name for name in FILES if (folder / name).exists()]:
         raise InvalidRequestError(f"{folder / taken[0]} exists: export to a new folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -32,7 +34,7 @@ def export(catalog: Catalog, current: CurrentModel, folder: Path, filters: Filte
         tempfile.TemporaryFile(dir=folder) as columns,
     ):
         _, model = current.head(connection)
-        ids = images.present(connection, filters)
+        ids = sorted({*chosen(connection)} & {*images.in_state(connection, Filters(), "present")})
         np.save(folder / "ids.npy", np.array(ids, np.int64))
         _write_header(y, "<f4", len(ids), len(model.encoder.model.layout.dcm.units))
         lengths = [0]

@@ -1,10 +1,13 @@
-"""Inner products with packed 2-bit coordinates, which are never unpacked in memory."""
+"""Scans of bytes, which are never unpacked in memory."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sceneseek.runtime.simd.compiling import Array, arrays, kernel
+
+PAINTED = 72  # bytes in a row; as a constant, it lets the loop be unrolled
+BLOCK = 128
 
 
 def packed_products(probe: Tensor, packed: Tensor) -> Tensor:
@@ -21,3 +24,53 @@ def _products(quarters: Array, packed: Array, out: Array) -> None:
             for quarter in range(4):
                 total += quarters[quarter, n] * np.float32(np.uint8(packed[row, n] >> 2 * quarter & 3))
         out[row] = total
+
+
+def weighted_squares(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
+    sums = torch.empty(len(rows))
+    _squares(*arrays(weights, targets, rows, sums))
+    return sums
+
+
+@kernel
+def _squares(weights: Array, targets: Array, rows: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        total = np.float32(0)
+        for n in range(PAINTED):
+            gap = np.float32(rows[row, n]) - targets[n]
+            total += weights[n] * gap * gap
+        out[row] = total
+
+
+def table_sums(table: Tensor, rows: Tensor) -> Tensor:
+    sums = torch.empty(len(rows))
+    _sums(*arrays(table, rows, sums))
+    return sums
+
+
+@kernel
+def _sums(table: Array, rows: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        total = np.float32(0)
+        for n in range(rows.shape[1]):
+            total += table[rows[row, n]]
+        out[row] = total
+
+
+@kernel
+def find_text(needle: Array, text: Array, ends: Array, found: Array) -> None:
+    """Mark the segments of `text` that have the needle. Most blocks are ruled out by its first and last bytes."""
+    first, last, reach, segment = needle[0], needle[-1], len(needle) - 1, 0
+    for block in range(0, ends[-1] - reach, BLOCK):
+        hits, length = np.uint8(0), min(BLOCK, ends[-1] - reach - block)
+        for n in range(length):
+            hits |= np.uint8((text[np.uintp(block + n)] == first) & (text[np.uintp(block + n + reach)] == last))
+        for at in range(block, block + length * (hits > 0)):
+            if (text[np.uintp(at)] == first) & (text[np.uintp(at + reach)] == last):
+                n = 1
+                while n < reach and text[np.uintp(at + n)] == needle[n]:
+                    n += 1
+                if n >= reach:
+                    while ends[segment] <= at:
+                        segment += 1
+                    found[segment] = True

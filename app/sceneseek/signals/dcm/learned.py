@@ -14,10 +14,12 @@ from torch import Tensor
 from sceneseek.imaging.canvas import Canvas
 from sceneseek.runtime.devices import fastest_precision
 from sceneseek.signals.dcm.cells import CellCoding, control_gain
-from sceneseek.signals.dcm.network import GRID, SIDE, Network
+from sceneseek.signals.dcm.network import GRID, POSITIONS, SIDE, Network
+from sceneseek.signals.dcm.products import product
 from sceneseek.signals.grading import grade
 
 LEVELS = 100  # the steps in one unit of log e, which is stored in 8 bits
+FIGURE_STRENGTH = 3.3  # the usual distance of a figure map from the mean one
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +34,7 @@ class Reduction:
     def __call__(self, values: Tensor) -> Tensor:
         """(N, 64, D) -> (N, C × 64), with a squared length of `share`."""
         maps = ((values - self.mean) @ self.projection).mT.unflatten(2, (GRID, GRID))
-        around = F.avg_pool2d(maps, 3, stride=1, padding=1, count_include_pad=False)
-        return math.sqrt(self.share) * F.normalize((maps - self.sharpening * around).flatten(1), dim=1)
+        return math.sqrt(self.share) * F.normalize((maps - self.sharpening * _around(maps)).flatten(1), dim=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,34 @@ class Learned(CellCoding):
         """How much each position belongs to the subject, from 0 to 1: -> (N, 8, 8)."""
         return look(self._network, canvases)[2].clamp(0, 1).view(-1, GRID, GRID)
 
+    def subject_by_cell(self, evidence: Tensor) -> Tensor:
+        """The same for 6×6 cells, from stored evidence: (N, K) -> (N, 36).
+
+        Gain control and sharpening are undone, which gives the figure map back but for its strength. That hardly
+        varies, since the teacher's maps are standardised.
+        """
+        logs, damped = evidence.log(), self.components[:, -POSITIONS:]
+        leading = product(logs, self.components, transposed=True)
+        sharpened = logs[:, -POSITIONS:] + (leading / self.damping - leading) @ damped
+        figure = self.figure.mean[:, 0] + FIGURE_STRENGTH * F.normalize(sharpened @ self._blunting, dim=1)
+        cells = figure @ (self._shares / self._shares.sum(0))
+        above_ground = cells - cells.quantile(0.3, 1, keepdim=True)
+        return torch.sigmoid(5 * (above_ground / above_ground.amax(1, keepdim=True).clamp(min=1e-6) - 0.7))
+
+    @cached_property
+    def _blunting(self) -> Tensor:
+        """The inverse of the figure's projection and sharpening: (64, 64)."""
+        impulses = torch.eye(POSITIONS).to(self.damping)
+        around = _around(impulses.view(-1, 1, GRID, GRID)).flatten(1)
+        return (self.figure.projection * (impulses - self.figure.sharpening * around)).inverse()
+
     @cached_property
     def _network(self) -> Network:
         return load_network(self.network)
+
+
+def _around(maps: Tensor) -> Tensor:
+    return F.avg_pool2d(maps, 3, stride=1, padding=1, count_include_pad=False)
 
 
 def load_network(parameters: dict[str, Tensor]) -> Network:

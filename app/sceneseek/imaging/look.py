@@ -1,0 +1,95 @@
+"""A picture's look, in a few bytes: how much detail each cell has, and which colours cover it.
+
+Colours are counted in bins of lightness, chroma and hue in Oklab, Björn Ottosson's perceptual colour space.
+"""
+
+import collections
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+CELLS, SAMPLES = 36, 24  # each sample is the bin of an equal share of the picture
+DETAIL, COLOURS, MONOCHROME = slice(0, CELLS), slice(CELLS, CELLS + SAMPLES), CELLS + SAMPLES
+LENGTH = MONOCHROME + 1
+PROMINENT = 3  # samples, or an eighth of the picture
+
+SIDE = 96
+BUSIEST = 40  # the mean step between neighbouring pixels, in gray levels, at which detail is at its most
+LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16  # the edges of the bins, or their number
+TO_CONES = np.array([[0.41222, 0.53633, 0.05145], [0.21190, 0.68070, 0.10740], [0.08830, 0.28172, 0.62998]], "f4")
+TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059], [0.02590, 0.78277, -0.80868]], "f4")
+
+
+def look(image: Image.Image) -> bytes:
+    small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
+    gray = np.asarray(small.convert("L"), np.int16).reshape(6, SIDE // 6, 6, SIDE // 6).swapaxes(1, 2)
+    steps = np.abs(gray[:, :, 1:] - gray[:, :, :-1]).mean((2, 3)) + np.abs(gray[..., 1:] - gray[..., :-1]).mean((2, 3))
+    detail = (255 * np.sqrt(steps / BUSIEST).clip(max=1)).astype(np.uint8)
+    pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
+    bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
+    return bytes(detail) + bytes(bins[step // 2 :: step]) + bytes([_is_monochrome(pixels)])
+
+
+def bins_like(colour: str) -> NDArray[np.bool_]:
+    """Which of the 256 bins people would call the same colour as `#rrggbb`. Photos are duller than swatches."""
+    rgb = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
+    (lightness, chroma, hue), (lightnesses, chromas, hues) = _polar(rgb), _polar(_centres())
+    if chroma < CHROMAS[0]:
+        alike = (chromas < CHROMAS[0]) & (np.abs(lightnesses - lightness) < 0.13)
+    else:
+        in_hue = np.abs((hues - hue + 0.5) % 1 - 0.5) < 1.1 / HUES
+        in_chroma = (chromas > np.clip(0.45 * chroma, *CHROMAS[:2])) & (chromas < 2 * chroma + 0.02)
+        alike = in_hue & in_chroma & (np.abs(lightnesses - lightness) < 0.22)
+    alike[_bins()[tuple(rgb >> 3)]] = True
+    return np.asarray(alike)
+
+
+def prominent_colours(look: bytes) -> list[str]:
+    """A picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
+    samples = np.frombuffer(look[COLOURS], np.uint8)
+    colours = [f"#{_centres()[bin].tobytes().hex()}" for bin, _ in collections.Counter(samples.tolist()).most_common()]
+    return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]
+
+
+def _is_monochrome(pixels: NDArray[np.uint8]) -> bool:
+    """Gray, or faintly toned as a sepia print is: its tint then follows from its lightness alone."""
+    red, green, blue = pixels.T.astype(np.float32)
+    tints = np.stack([red - green, blue - green], 1)
+    if (strongest := np.abs(tints).max()) <= 6 or strongest > 60:
+        return bool(strongest <= 6)
+    curves = np.vander(green / 255, 3)
+    fit = np.linalg.solve(curves.T @ curves + 1e-3 * np.eye(3), curves.T @ tints)
+    warm_or_faint = tints[:, 0].mean() > 0 > tints[:, 1].mean() or strongest < 15
+    return bool(warm_or_faint and np.abs(tints - curves @ fit).max() <= 6 and np.ptp(green) > 40)
+
+
+def _polar(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.float32], ...]:
+    """Oklab's lightness and chroma, and the hue in turns."""
+    encoded = rgb / np.float32(255)
+    light = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+    lightness, a, b = np.moveaxis(np.cbrt(light @ TO_CONES.T) @ TO_OKLAB.T, -1, 0)
+    return lightness, np.hypot(a, b), np.arctan2(b, a) / (2 * np.pi) % 1
+
+
+@functools.cache
+def _cube() -> NDArray[np.uint8]:
+    """Every colour of 5 bits a channel: (32, 32, 32, 3)."""
+    return np.asarray(np.moveaxis(np.indices((32, 32, 32)), 0, -1) * 8 + 4, np.uint8)
+
+
+@functools.cache
+def _bins() -> NDArray[np.uint8]:
+    """The bin of each of those. Grays come first, and then each hue in turn, so that alike colours sort together."""
+    lightness, chroma, hue = _polar(_cube())
+    strength = np.digitize(chroma, CHROMAS)
+    tint = np.where(strength, (hue * HUES).astype(int) % HUES * len(CHROMAS) + strength, 0)
+    return np.asarray(tint * (len(LIGHTNESSES) + 1) + np.digitize(lightness, LIGHTNESSES), np.uint8)
+
+
+@functools.cache
+def _centres() -> NDArray[np.uint8]:
+    """The mean colour in each bin: (256, 3)."""
+    sums = np.stack([np.bincount(_bins().ravel(), channel, 256) for channel in _cube().reshape(-1, 3).T], 1)
+    return np.asarray(sums / np.bincount(_bins().ravel(), minlength=256).clip(1)[:, None], np.uint8)

@@ -1,0 +1,111 @@
+"""The job that shows thumbnails to the image-text model. It is slow, so it gives way to indexing."""
+
+import collections
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+
+import torch
+
+from sceneseek.catalog import jobs, words
+from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.database import batched
+from sceneseek.errors import SceneseekError
+from sceneseek.jobs.context import JobContext
+from sceneseek.jobs.pipeline import result_of
+from sceneseek.jobs.runner import Runner
+from sceneseek.runtime.workers import one_core
+from sceneseek.schemas.records import Failure, Job
+from sceneseek.signals.words import WordChoice
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 1
+REST_SECONDS = 300  # after a job that was cancelled, or that left photos unseen
+
+
+def see_photos(job: JobContext) -> None:
+    with job.write() as write:
+        if not (choice := words.chosen(write.connection)):
+            return
+        jobs.recount(write, job.lease, total=words.count_unseen(write.connection))
+    size, ahead = job.extractor.capacity(job.model)
+    pending = collections.deque[tuple[list[int], Future[list[bytes]]]]()
+    try:
+        for batch in batched(_thumbnails(job), max(1, size // 4)):
+            _give_way(job)
+            ids, thumbnails = zip(*batch, strict=True)
+            pending.append((list(ids), job.extractor.see(thumbnails, choice)))
+            if len(pending) >= ahead // 2:
+                _record(job, choice, *pending.popleft())
+        while pending:
+            _record(job, choice, *pending.popleft())
+    finally:
+        for _, future in pending:
+            future.cancel()
+
+
+class Follower:
+    """For a server: has the model loaded while words are on, and queues the job when there are unseen photos."""
+
+    def __init__(
+        self, runner: Runner, catalog: Catalog, state: Callable[[], tuple[WordChoice | None, int]], device: torch.device
+    ) -> None:
+        self._runner, self._catalog, self._state, self._device = runner, catalog, state, device
+        self._loaded: WordChoice | None = None
+
+    def look(self) -> None:
+        choice, unseen = self._state()
+        if choice and choice != self._loaded:
+            self._loaded = choice  # first, so that a failure is logged once
+            threading.Thread(target=self._load, args=[choice], daemon=True).start()  # it may have to be downloaded
+        if unseen:
+            with self._catalog.database.read() as connection:
+                latest = jobs.latest_of(connection, "words")
+            if not latest or (latest.finished and not _rests(latest)):
+                self._runner.submit("words", {})
+        self._runner.stopping.wait(LOOK_SECONDS)
+
+    def _load(self, choice: WordChoice) -> None:
+        one_core()
+        try:
+            choice.load(str(self._device))
+        except SceneseekError as error:
+            log.warning("Searching by words will fail: %s", error)
+
+
+def _rests(job: Job) -> bool:
+    return (job.state != "done" or job.failed > 0) and time.time() < job.created.timestamp() + REST_SECONDS
+
+
+def _thumbnails(job: JobContext) -> Iterator[tuple[int, bytes]]:
+    after = 0
+    while True:
+        with job.catalog.database.read() as connection:
+            if not (page := words.unseen(connection, 500, after)):
+                return
+        for content, sha256 in page.items():
+            if thumbnail := job.catalog.store.thumbnail(sha256):
+                yield content, thumbnail
+            else:
+                with job.write() as write:
+                    jobs.advance(write, job.lease, [Failure(name=sha256, reason="its thumbnail is lost")])
+        after = max(page)
+
+
+def _give_way(job: JobContext) -> None:
+    while True:
+        job.check_stopping()
+        with job.catalog.database.read() as connection:
+            if not jobs.is_running(connection, "index"):
+                return
+        job.stopping.wait(0.5)
+
+
+def _record(job: JobContext, choice: WordChoice, contents: list[int], future: Future[list[bytes]]) -> None:
+    vectors = dict(zip(contents, result_of(future, job.check_stopping), strict=True))
+    with job.write() as write:
+        words.add(write, choice, vectors)
+        jobs.advance(write, job.lease, indexed=len(vectors))

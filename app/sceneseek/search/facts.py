@@ -1,0 +1,114 @@
+"""The few bytes of each row that are scanned whole: for copies, paint, colours and keywords."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sceneseek.catalog.changes import Change
+from sceneseek.imaging import fingerprint, look
+from sceneseek.runtime.workers import spread
+from sceneseek.schemas.requests import Filters
+from sceneseek.search import scans
+from sceneseek.search.kernels.cpu import find_text
+from sceneseek.signals.paint import Paint
+
+PART = 2**18  # rows that one thread scans
+UNKNOWN = 2  # in place of whether a picture is monochrome, until it has a look
+SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
+    "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # zeros until it has a fingerprint
+    "cells": (np.uint8, (2 * look.CELLS,)),  # the subject, and then the detail
+    "colours": (np.uint8, (look.SAMPLES,)),
+    "monochrome": (np.uint8, ()),
+    "segments": (np.int32, ()),  # of the text
+}
+NO_LOOK = bytes([255] * look.MONOCHROME + [UNKNOWN])
+
+
+class Facts:
+    """Text is kept in one run of bytes. A row whose text changes gets a new segment, and its old one is wiped."""
+
+    def __init__(self, saved: Mapping[str, NDArray[Any]] | None = None) -> None:
+        empty = {name: np.zeros((0, *shape), kind) for name, (kind, shape) in SHAPES.items()}
+        arrays = saved or empty | {"text": np.zeros(0, np.uint8), "ends": np.zeros(1, np.int64)}
+        self._arrays = {name: arrays[name] for name in SHAPES}
+        self._text, self._ends = arrays["text"], arrays["ends"]  # the first segment is empty
+        self._rows, self._segments = len(arrays["hashes"]), len(self._ends)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._arrays[name][: self._rows]
+
+    def saved(self) -> dict[str, NDArray[Any]]:
+        ends = self._ends[: self._segments]
+        return {name: self[name] for name in SHAPES} | {"text": self._text[: ends[-1]], "ends": ends}
+
+    def set(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
+        self._rows = max(self._rows, max(rows, default=-1) + 1)
+        self._arrays = {name: grown(array, self._rows, 0) for name, array in self._arrays.items()}
+        looks = _table([change.look or NO_LOOK for change in changes], look.LENGTH)
+        subjects = _table([change.subject or bytes(look.CELLS) for change in changes], look.CELLS)
+        self["cells"][rows] = np.hstack([subjects, looks[:, look.DETAIL]])
+        self["colours"][rows], self["monochrome"][rows] = looks[:, look.COLOURS], looks[:, look.MONOCHROME]
+        marks = fingerprint.directions(change.fingerprint or bytes(fingerprint.LENGTH) for change in changes)
+        self["hashes"][rows] = fingerprint.hashes(marks)
+        texts = (_folded("\0".join(filter(None, change.texts))) + b"\0" for change in changes)
+        self._set_texts({row: text for row, text in zip(rows, texts, strict=True) if text != self._own(row).tobytes()})
+
+    def wipe(self, row: int) -> None:
+        self._own(row)[:] = 0
+
+    def passing(self, filters: Filters) -> NDArray[np.bool_]:
+        """The rows that pass the filters that are not the database's to apply."""
+        passed = np.ones(self._rows, np.bool_)
+        if filters.monochrome is not None:
+            passed &= self["monochrome"] == filters.monochrome
+        if filters.colour:
+            alike = torch.from_numpy(look.bins_like(filters.colour)).float()
+            passed &= self._scan("colours", lambda rows: scans.table_sums(alike, rows)) >= look.PROMINENT
+            passed &= self["monochrome"] != UNKNOWN
+        if filters.keyword:
+            found = np.zeros(self._segments, np.bool_)
+            needle = np.frombuffer(bytearray(_folded(filters.keyword)), np.uint8)
+            find_text(needle, self._text, self._ends[: self._segments], found)
+            passed &= found.take(self["segments"])
+        return passed
+
+    def distances(self, paint: Paint) -> NDArray[np.float32]:
+        weights, targets = torch.from_numpy(paint.weights), torch.from_numpy(paint.targets)
+        return self._scan("cells", lambda rows: scans.weighted_squares(weights, targets, rows))
+
+    def _scan(self, name: str, function: Callable[[torch.Tensor], torch.Tensor]) -> NDArray[np.float32]:
+        return torch.cat(spread(function, torch.from_numpy(self[name]).split(PART))).numpy()
+
+    def _own(self, row: int) -> NDArray[np.uint8]:
+        segment = self._arrays["segments"][row]
+        return self._text[self._ends[max(segment - 1, 0)] : self._ends[segment]]
+
+    def _set_texts(self, texts: Mapping[int, bytes]) -> None:
+        for row in texts:
+            self.wipe(row)
+        added, first = np.frombuffer(b"".join(texts.values()), np.uint8), self._segments
+        start = self._ends[first - 1]
+        self._segments += len(texts)
+        self._text, self._ends = grown(self._text, start + len(added), 0), grown(self._ends, self._segments, 0)
+        self._text[start : start + len(added)] = added
+        self._ends[first : self._segments] = start + np.cumsum([*map(len, texts.values())])
+        self["segments"][list(texts)] = range(first, self._segments)
+
+
+def grown(array: NDArray[Any], size: int, filler: int) -> NDArray[Any]:
+    """The same array, or a longer one with some room to spare."""
+    if size <= len(array):
+        return array
+    return np.concatenate([array, np.full((size - len(array) + size // 8, *array.shape[1:]), filler, array.dtype)])
+
+
+def _table(rows: list[bytes], width: int) -> NDArray[np.uint8]:
+    return np.frombuffer(b"".join(rows), np.uint8).reshape(-1, width)
+
+
+def _folded(text: str) -> bytes:
+    return unicodedata.normalize("NFKC", text).casefold().encode(errors="replace")

@@ -1,0 +1,89 @@
+"""From examples, paint and text to the one measure that a search ranks by, and the photos that it ranks."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from sceneseek.errors import InvalidRequestError
+from sceneseek.imaging.canvas import Box
+from sceneseek.schemas.requests import MASK_CELLS, SearchOptions
+from sceneseek.search.examples import Example, Examples
+from sceneseek.search.flat import Pool
+from sceneseek.search.index import Index
+from sceneseek.search.measures import ByExamples, ByPaint, ByWords, OtherSubjects
+from sceneseek.search.rerank import Measure
+from sceneseek.signals.codes import Codes
+from sceneseek.signals.dcm.cells import GRID
+from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
+from sceneseek.signals.query import Query
+from sceneseek.signals.words import directions
+
+DISLIKE = 0.5  # the weight of all disliked examples together; the liked ones share 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    measure: Measure
+    pool: Pool
+    queries: list[Query]  # for each variant; none without an example
+    blank: bool  # whether the liked examples all are
+    unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
+
+    @property
+    def unrelated(self) -> float:
+        """The distance of a typical unrelated photo."""
+        return self.queries[0].unrelated if self.queries else 1
+
+
+def make_plan(
+    examples: Examples,
+    index: Index,
+    liked: Sequence[Example],
+    disliked: Sequence[Example],
+    options: SearchOptions,
+    pool: Pool,
+) -> Plan:
+    database, model, words = examples.catalog.database, examples.model, index.words
+    by_words = bool(options.text or options.different_subject)
+    if by_words and not words:
+        raise InvalidRequestError("`text` and `different_subject` need words turned on: run `sceneseek enable words`")
+    unseen = words.unseen(pool.allowed) if words and by_words else 0
+    queries, blank = _queries(examples, liked, disliked, options) if liked else ([], False)
+    measure: Measure | None = None
+    paint = None
+    if options.paint:
+        scale = BESIDE_EXAMPLES * queries[0].unrelated if queries else 1
+        flips = [False, True] if options.mirror else [False]
+        variants = (Paint.of(options.paint, model.encoder.model.is_learned, flip) for flip in flips)
+        measure = paint = ByPaint(index, [index.painted(each.times(scale)) for each in variants])
+    if queries:
+        measure = ByExamples(database, model.only(queries[0].signals), index, queries, paint)
+    if words and options.text:
+        phrase = words.choice.load(examples.device).of_text(options.text)
+        subject = ByWords(database, index, words, directions([phrase], len(phrase))[0])
+        measure, pool = (measure, subject.chosen(pool)) if measure else (subject, pool)
+    assert measure
+    if words and options.different_subject:
+        measure = OtherSubjects(database, words, [examples.words(each, words.choice) for each in liked], measure)
+    return Plan(measure, pool, queries, blank, unseen)
+
+
+def _queries(
+    examples: Examples, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions
+) -> tuple[list[Query], bool]:
+    """The query and, with `mirror`, its flip; and whether the liked examples are all blank."""
+    crop = Box(*options.crop) if options.crop else None
+    read = (examples.codes(each, None if n else crop, options.mirror) for n, each in enumerate([*liked, *disliked]))
+    encoded, blanks = zip(*read, strict=True)
+    votes = torch.tensor([1 / len(liked) for _ in liked] + [-DISLIKE / len(disliked) for _ in disliked])
+    mask = torch.zeros(MASK_CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
+    unflipped = Codes.join([rows[:1] for rows in encoded])
+    queries = [Query(examples.model.encoder.model, unflipped, options.mode, options.weight, mask, votes)]
+    if options.mirror:
+        flipped = None if mask is None else mask.view(GRID, GRID).fliplr().flatten()
+        queries.append(
+            dataclasses.replace(queries[0], examples=Codes.join([rows[1:] for rows in encoded]), mask=flipped)
+        )
+    return queries, all(blanks[: len(liked)])

@@ -1,0 +1,58 @@
+"""The image-text model's vectors, as sketches of their own. They arrive later than the rows that they belong to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sceneseek.search.facts import grown
+from sceneseek.search.flat import FlatIndex, Pool
+from sceneseek.signals.sketch import quantise
+from sceneseek.signals.words import WordChoice, directions, rotation
+
+
+class WordIndex:
+    def __init__(
+        self, choice: WordChoice, flat: FlatIndex | None = None, saved: Mapping[str, NDArray[Any]] | None = None
+    ) -> None:
+        self.choice, self.flat = choice, flat or FlatIndex(choice.length)
+        self._rows = saved["word_rows"] if saved else np.zeros(0, np.int32)  # in the main index, of each sketch
+        self._total = saved["word_total"] if saved else np.zeros(choice.length)
+        self._count, self._seen = len(self._rows), np.zeros(self._rows.max(initial=-1) + 1, np.bool_)
+        self._seen[self._rows] = True
+
+    @property
+    def mean(self) -> NDArray[np.float32]:
+        """What the library's photos have in common."""
+        return np.asarray(self._total / max(self._count, 1), np.float32)
+
+    def saved(self) -> dict[str, NDArray[Any]]:
+        return {"word_rows": self._rows[: self._count], "word_total": self._total}
+
+    def add(self, vectors: Mapping[int, bytes]) -> None:
+        self._seen = grown(self._seen, max(vectors, default=-1) + 1, 0)
+        if rows := [row for row in vectors if not self._seen[row]]:
+            new, end = directions(map(vectors.__getitem__, rows), self.choice.length), self._count + len(rows)
+            coordinates = torch.from_numpy(new) @ torch.from_numpy(rotation(self.choice.length))
+            self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
+            self._rows = grown(self._rows, end, 0)
+            self._rows[self._count : end], self._seen[rows] = rows, True
+            self._count, self._total = end, self._total + new.sum(0)
+
+    def unseen(self, allowed: NDArray[np.bool_]) -> int:
+        both = min(len(allowed), len(self._seen))
+        return int(np.count_nonzero(allowed) - np.count_nonzero(allowed[:both] & self._seen[:both]))
+
+    def nearest(
+        self, phrase: NDArray[np.float32], count: int, allowed: NDArray[np.bool_]
+    ) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        """Rows of the main index, the likeliest first, with their estimated distances less a constant."""
+        pool = Pool.of(grown(allowed, len(self._seen), 0).take(self._rows[: self._count]), True)
+        if not pool.size:
+            return self._rows[:0], np.zeros(0, np.float32)
+        turned = torch.from_numpy(phrase) @ torch.from_numpy(rotation(self.choice.length))
+        probe = -turned.numpy() / self.choice.length**0.5
+        found, estimates = self.flat.lowest(probe, min(count, pool.size), pool)
+        return self._rows[found], estimates

@@ -1,0 +1,151 @@
+"""What a photo shows, by an image-text model such as SigLIP. It is optional, and far slower than the other signals."""
+
+import contextlib
+import functools
+import io
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from sceneseek.errors import MissingExtraError, WeightsError
+from sceneseek.runtime.devices import choose_device, fastest_precision
+
+DEFAULT = "google/siglip-base-patch16-224"
+FILES = ["*.json", "*.model", "*.txt", "model*.safetensors"]  # which hold no code
+PHRASE = "a lighthouse at dusk"
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class WordChoice:
+    """The model that a library has been given."""
+
+    id: int
+    name: str = field(compare=False)
+    sample: bytes
+
+    @property
+    def length(self) -> int:
+        return len(self.sample)
+
+    def is_known_by(self, sample: bytes) -> bool:
+        """Whether a model that gives this vector for `PHRASE` is the same one, rounding apart."""
+        return len(sample) == self.length and float(np.vdot(*directions([sample, self.sample], self.length))) > 0.99
+
+    def load(self, device: str) -> "WordModel":
+        model = load(self.name, device)
+        if not self.is_known_by(model.sample):
+            raise WeightsError(f"{self.name} has changed: run `sceneseek enable words --model {self.name}` again")
+        return model
+
+
+class WordModel:
+    """Gives vectors as signed bytes, whose directions are what counts."""
+
+    def __init__(self, folder: str, device: str) -> None:
+        from transformers import AutoModel, AutoProcessor
+        from transformers.utils import logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        self._device = choose_device(device)
+        self._processor: Any = AutoProcessor.from_pretrained(folder)
+        model: Any = AutoModel.from_pretrained(folder, dtype=fastest_precision(self._device), use_safetensors=True)
+        self._model, self._tokenising = model.to(self._device).requires_grad_(False), threading.Lock()
+        self.of_text = functools.lru_cache(256)(self._of_text)  # since each page asks again
+        self.sample = self.of_text(PHRASE)
+
+    def of_pictures(self, jpegs: Sequence[bytes]) -> list[bytes]:
+        pictures = [Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB") for jpeg in jpegs]
+        inputs = self._processor(images=pictures, return_tensors="pt").to(self._device, self._model.dtype)
+        return _as_bytes(self._model.get_image_features(**inputs).pooler_output)
+
+    def _of_text(self, text: str) -> bytes:
+        length = self._model.config.text_config.max_position_embeddings  # SigLIP was trained on padded, lower-case text
+        with self._tokenising:
+            tokens = self._processor(
+                text=[text.lower()], padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+            )
+        return _as_bytes(self._model.get_text_features(**tokens.to(self._device)).pooler_output)[0]
+
+
+def load(name: str, device: str) -> WordModel:
+    """Load a model once in a process, from a folder or the hub's cache. It is downloaded if it is in neither."""
+    with _loading:
+        return _load(name, device)
+
+
+@functools.lru_cache(1)
+def _load(name: str, device: str) -> WordModel:
+    with _explained(name):
+        from huggingface_hub import snapshot_download
+
+        if os.path.isabs(name):
+            return WordModel(name, device)
+        with contextlib.suppress(Exception):  # it is not in the cache, or only in part
+            return WordModel(snapshot_download(name, allow_patterns=FILES, local_files_only=True), device)
+        return WordModel(snapshot_download(name, allow_patterns=FILES), device)
+
+
+def spelling(name: str) -> str:
+    """A folder as an absolute path, and a name on the hub as it is."""
+    is_folder = os.path.isdir(path := os.path.expanduser(name)) or name.startswith((".", "~"))
+    return os.path.abspath(path) if is_folder else name
+
+
+def download_size(name: str) -> int:
+    """The bytes that `load` would have to fetch."""
+    with _explained(name):
+        from huggingface_hub import snapshot_download
+        from huggingface_hub.utils.tqdm import tqdm
+
+        if os.path.isabs(name):
+            return 0
+        with contextlib.suppress(OSError):
+            if any(
+                file.endswith(".safetensors") for file in os.listdir(snapshot_download(name, local_files_only=True))
+            ):
+                return 0
+        quiet: Any = type("Quiet", (tqdm,), {"display": lambda *_, **__: None})
+        files = snapshot_download(name, allow_patterns=FILES, dry_run=True, tqdm_class=quiet)
+        return sum(file.file_size or 0 for file in files if file.will_download)
+
+
+def directions(vectors: Iterable[bytes], length: int) -> NDArray[np.float32]:
+    """Stored vectors with unit length: (N, `length`)."""
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, length).astype(np.float32)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
+
+
+@functools.cache
+def rotation(length: int) -> NDArray[np.float32]:
+    """Spreads a vector evenly over its coordinates, so that each can be kept in 4 bits. Saved indexes depend on it."""
+    turn, triangle = np.linalg.qr(np.random.RandomState(0).standard_normal((length, length)))
+    return np.asarray(turn * np.sign(triangle.diagonal()), np.float32)
+
+
+def _as_bytes(vectors: torch.Tensor) -> list[bytes]:
+    scaled = vectors.float() * (127 / vectors.float().abs().amax(1, keepdim=True))
+    return list(map(bytes, scaled.round().char().cpu().numpy()))
+
+
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    if not all(map(find_spec, ("transformers", "sentencepiece"))):
+        raise MissingExtraError("searching by words", "words")
+    if os.path.isabs(name) and not os.path.isdir(name):
+        raise WeightsError(f"there is no folder {name}")
+    try:
+        yield
+    except Exception as error:  # the hub's client and transformers have exception trees of their own
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise WeightsError(f"{name} cannot be fetched or loaded as an image-text model: {cause}") from None
