@@ -80,6 +80,7 @@ from sceneseek.schemas.records import (
     Job,
     Root,
     Skip,
+    Tally,
 )
 from sceneseek.schemas.requests import (
     Changes,
@@ -206,8 +207,11 @@ class Library:
         """Count the images, and name the device and the model. It raises if the database is away."""
         model = self._model.get()
         choice, unseen = self._searcher.words()
+        with self._database.read() as connection:
+            revision = images.latest_change(connection)
         return Health(
             images=len(self),
+            revision=revision,
             device=str(self._device),
             model=model.weights.identity,
             words=choice.name if choice else None,
@@ -576,6 +580,17 @@ class Library:
         """List the collections and tags in use, with how many images have each."""
         with self._database.read() as connection:
             return images.facets(connection)
+
+    def folders(self, containing: str = "", limit: int = 100) -> list[str]:
+        """List the values for the filter `folder` that contain some text, in any case."""
+        with self._database.read() as connection:
+            return images.folders(connection, containing, limit)
+
+    def tally(self, ids: Sequence[int] = (), filters: Mapping[str, Any] | None = None) -> Tally:
+        """Count what an export would hold: these images, or without any, all that pass `filters`."""
+        wanted = self._prepared(checked(Filters, dict(filters or {})))
+        with self._database.read() as connection:
+            return listings.tally(connection, self._searcher, ids, wanted)
 
     def duplicates(self, limit: int = 100, cursor: int = 0) -> DuplicatePage:
         """List the groups that the latest `find_duplicates` found."""

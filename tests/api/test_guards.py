@@ -53,6 +53,7 @@ def test_the_read_key_changes_nothing_and_gets_no_originals(locked):
         "/explain",
         "/preview",
         "/export/csv",
+        "/export/count",
         "/session",
     }
     assert {path for method, path in routes(locked) - allowed if method == "GET"} == {

@@ -187,3 +187,12 @@ def test_the_modes_that_are_listed_are_the_ones_that_a_search_takes(serve):
         masked = client.post("/search", data={"image_id": 1, "mode": mode["name"], "mask": "0"})
         assert masked.is_success == mode["takes_mask"]
     assert [mode["name"] for mode in modes if mode["default"] and mode["takes_weight"]] == ["blend"]
+
+
+def test_a_search_without_files_can_be_json(library, serve):
+    library.index(files={f"{n}.jpg": jpeg(n) for n in range(5)})
+    client, fields = serve(library), {"image_id": 1, "unlike_ids": [2], "k": 2}
+    assert client.ok("POST", "/search", json=fields | {"crop": [0, 0, 1, 0.5]})["results"] == client.search(
+        **fields, crop="0,0,1,0.5"
+    )
+    assert client.post("/search", json={"image_id": 1, "kk": 2}).status_code == 422

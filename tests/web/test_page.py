@@ -5,47 +5,22 @@ import http.client
 import http.server
 import re
 import threading
-import zipfile
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 from tests.ingest.test_uploads import zipped
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import by_name, serving
+from tests.web.driving import SEND, accessible, button, choose, drag, exported, first_result, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
-expect.set_options(timeout=30_000)
-
-SEND = """([type, name, bytes]) => {
-  const data = new DataTransfer();
-  data.items.add(new File([new Uint8Array(bytes)], name));
-  const init = { dataTransfer: data, clipboardData: data };
-  dispatchEvent(type === "drop" ? new DragEvent(type, init) : new ClipboardEvent(type, init));
-}"""
-
-
-def first_result(page):
-    return page.locator(".card:has(.closeness) .name").first
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def accessible(page):
-    violations = Axe().run(page).response["violations"]
-    assert [
-        (found["id"], found["nodes"][0]["html"]) for found in violations if found["impact"] in ("serious", "critical")
-    ] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_search_by_upload_click_through_and_back(page, stocked, serve):
     page.goto(str(serve(stocked).base_url))
-    page.set_input_files("#query-file", {"name": "q.tif", "mimeType": "image/tiff", "buffer": saved(scene(5), "TIFF")})
+    upload_query(page, saved(scene(5), "TIFF"))
     expect(first_result(page)).to_have_text("5.jpg")
     expect(page.locator("#query-image")).to_have_js_property("naturalWidth", 320)
     page.locator(".card .photo").first.click()
@@ -58,7 +33,7 @@ def test_search_by_upload_click_through_and_back(page, stocked, serve):
     for event, seed in (("drop", 6), ("paste", 1)):
         page.evaluate(SEND, [event, "q.jpg", list(jpeg(seed))])
         expect(first_result(page)).to_have_text(f"{seed}.jpg")
-    button(page, "+1 alike").click()
+    button(page, "+1 alike").dblclick()
     expect(page.locator(".card .name").nth(1)).to_have_text("1-small.jpg")
 
 
@@ -67,26 +42,24 @@ def test_crop_mask_mirror_and_votes(page, stocked, serve):
     pair.paste(scene(7))
     pair.paste(scene(8).transpose(0), (320, 0))
     page.goto(str(serve(stocked).base_url))
-    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": saved(pair)})
+    upload_query(page, saved(pair))
     expect(page.locator("#query-image")).to_have_js_property("naturalWidth", 640)
-    box = page.locator("#frame").bounding_box()
-
-    def drag(start, end):
-        page.mouse.move(box["x"] + start[0] * box["width"], box["y"] + start[1] * box["height"])
-        page.mouse.down()
-        page.mouse.move(box["x"] + end[0] * box["width"], box["y"] + end[1] * box["height"], steps=12)
-        page.mouse.up()
-
-    drag((0.5, 0.01), (-0.02, 1.1))
+    drag(page, "#frame", (-0.01, -0.02), (0.5, 1.1))
+    expect(page).to_have_url(re.compile("crop=0,0,0.5"))
     expect(first_result(page)).to_have_text("7.jpg")
-    drag((0.5, 0.01), (1.1, 1.1))
+    page.get_by_label("Left %").fill("80")
+    page.keyboard.press("Tab")
+    expect(page.locator("#frame-hint")).to_contain_text("left before right")
+    expect(first_result(page)).to_have_text("7.jpg")
+    drag(page, "#frame", (0.5, 0.01), (1.1, 1.1))
     page.get_by_label("Match mirrored photos too").check()
     expect(page.locator(".card").first).to_contain_text(re.compile(r"Mirrored.*8\.jpg"))
     button(page, "Focus").click()
-    drag((0.54, 0.1), (0.72, 0.1))
-    expect(page).to_have_url(re.compile(r"mask=0,1,2(&|$)"))
-    page.get_by_label("Row 2, column 1").press("Enter")
-    expect(page).to_have_url(re.compile(r"mask=0,1,2,6(&|$)"))
+    expect(page.locator("#mask")).to_have_attribute("style", re.compile(r"left: (49|50)"))
+    drag(page, "#mask", (0.08, 0.1), (0.42, 0.1))
+    expect(page).to_have_url(re.compile(r"mask=0,1,2,14,15,20,21(&|$)"))
+    page.locator("#mask").get_by_label("Row 2, column 1").press("Enter")
+    expect(page).to_have_url(re.compile(r"mask=0,1,2,6,14"))
     expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
     button(page, "Not like this").first.click()
     expect(page).to_have_url(re.compile("unlike=8"))
@@ -96,7 +69,7 @@ def test_crop_mask_mirror_and_votes(page, stocked, serve):
 def test_the_mask_s_cells_lie_inside_the_query_s_borders(page, stocked, serve):
     letterboxed = ImageOps.expand(ImageOps.autocontrast(scene(7)).point(lambda level: 60 + level // 2), (0, 80))
     page.goto(str(serve(stocked).base_url))
-    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": saved(letterboxed)})
+    upload_query(page, saved(letterboxed))
     button(page, "Focus").click()
     expect(page.locator("#mask")).to_have_attribute("style", re.compile(r"left: 0%; top: 20\.\d+%"))
 
@@ -110,23 +83,30 @@ def test_every_view_is_accessible_and_text_stays_text(page, stocked, serve, widt
     page.goto(f"{serve(stocked).base_url}/?id=2")
     expect(first_result(page)).to_have_text(f"{markup}.jpg")
     page.get_by_text("Filters", exact=True).click()
+    page.get_by_text("Paint a frame").click()
     accessible(page)
     page.locator(".caption").first.press("Enter")
     expect(page.locator("#detail-info")).to_contain_text(markup * 2)
     for view, part in (
         ("Wipe", ".wipe-line"),
-        ("Subject", ".spotlight"),
-        ("Cells", ".cells"),
-        ("Lines", ".bars"),
-        ("Structure", "img[src^='data:']"),
+        ("Why it matched", ".spotlight"),
+        ("Why it matched", "img[src^='data:']"),
     ):
-        page.locator("#detail").get_by_label(view, exact=True).check()
+        button(page, view).click()
         expect(page.locator(f"#stage {part}").first).to_be_visible()
     accessible(page)
     page.keyboard.press("Escape")
-    page.get_by_role("link", name="Duplicates").click()
+    button(page, "Export…").click()
+    expect(page.locator("#export-choices")).to_be_visible()
+    accessible(page)
+    page.keyboard.press("Escape")
+    choose(page, "Activity")
+    expect(page.locator(".activity")).to_contain_text("Indexing: done")
+    accessible(page)
+    choose(page, "Duplicates")
     button(page, "Find duplicates").click()
     expect(page.locator(".group")).to_have_count(2)
+    expect(page.locator(".card .folder").first).to_have_text("Uploads")
     accessible(page)
     button(page, "Add photos").click()
     accessible(page)
@@ -136,9 +116,11 @@ def test_adding_photos_shows_progress_and_failures(page, serve, photos):
     page.goto(str(serve().base_url))
     expect(page.locator("#notice")).to_contain_text("No photos yet")
     page.evaluate(SEND, ["drop", "trip.zip", list(zipped({"a.jpg": jpeg(1), "cut.jpg": jpeg(2)[:900]}))])
+    button(page, "Add 1 file").click()
     expect(page.locator("#add-status")).to_have_text("Done: 1 photo added, 0 skipped, 1 failed.")
     expect(page.locator("#add-failures")).to_contain_text(re.compile(r"cut\.jpg.*truncated"))
     page.set_input_files("#add-folder", write(photos, {"x/b.jpg": 3, "c.jpg": 4, "d.xmp": b"x", ".DS_Store": b"x"}))
+    button(page, "Add 4 files").click()
     expect(page.locator("#add-status")).to_have_text("Done: 2 photos added, 1 skipped, 0 failed.")
     expect(page.locator(".card")).to_have_count(3)
 
@@ -149,10 +131,9 @@ def test_pin_export_tag_remove_and_restore(page, stocked, serve):
     page.get_by_text("Filters", exact=True).click()
     page.locator("select[name=tags]").select_option("pinned")
     expect(page.locator(".card .name")).to_have_text(["60.jpg"])
-    with page.expect_download() as download:
-        button(page, "Export zip").click()
-    with zipfile.ZipFile(download.value.path()) as archive:
-        assert archive.namelist() == ["60.jpg"]
+    for kind, name in (("Zip of originals", "60.jpg"), ("XMP sidecars", "60.jpg.xmp")):
+        button(page, "Export…").click()
+        assert [(member.filename, member.date_time[0] > 2000) for member in exported(page, kind)] == [(name, True)]
 
     page.locator(".caption").click()
     button(page, "Copy name").click()
@@ -163,8 +144,8 @@ def test_pin_export_tag_remove_and_restore(page, stocked, serve):
     expect(page.locator("#detail-tags li")).to_have_text(["keeper", "pinned"])
     button(page, "Remove from library").click()
     expect(page.locator(".card.gone")).to_have_count(1)
-    page.get_by_role("link", name="Removed").click()
-    button(page, "Restore").click()
+    choose(page, "Removed")
+    button(page, "Restore").dblclick()
     expect(button(page, "Remove")).to_be_visible()
     assert by_name(stocked)["60.jpg"].tags == ["keeper", "pinned"]
 
@@ -172,7 +153,7 @@ def test_pin_export_tag_remove_and_restore(page, stocked, serve):
 def test_an_unreadable_query_says_why(page, serve):
     page.allowed.append("415")
     page.goto(str(serve().base_url))
-    page.set_input_files("#query-file", {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": b"hello"})
+    upload_query(page, b"hello")
     expect(page.locator("#notice")).to_contain_text("Not an image")
 
 
@@ -228,12 +209,13 @@ def test_signing_in_behind_a_proxy_under_a_sub_path(page, stocked, open_library)
         sign_in("read-key")
         expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 320)
         expect(button(page, "Add photos")).to_be_hidden()
+        button(page, "Menu").click()
         button(page, "Sign out").click()
-        sign_in("write-kéy")
-        expect(button(page, "Add photos")).to_be_visible()
-        assert [(cookie["path"], cookie["httpOnly"]) for cookie in page.context.cookies()] == [("/photos", True)]
+        expect(page.locator("#sign-in")).to_be_visible()
         page.goto(f"{url}docs")
+        sign_in("write-kéy")
         expect(page.get_by_text("/search/batch")).to_be_visible()
+        assert [(cookie["path"], cookie["httpOnly"]) for cookie in page.context.cookies()] == [("/photos", True)]
         page.goto("about:blank")
 
 
@@ -243,7 +225,7 @@ def test_a_library_of_an_older_model_says_that_a_better_one_exists_until_it_is_c
     page.goto(f"{serve(library).base_url}/?id=1")
     expect(page.locator("#advice")).to_contain_text("sceneseek reindex --model default")
     page.locator(".caption").first.click()
-    page.locator("#detail").get_by_label("Subject", exact=True).check()
-    expect(page.locator("#stage-note")).to_contain_text("does not see subjects")
+    button(page, "Why it matched").click()
+    expect(page.locator("#stage-note")).to_have_text(re.compile("^Lines follow"))
     library.reindex("default")
     expect(page.locator("#advice")).to_be_hidden(timeout=30_000)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sceneseek.api.problems import problem
@@ -20,7 +21,7 @@ from sceneseek.settings import Settings
 Role = Literal["write", "read"]
 
 PUBLIC = re.compile(r"/|/assets/.*|/health|/session")
-READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/explain|/preview|/export/csv")
+READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/explain|/preview|/export/(csv|count)")
 ORIGINALS = re.compile(r"/images/[^/]*/original/?|/export/(zip|xmp)/?")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 REMEDY = "set SCENESEEK_API_KEY to a long random secret"
@@ -104,7 +105,14 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = await self._access.admit(Request(scope)) if scope["type"] == "http" else None
-        await (problem(*refusal) if refusal else self._app)(scope, receive, send)
+        if refusal and refusal[0] == 401 and _is_a_visit_to_the_docs(Request(scope)):
+            await RedirectResponse("./?then=docs")(scope, receive, send)
+        else:
+            await (problem(*refusal) if refusal else self._app)(scope, receive, send)
+
+
+def _is_a_visit_to_the_docs(request: Request) -> bool:
+    return bool(request.scope["path"].endswith("/docs")) and "text/html" in request.headers.get("accept", "")
 
 
 def _digest(key: bytes, cookie: str) -> str:

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from sceneseek.api import images, jobs, problems, search, service
+from sceneseek.api import images, jobs, problems, reference, search, service
 from sceneseek.api.access import Access, Guard
 from sceneseek.api.traffic import MAX_IN_FLIGHT, Traffic
 from sceneseek.library import Library
@@ -45,6 +45,7 @@ def create_app(library: Library) -> FastAPI:
     app.state.library, app.state.access = library, Access(library.settings, library.sessions)
     for module in (search, jobs, images, service):
         app.include_router(module.router)
+    reference.leave_options_blank(app)
     app.mount("/assets", StaticFiles(directory=str(resources.files("sceneseek") / "web")))
     app.add_middleware(Guard, access=app.state.access)
     app.add_middleware(Traffic)

@@ -13,14 +13,14 @@ from sceneseek.errors import ForbiddenError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.library import Library
-from sceneseek.schemas.records import DuplicatePage, Facets, Image, ImagePage, Imported, Record, Root
+from sceneseek.schemas.records import DuplicatePage, Facets, Image, ImagePage, Imported, Record, Root, Tally
 from sceneseek.schemas.requests import Changes, Filters, Id, Listing
 
 router = APIRouter(tags=["images"], dependencies=[KEY])
 
 
 class Selection(Filters):
-    ids: list[int] = []
+    ids: list[Id] = []
     """These images, in this order. Without any, all that pass the filters."""
 
     def images(self, library: Library) -> Iterable[Image]:
@@ -110,6 +110,12 @@ def import_csv(library: TheLibrary, file: UploadFile, encoding: Annotated[str | 
     return library.import_csv(file.file.read(), encoding)
 
 
+@router.post("/export/count")
+def export_count(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Tally:
+    """How many images an export would hold, and how many of them are offline."""
+    return library.tally(selection.ids, selection.conditions())
+
+
 @router.post("/export/csv", **_binary("text/csv"))
 def export_csv(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
     return _download(library.export_csv(selection.images(library)), "sceneseek.csv", "text/csv")
@@ -137,6 +143,12 @@ def duplicates(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=500)] =
 def labels(library: TheLibrary) -> Facets:
     """The collections and tags in use."""
     return library.facets()
+
+
+@router.get("/folders")
+def folders(library: TheLibrary, containing: str = "") -> list[str]:
+    """Up to 100 values for the filter `folder`."""
+    return library.folders(containing)
 
 
 @router.get("/roots")

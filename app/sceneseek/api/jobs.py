@@ -7,7 +7,7 @@ import anyio
 from fastapi import APIRouter, Depends, File, Query, UploadFile
 from fastapi.sse import EventSourceResponse
 
-from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary
+from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary, file_name
 from sceneseek.errors import ForbiddenError
 from sceneseek.schemas.limits import MAX_UPLOAD_BYTES
 from sceneseek.schemas.records import Failure, Job, Skip
@@ -28,7 +28,7 @@ class IndexForm(Labels):
 @router.post("/index", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
 def index(library: TheLibrary, form: Annotated[IndexForm, File()]) -> Job:
     """Start a job. By the time of the answer, the uploads are stored and will survive a crash."""
-    files = [(upload.filename or "", upload.file) for upload in form.files]
+    files = [(file_name(upload), upload.file) for upload in form.files]
     paths = [form.path] if form.path else []
     return library.submit(
         *paths, files=files, confined=True, collection=form.collection, tags=form.tags, metadata=form.metadata

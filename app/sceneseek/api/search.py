@@ -1,12 +1,15 @@
 """Searching, encoding and explaining."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, UploadFile
 from pydantic import BaseModel, Field, model_validator
 
-from sceneseek.api.dependencies import KEY, TheLibrary
+from sceneseek.api.dependencies import KEY, TheLibrary, file_name
+from sceneseek.api.reference import JsonRoute, also_json
 from sceneseek.errors import InvalidRequestError, SceneseekError
+from sceneseek.library import Library
 from sceneseek.schemas.limits import MAX_DEPTH
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES
 from sceneseek.schemas.records import Encoding, Explanation, Match, Record, SearchMode
@@ -44,7 +47,7 @@ class ManyImages(Request):
     def named(self) -> tuple[list[str], list[AnyExample]]:
         if not (self.files or self.image_ids):
             raise InvalidRequestError("give `files` or `image_ids`")
-        names = [*(file.filename or "" for file in self.files), *map(str, self.image_ids)]
+        names = [*map(file_name, self.files), *map(str, self.image_ids)]
         return names, [*(file.file for file in self.files), *self.image_ids]
 
 
@@ -54,6 +57,12 @@ class SearchForm(SearchOptions, OneImage):
     like_ids: list[int] = []
     unlike_files: list[UploadFile] = []
     """Pictures that results should not resemble."""
+    unlike_ids: list[int] = []
+
+
+class SearchJson(SearchOptions):
+    image_id: int | None = None
+    like_ids: list[int] = []
     unlike_ids: list[int] = []
 
 
@@ -112,15 +121,30 @@ def modes() -> list[SearchMode]:
     ]
 
 
-@router.post("/search")
+def search_by_json(library: TheLibrary, query: SearchJson) -> Results:
+    main = [] if query.image_id is None else [query.image_id]
+    return _results(library, [*main, *query.like_ids], query.unlike_ids, query)
+
+
+router.add_api_route(
+    "/search", search_by_json, methods=["POST"], route_class_override=JsonRoute, include_in_schema=False
+)
+
+
+@router.post("/search", openapi_extra=also_json(SearchJson, {"image_id": 1, "k": 5}))
 def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
-    """Find the photos composed most like some pictures, a painted frame or a phrase."""
+    """Find the photos composed most like some pictures, a painted frame or a phrase. Without files, JSON will do."""
     like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
-    unlike: list[AnyExample] = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
-    if not (like or unlike or form.paint or form.text):
+    return _results(library, like, [*(upload.file for upload in form.unlike_files), *form.unlike_ids], form)
+
+
+def _results(
+    library: Library, like: Sequence[AnyExample], unlike: Sequence[AnyExample], options: SearchOptions
+) -> Results:
+    if not (like or unlike or options.paint or options.text):
         raise InvalidRequestError("give `file` or `image_id`, or `paint` or `text`")
-    results, end = library.search(like, unlike, **_options(form)), form.offset + form.k
-    more = len(results) == form.k and end < MAX_DEPTH
+    results, end = library.search(like, unlike, **_options(options)), options.offset + options.k
+    more = len(results) == options.k and end < MAX_DEPTH
     return Results(results=results, next_offset=end if more else None, unseen=results.unseen)
 
 

@@ -1,6 +1,7 @@
 """Reading images: records, listings and filters."""
 
 import collections
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from typing import Any
@@ -60,10 +61,32 @@ def highest_id(connection: Connection) -> int:
 
 
 def find_upload(connection: Connection, content_id: int, name: str, collection: str | None) -> int | None:
-    """The id of an uploaded image with this content, name and collection, in any state."""
-    query = select(images.c.id).filter_by(content_id=content_id, root_id=None, name=name, collection=collection)
-    image_id: int | None = connection.scalar(query.limit(1))
+    """The id of an uploaded image with this content and name, in any state, unless it is in another collection."""
+    query = select(images.c.id).filter_by(content_id=content_id, root_id=None, name=name)
+    if collection:
+        query = query.where((images.c.collection == collection) | images.c.collection.is_(None))
+    image_id: int | None = connection.scalar(query.order_by(images.c.collection.is_distinct_from(collection)).limit(1))
     return image_id
+
+
+def latest_change(connection: Connection) -> int:
+    return connection.scalar(select(func.max(images.c.revision))) or 0
+
+
+def offline(connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(images.c.id).join(roots).where(roots.c.offline, PRESENT)).all()
+
+
+def folders(connection: Connection, containing: str, limit: int) -> list[str]:
+    """The folders in names that contain some text, in any case. An exact match is first, and then the shortest."""
+    present = images.c.state.concat("") == "present"
+    indexed = connection.scalars(select(images.c.folder).where(present, images.c.root_id.is_not(None)).distinct())
+    uploaded = select(images.c.name).where(present, images.c.root_id.is_(None), images.c.name.contains("/"))
+    inner = {locations.display(path).rpartition("/")[0] for path in (*indexed, *connection.scalars(uploaded))}
+    every = {path for each in inner for path in itertools.accumulate(each.split("/"), "{}/{}".format) if path}
+    wanted = locations.display(containing).replace("\\", "/").strip("/")
+    found = (path for path in every if wanted.casefold() in path.casefold())
+    return sorted(found, key=lambda path: (path != wanted, path.count("/"), len(path) * bool(wanted), path))[:limit]
 
 
 def names(connection: Connection) -> Iterable[ImageRow]:

@@ -177,6 +177,16 @@ class Facets(Record):
     tags: dict[str, int]
 
 
+class Tally(Record):
+    """What an export would hold."""
+
+    images: int
+    offline: int
+    """Those of them whose originals cannot be reached."""
+    gone: list[int]
+    """The ids that were asked for, and are no longer present."""
+
+
 class Imported(Record):
     updated: int
     """Images."""
@@ -189,6 +199,8 @@ class Health(Record):
     images: int | None = Field(default=None, examples=[1200])
     device: str | None = Field(default=None, examples=["cpu"])
     model: str | None = Field(default=None, examples=["default-0123456789ab"])
+    revision: int | None = None
+    """It grows whenever an image is added or changed."""
     words: str | None = Field(default=None, examples=["google/siglip-base-patch16-224"])
     """The image-text model, if words are on."""
     unseen: int | None = None

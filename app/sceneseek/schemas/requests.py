@@ -190,6 +190,8 @@ class Labels(Request):
 class Changes(Request):
     """An edit of an image. What is left out stays as it is."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [{"add_tags": ["pinned"]}]})
+
     collection: Label | None = None
     """Null takes the image out of its collection."""
     tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] | None = None

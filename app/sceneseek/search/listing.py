@@ -1,11 +1,13 @@
 """Lists the images that pass filters, some of which only the index can apply."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.catalog import changes, images
 from sceneseek.catalog.database import Connection
-from sceneseek.schemas.records import ImagePage
+from sceneseek.schemas.records import ImagePage, Tally
 from sceneseek.schemas.requests import Filters, Listing
 from sceneseek.search.facts import Facts
 from sceneseek.search.searcher import Searcher
@@ -35,3 +37,12 @@ def passing(connection: Connection, searcher: Searcher, filters: Filters, state:
     (facts := Facts()).set(range(len(found)), found)
     scanned = np.array([change.image for change in found], np.int64)[facts.passing(filters)]
     return np.intersect1d(scanned, images.in_state(connection, filters, state))
+
+
+def tally(connection: Connection, searcher: Searcher, ids: Sequence[int], filters: Filters) -> Tally:
+    """Count the present images among `ids`; or without any, those that pass the filters."""
+    chosen = passing(connection, searcher, Filters() if ids else filters)
+    if ids:
+        chosen = chosen[np.isin(chosen, ids)]
+    offline = np.count_nonzero(np.isin(chosen, images.offline(connection)))
+    return Tally(images=len(chosen), offline=int(offline), gone=np.setdiff1d(ids, chosen).tolist())

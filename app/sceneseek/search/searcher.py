@@ -136,6 +136,7 @@ class Searcher:
         without = [example for example in (*liked, *disliked) if isinstance(example, int)]
         with stage("rank"):
             stacks = Stacks(self._database, self._verdicts, index, showing) if options.collapse else None
+            without += _stacked_with(stacks, index, [*liked[1:], *disliked]) if stacks else []
             rankings = [
                 Ranking(plan.measure, index, plan.pool, without, stacks),
                 Ranking(plan.measure, index, blanks if plan.pool is showing else index.pool_of([]), without, None),
@@ -168,6 +169,14 @@ def _check(liked: Sequence[Example], disliked: Sequence[Example], options: Searc
         raise InvalidRequestError("give a photo to search by, or `paint` or `text`. Filters alone list images")
     if needy := [name for name in ("crop", "mask", "different_subject") if getattr(options, name)]:
         raise InvalidRequestError(f"`{needy[0]}` needs a photo to search by")
+
+
+def _stacked_with(stacks: Stacks, index: Index, examples: Sequence[Example]) -> list[int]:
+    """A stack that steers a search is left out whole. The main example's copies stay, since people look for them."""
+    rows = index.rows_of([example for example in examples if isinstance(example, int)])
+    return [
+        other for image, content, _ in index.entries[rows[rows >= 0]].tolist() for other in stacks.of(image, content)
+    ]
 
 
 def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penalty: float) -> list[Hit]:

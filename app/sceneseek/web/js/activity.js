@@ -1,35 +1,95 @@
-// The count of photos in the header, and the progress of indexing that the page did not start.
+// The view of what the library is doing: its folders, its jobs with their failures, and missing files.
 
 import { call, filesDone } from "./api.js";
-import { $, plural } from "./dom.js";
-import { current, refresh } from "./state.js";
+import { el, oneAtATime, plural, reasons } from "./dom.js";
 
-let known;
+export const DOING = {
+  index: "Indexing",
+  reindex: "Converting",
+  duplicates: "Comparing",
+  upkeep: "Updating",
+  words: "Looking at photos",
+};
+const LISTED = 200;
+const unfolded = new Set(); // the lists that are open, which stay so when the view is drawn again
 
-export async function watchActivity() {
-  let busy = false;
-  try {
-    if (document.hidden) return;
-    const [{ images, advice }, jobs, roots] = await Promise.all([
-      call("GET", "ready"),
-      call("GET", "jobs", { query: { limit: 5 } }),
-      call("GET", "roots"),
+const mayWrite = () => document.body.dataset.role === "write";
+
+export const activityView = {
+  name: "activity",
+  title: "Activity",
+  list: "activity",
+  async *pages(signal) {
+    const [roots, jobs, missing] = await Promise.all([
+      call("GET", "roots", { signal }),
+      call("GET", "jobs", { signal }),
+      mayWrite() ? call("GET", "images", { query: { state: "missing", limit: LISTED }, signal }) : { items: [] },
     ]);
-    const job = jobs.find(({ state, kind }) => state === "running" && kind !== "duplicates");
-    const left = job?.seconds_left > 90 ? `, ${Math.round(job.seconds_left / 60)} min left` : "";
-    $("#activity").textContent = job?.total
-      ? `${job.kind === "upkeep" ? "Updating" : "Indexing"} ${filesDone(job).toLocaleString()} of ${job.total.toLocaleString()}${left}`
-      : plural(images, "photo") + (roots.some(({ paused }) => paused) ? ", watching paused" : "");
-    $("#advice").textContent = advice?.replace(/`(.*)`/, "“$1”") ?? "";
-    $("#advice").hidden = !advice;
-    // The first photos of a new library appear by themselves; later ones must not move what is being looked at.
-    const { example, view } = current();
-    if (images > known && document.querySelectorAll(".card").length < 80 && !example && !view && !$("dialog[open]"))
-      refresh();
-    [known, busy] = [images, Boolean(job)];
-  } catch {
-    $("#activity").textContent = "Not connected";
-  } finally {
-    setTimeout(watchActivity, busy || !known ? 1000 : 4000);
-  }
+    const steady = jobs.map(({ rate, seconds_left, ...job }) => job);
+    yield [{ roots }, { missing }, { jobs: steady }].filter(
+      (part) => (part.roots ?? part.jobs ?? missing.items).length,
+    );
+  },
+  draw: ({ roots, missing, jobs }) =>
+    el(
+      "li",
+      { class: "group" },
+      el("h3", {}, roots ? "Folders" : missing ? "Missing files" : "Jobs"),
+      missing ? missingFiles(missing) : el("ul", { class: "reasons" }, roots ? roots.map(folder) : jobs.map(job)),
+    ),
+  empty: ["Nothing has happened yet", "Jobs, and any files that they could not read, are listed here."],
+};
+
+function folder({ path, images, offline, paused }) {
+  const trouble = offline
+    ? "Offline. Its photos can be searched, but not downloaded."
+    : paused && "Not watched, since its scan was cancelled.";
+  return el(
+    "li",
+    {},
+    el("strong", {}, path),
+    el("span", { class: "muted" }, plural(images, "photo")),
+    trouble && el("span", { class: "error" }, trouble),
+    paused && action("Scan again", "index", { form: { path } }),
+  );
 }
+
+function missingFiles({ items, next }) {
+  const files = items.map(({ name, path }) => ({ name, reason: path ?? "Another photo has taken its place" }));
+  const title = `${next ? "More than " : ""}${plural(items.length, "photo")}. Each returns with its labels if its file does`;
+  return list("missing", title, () => files);
+}
+
+function job({ id, kind, state, created, error, ...counts }) {
+  const ended = !["queued", "running"].includes(state);
+  const when = new Date(created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const files = (path) => () => call("GET", `jobs/${id}/${path}`, { query: { limit: LISTED } });
+  const done = `${filesDone(counts).toLocaleString()} of ${plural(counts.total, "file")}`;
+  return el(
+    "li",
+    {},
+    el("strong", {}, `${DOING[kind]}: ${state}`),
+    el("span", { class: "muted" }, `${when} · ${done}, ${counts.indexed.toLocaleString()} new or changed`),
+    error && el("span", { class: "error" }, error),
+    counts.failed > 0 && list(`${id} failed`, `${counts.failed.toLocaleString()} failed`, files("errors")),
+    counts.skipped > 0 &&
+      mayWrite() &&
+      list(`${id} skipped`, `${counts.skipped.toLocaleString()} skipped`, files("skipped")),
+    !ended && action("Cancel", `jobs/${id}/cancel`),
+    state === "failed" && action("Retry", `jobs/${id}/retry`),
+  );
+}
+
+function list(key, title, load) {
+  const files = el("ul", { class: "reasons" });
+  const ontoggle = async ({ target }) => {
+    if (!target.open) return unfolded.delete(key);
+    unfolded.add(key);
+    const found = await load();
+    files.replaceChildren(...reasons(found.length ? found : [{ reason: "They were unchanged photos, or sidecars." }]));
+  };
+  return el("details", { ontoggle, ...(unfolded.has(key) && { open: "" }) }, el("summary", {}, title), files);
+}
+
+const action = (label, path, request) =>
+  el("button", { class: "writer", onclick: oneAtATime(() => call("POST", path, request)) }, label);

@@ -1,22 +1,28 @@
-// Uploading photos, with progress and the list of failures.
+// Uploading photos. Files wait until they are labelled and sent, and adds that overlap share one account.
 
-import { call, filesDone, follow, pack } from "./api.js";
-import { $, el, plural } from "./dom.js";
-import { loadLabels } from "./library.js";
-import { refresh } from "./state.js";
+import { call, filesDone, follow, pack, refusal } from "./api.js";
+import { $, plural, reasons } from "./dom.js";
 
 const BATCH_FILES = 64; // so few overtake bulk jobs
 const BATCH_BYTES = 200e6;
 const dialog = $("#adding");
-let queue = Promise.resolve();
-let stopping = new AbortController();
+const bar = $("#adding progress");
+let chosen = [];
+let run; // the batches still to send, and the account of those that have been
+
+export const isUploading = () => Boolean(run);
 
 /** `files` are `{ name, file }`, where a name may have folders in it. */
 export function add(files) {
   if (!dialog.open) dialog.showModal();
-  const labels = { collection: $("#add-collection").value.trim(), tags: $("#add-tag").value.trim() };
-  const { signal } = stopping;
-  if (files.length) queue = queue.then(() => upload(files, labels, signal));
+  choose([...chosen, ...files]);
+  if (files.length) $("#add-form").elements.collection.focus();
+}
+
+function choose(files) {
+  chosen = files;
+  $("#add-start").hidden = $("#add-discard").hidden = !files.length;
+  $("#add-start").textContent = `Add ${plural(files.length, "file")}`;
 }
 
 /** A RAW file, its JPEG and their sidecars stay in one batch, where the service can pair them. */
@@ -34,57 +40,83 @@ function* batches(files) {
   yield batch;
 }
 
-async function upload(files, labels, signal) {
-  const totals = { indexed: 0, skipped: 0, failed: 0 };
-  const bar = $("#adding progress");
-  const summary = (job) => {
-    const [indexed, skipped, failed] = Object.keys(totals).map((name) => totals[name] + (job?.[name] ?? 0));
-    return `${plural(indexed, "photo")} added, ${skipped.toLocaleString()} skipped, ${failed.toLocaleString()} failed`;
-  };
-  const say = (text) => ($("#add-status").textContent = text);
+/** Resolves with the job. Only a large upload that is far from its end is broken off, since any other may arrive. */
+function post(form, signal) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", "index");
+    request.upload.onprogress = ({ loaded, total }) =>
+      signal.aborted && total - loaded > BATCH_BYTES && request.abort();
+    request.onloadend = () =>
+      request.status === 202
+        ? resolve(JSON.parse(request.response))
+        : reject(refusal(request.status, request.response));
+    request.send(form);
+  });
+}
+
+function account(job) {
+  const [indexed, skipped, failed] = ["indexed", "skipped", "failed"].map((name) => run[name] + (job?.[name] ?? 0));
+  return `${plural(indexed, "photo")} added, ${skipped.toLocaleString()} skipped, ${failed.toLocaleString()} failed`;
+}
+
+const say = (text) => ($("#add-status").textContent = text);
+
+async function sendBatch({ files, labels }) {
+  const { signal } = run.stopping;
+  const form = pack(labels);
+  for (const { name, file } of files) form.append("files", file, name);
+  const started = await post(form, signal);
+  signal.onabort = () => call("POST", `jobs/${started.id}/cancel`);
+  if (signal.aborted) await signal.onabort();
+  const job = await follow(started, (job) => {
+    bar.value = (run.sent + (files.length * filesDone(job)) / (job.total || 1)) / run.files;
+    say(`${account(job)}…`);
+  });
+  signal.onabort = null;
+  run.sent += files.length;
+  for (const name of ["indexed", "skipped", "failed"]) run[name] += job[name];
+  if (job.failed) $("#add-failures").append(...reasons(await call("GET", `jobs/${job.id}/errors`)));
+  if (job.state === "failed") throw new Error(`${job.error}.`);
+}
+
+async function sendAll() {
   $("#add-progress").hidden = $("#add-cancel").hidden = false;
-  $("#add-failures").replaceChildren();
   bar.removeAttribute("value");
   window.onbeforeunload = (event) => event.preventDefault();
   say("Uploading…");
-  let sent = 0;
-  try {
-    for (const batch of batches(files)) {
-      const form = pack(labels);
-      for (const { name, file } of batch) form.append("files", file, name);
-      const started = await call("POST", "index", { form, signal });
-      signal.onabort = () => call("POST", `jobs/${started.id}/cancel`);
-      const job = await follow(started, (job) => {
-        bar.value = (sent + (batch.length * filesDone(job)) / (job.total || 1)) / files.length;
-        say(`${summary(job)}…`);
-      });
-      sent += batch.length;
-      for (const name in totals) totals[name] += job[name];
-      if (job.failed) showFailures(await call("GET", `jobs/${job.id}/errors`));
-      if (job.state !== "done") throw new Error(job.error);
-    }
-    bar.value = 1;
-    say(`Done: ${summary()}.`);
-  } catch (error) {
-    bar.value = sent / files.length;
-    say(`${signal.aborted ? "Cancelled." : error.message} ${summary()}.`);
+  let trouble;
+  while (run.waiting.length && !run.stopping.signal.aborted && !trouble) {
+    await sendBatch(run.waiting[0]).then(
+      () => run.waiting.shift(),
+      (error) => (trouble = error.message),
+    );
   }
-  window.onbeforeunload = signal.onabort = null;
+  bar.value = run.sent / run.files;
+  say(`${run.stopping.signal.aborted ? "Cancelled:" : (trouble ?? "Done:")} ${account()}.`);
+  if (trouble && !run.stopping.signal.aborted) add(run.waiting.flatMap(({ files }) => files)); // to be sent again
+  window.onbeforeunload = run = null;
   $("#add-cancel").hidden = true;
-  refresh();
-  loadLabels();
 }
 
-function showFailures(failures) {
-  $("#add-failures").append(
-    ...failures.map(({ name, reason }) => el("li", {}, el("strong", {}, name), el("span", { class: "error" }, reason))),
-  );
-}
-
+$("#add-form").onsubmit = (event) => {
+  event.preventDefault();
+  if (!chosen.length) return;
+  const labels = Object.fromEntries([...new FormData(event.target)].map(([name, value]) => [name, value.trim()]));
+  const isFirst = !run;
+  run ??= { waiting: [], stopping: new AbortController(), files: 0, sent: 0, indexed: 0, skipped: 0, failed: 0 };
+  run.waiting.push(...[...batches(chosen)].map((files) => ({ files, labels })));
+  run.files += chosen.length;
+  choose([]);
+  if (!isFirst) return;
+  $("#add-failures").replaceChildren();
+  return sendAll();
+};
 $("#add").onclick = () => add([]);
+$("#add-discard").onclick = () => choose([]);
 $("#add-cancel").onclick = () => {
-  stopping.abort();
-  stopping = new AbortController();
+  say("Cancelling…");
+  run.stopping.abort();
 };
 for (const kind of ["files", "folder"]) {
   const input = $(`#add-${kind}`);

@@ -1,5 +1,7 @@
 // The HTTP API. URLs are relative, so the page works under any sub-path.
 
+import { fileOf, isUpload } from "./uploads.js";
+
 /** FormData or URLSearchParams, with a list as a repeated field. */
 export function pack(fields, packed = new FormData()) {
   for (const [name, values] of Object.entries(fields)) {
@@ -13,34 +15,41 @@ export async function send(method, path, { query, form, json, headers = {}, sign
   const body = json ? JSON.stringify(json) : form && (form instanceof FormData ? form : pack(form));
   if (json) headers["Content-Type"] = "application/json";
   const response = await fetch(url, { method, body, headers, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The service cannot be reached.");
+    if (signal?.aborted) throw error;
+    dispatchEvent(new Event("unreachable"));
+    throw refusal(0);
   });
   if (response.status === 401) dispatchEvent(new Event("signedout"));
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(
-    detail ? `${detail[0].toUpperCase()}${detail.slice(1)}.` : `The service answered ${response.status}.`,
-  );
+  throw refusal(response.status, await response.text());
+}
+
+export function refusal(status, body) {
+  let detail;
+  try {
+    detail = JSON.parse(body).detail.replace(/`(.*?)`/g, "“$1”");
+  } catch {
+    detail = status ? `the service answered ${status}` : "the service cannot be reached";
+  }
+  return Object.assign(new Error(`${detail[0].toUpperCase()}${detail.slice(1)}.`), { status });
 }
 
 export const call = async (...request) => (await send(...request)).json();
 
 export const thumbnailOf = (image) => `images/${image.id}/thumbnail?v=${image.sha256.slice(0, 8)}`;
 
-const previews = new WeakMap();
+const previews = new Map();
 
-/** A URL that shows an example: a stored image's id, or a file in any format that the service reads. */
+/** A URL that shows an example: a stored image, or an upload in any format that the service reads. */
 export async function previewOf(example) {
-  if (!(example instanceof Blob)) return `images/${example}/preview`;
+  if (!isUpload(example)) return `images/${example}/preview`;
   if (!previews.has(example)) {
-    const shown = createImageBitmap(example).then(
-      (bitmap) => {
-        bitmap.close();
-        return example;
-      },
-      async () => (await send("POST", "preview", { form: { file: example } })).blob(),
+    const file = await fileOf(example);
+    const shown = await createImageBitmap(file).then(
+      (bitmap) => bitmap.close() ?? file,
+      async () => (await send("POST", "preview", { form: { file } })).blob(),
     );
-    previews.set(example, shown.then(URL.createObjectURL));
+    previews.set(example, URL.createObjectURL(shown));
   }
   return previews.get(example);
 }
@@ -62,13 +71,3 @@ export function follow(job, report) {
 }
 
 export const filesDone = (job) => job.indexed + job.skipped + job.failed;
-
-/** Through a form, so that the browser streams the answer to disk. */
-export function download(path, fields) {
-  const form = Object.assign(document.createElement("form"), { method: "post", action: path, hidden: true });
-  for (const [name, value] of pack(fields))
-    form.append(Object.assign(document.createElement("input"), { name, value }));
-  document.body.append(form);
-  form.submit();
-  form.remove();
-}

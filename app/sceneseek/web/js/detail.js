@@ -1,39 +1,45 @@
 // One photo, large, with its details and what can be done to it.
 
-import { $, el, iconButton, toast } from "./dom.js";
-import { remove, setTag } from "./library.js";
-import { showStage } from "./stage.js";
-import { searchBy } from "./state.js";
+import { call } from "./api.js";
+import { cardOf, closenessWord, shownImages, voteButtons } from "./cards.js";
+import { $, el, iconButton, oneAtATime, toast } from "./dom.js";
+import { download } from "./exporting.js";
+import { pinButton, remove, setTag } from "./library.js";
+import { loadMore } from "./listing.js";
+import { moveWipe, showStage } from "./stage.js";
+import { current, go, searchBy } from "./state.js";
 
-const WORDS = [
-  [0.97, "Same"],
-  [0.7, "Almost the same"],
-  [0.4, "Very close"],
-  [0.25, "Close"],
-  [0.12, "Similar"],
-  [-1, "Loose"],
-];
 const dialog = $("#detail");
 const views = $("#detail-views");
 let image;
-let neighbours;
+let view = "photo";
 
-export const closenessWord = ({ closeness }) => WORDS.find(([least]) => closeness >= least)[1];
-
-export function openDetail(chosen, all = neighbours) {
-  [image, neighbours] = [chosen, all];
-  views.hidden = !("closeness" in image);
-  $("#previous").disabled = image === all[0];
-  $("#next").disabled = image === all.at(-1);
-  $("#download").href = `images/${image.id}/original`;
+/** Shows the photo that the URL names as open. On closing, the focus goes to the card of the one seen last. */
+export async function showDetail({ open }) {
+  if (!open) {
+    if (!dialog.open) return;
+    dialog.close();
+    cardOf(image.id)?.node.querySelector(".caption").focus();
+    return;
+  }
+  const wanted = cardOf(open)?.image ?? (await call("GET", `images/${open}`));
+  if (current().open !== open) return;
+  image = wanted;
+  views.hidden = image.closeness == null;
+  $("#previous").disabled = shownImages().indexOf(image) <= 0;
+  $("#next").disabled = false;
   $("#download").hidden = image.offline;
   $("#copy-path").textContent = image.path ? "Copy path" : "Copy name";
   showInfo();
   showView();
   if (!dialog.open) dialog.showModal();
+  $("#next").disabled = !(await neighbour(1));
 }
 
-const showView = () => showStage(image, views.hidden ? "photo" : views.querySelector(":checked").value);
+function showView() {
+  for (const button of views.children) button.ariaPressed = button.value === view;
+  return showStage(image, views.hidden ? "photo" : view);
+}
 
 function showInfo() {
   const size = image.bytes < 1e6 ? `${Math.ceil(image.bytes / 1e3)} kB` : `${(image.bytes / 1e6).toFixed(1)} MB`;
@@ -43,7 +49,7 @@ function showInfo() {
       !views.hidden &&
         `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
     ],
-    ["Distance", !views.hidden && `${image.distance.toFixed(3)} (PCD ${image.pcd.toFixed(1)})`],
+    ["Distance", image.distance?.toFixed(3).concat(views.hidden ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
     ["Caption", image.caption],
     ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],
     ["Size", `${image.width} × ${image.height}, ${size}`],
@@ -55,6 +61,9 @@ function showInfo() {
       typeof value === "string" ? value : JSON.stringify(value),
     ]),
   ];
+  const hadFocus = $("#detail-actions").contains(document.activeElement);
+  $("#detail-actions").replaceChildren(...voteButtons(image), pinButton(image));
+  if (hadFocus) $("#detail-actions .pin").focus();
   $("#detail-name").textContent = image.name.split("/").at(-1);
   $("#detail-info").replaceChildren(
     ...info.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
@@ -71,18 +80,32 @@ function showInfo() {
   );
 }
 
-function step(by) {
-  const other = neighbours[neighbours.indexOf(image) + by];
-  if (other) openDetail(other);
+async function neighbour(by) {
+  if (by > 0 && image === shownImages().at(-1)) await loadMore();
+  const place = shownImages().indexOf(image);
+  return place >= 0 && shownImages()[place + by];
 }
 
-views.onchange = showView;
+async function step(by) {
+  const other = await neighbour(by);
+  if (other && dialog.open) go({ open: other.id }, { replace: true });
+}
+
+/** Back, if this page opened it, so that the history is as it was before. */
+const close = () => (history.state?.opened ? history.back() : go({ open: null }, { replace: true }));
+
+dialog.addEventListener("close", () => !dialog.open && current().open && close());
+views.onclick = ({ target }) => {
+  view = target.value ?? view;
+  return showView();
+};
 $("#previous").onclick = () => step(-1);
 $("#next").onclick = () => step(1);
-addEventListener("keydown", ({ key, target }) => {
+addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  if (by && dialog.open && !target.matches("input")) step(by);
+  if (by && dialog.open && !target.matches("input") && !altKey && !metaKey) return moveWipe(by) || step(by);
 });
+$("#download").onclick = () => download("get", `images/${image.id}/original`);
 $("#more-like").onclick = () => searchBy(image.id);
 $("#copy-path").onclick = async () => {
   const text = image.path ?? image.name;
@@ -95,9 +118,11 @@ $("#tag-form").onsubmit = async (event) => {
   await setTag(image, event.target.elements.tag.value, true);
   event.target.reset();
 };
-$("#remove").onclick = () => {
-  dialog.close();
-  return remove(image);
-};
+$("#remove").onclick = oneAtATime(async () => {
+  await new Promise((resolve) => {
+    addEventListener("statechange", resolve, { once: true });
+    dialog.close();
+  });
+  await remove(image);
+});
 addEventListener("imagechange", ({ detail }) => detail === image && showInfo());
-addEventListener("statechange", () => dialog.close());

@@ -52,8 +52,35 @@ export function toast(message, undo) {
     close();
     return undo();
   };
-  box.replaceChildren(message, undo ? el("button", { onclick }, "Undo") : "");
+  box.replaceChildren(message, undo ? el("button", { onclick, title: "Ctrl+Z" }, "Undo") : "");
   box.showPopover();
-  clearTimeout(fading);
-  fading = setTimeout(close, 7000);
+  clearInterval(fading);
+  fading = setInterval(() => box.matches(":hover, :focus-within") || close(), 7000);
 }
+
+addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
+  if (key === "z" && (ctrlKey || metaKey) && !target.matches("input")) $("#toast:popover-open button")?.click();
+});
+
+/** Makes an action that ignores further calls until it has ended. */
+export function oneAtATime(action) {
+  let running;
+  return (...given) => {
+    running ??= Promise.resolve(action(...given)).finally(() => (running = null));
+    return running;
+  };
+}
+
+// The second click of a double click would repeat an action, or land on whatever the first has put in its place.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats), a")) return;
+    event.stopPropagation();
+    event.preventDefault();
+  },
+  { capture: true },
+);
+
+export const reasons = (files) =>
+  files.map(({ name, reason }) => el("li", {}, el("strong", {}, name), el("span", { class: "muted" }, reason)));

@@ -1,23 +1,29 @@
 // Signs in, then shows the current state whenever it changes.
 
 import "./dropping.js";
-import { watchActivity } from "./activity.js";
+import "./tools.js";
+import { showColours } from "./colours.js";
 import { showControls } from "./controls.js";
+import { showDetail } from "./detail.js";
 import { $, toast } from "./dom.js";
 import { showFrame } from "./frame.js";
-import { loadLabels } from "./library.js";
 import { showListing } from "./listing.js";
-import { loadModes } from "./modes.js";
+import { showPaint } from "./paint.js";
+import { showPhrase } from "./phrase.js";
 import { showQuery } from "./query.js";
 import { signIn } from "./session.js";
 import { current, go } from "./state.js";
+import { watch } from "./watching.js";
 
-function show() {
+async function show() {
   const state = current();
   $("#panel").hidden = Boolean(state.view);
-  for (const link of document.querySelectorAll("nav a"))
+  for (const link of document.querySelectorAll("nav [data-view]"))
     link.ariaCurrent = link.dataset.view === (state.view ?? "") ? "page" : null;
-  for (const part of [showQuery, showFrame, showControls, showListing]) part(state);
+  for (const part of [showQuery, showFrame, showPaint, showPhrase, showControls, showColours]) part(state);
+  if (!state.open) showDetail(state);
+  await showListing(state);
+  if (state.open) await showDetail(current());
 }
 
 addEventListener("unhandledrejection", (event) => {
@@ -25,21 +31,21 @@ addEventListener("unhandledrejection", (event) => {
   toast(event.reason.message);
 });
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[data-route]");
+  const link = event.target.closest("a[data-view]");
   if (link && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    go({ view: link.dataset.view }, {});
+    $("#menu").hidePopover();
+    go({ view: link.dataset.view }, { from: {} });
   }
   event.target.closest("[data-close]")?.closest("dialog").close();
 });
 $(".skip").onclick = (event) => {
-  event.preventDefault(); // following it would add a history entry without the uploaded query
+  event.preventDefault(); // following it would add an entry to the history
   $("#listing").focus();
 };
 
 await signIn();
-await loadModes();
 addEventListener("statechange", show);
+addEventListener("reconnect", () => showQuery(current()));
 show();
-watchActivity();
-await loadLabels();
+watch();

@@ -2,21 +2,21 @@
 
 import { previewOf } from "./api.js";
 import { $, el, setStyle } from "./dom.js";
-import { current, go, searchBy } from "./state.js";
+import { current, go, searchBy, vote } from "./state.js";
 
 const image = $("#query-image");
 const picker = $("#query-file");
 let picked = searchBy;
 
 export async function showQuery(state) {
-  $("#drop").hidden = Boolean(state.example);
-  $("#query").hidden = !state.example;
+  $("#drop").hidden = Boolean(state.id);
+  $("#query").hidden = !state.id;
   $("#examples").replaceChildren(
     ...["like", "unlike"].flatMap((side) => state[side].map((_, n) => chip(state, side, n))),
   );
-  if (!state.example) return;
-  const url = await previewOf(state.example).catch(() => null); // the listing says why
-  if (current().example !== state.example) return;
+  if (!state.id) return;
+  const url = await previewOf(state.id).catch(() => null); // the listing says why
+  if (current().id !== state.id) return;
   $("#frame").hidden = !url;
   if (url && image.getAttribute("src") !== url) image.src = url;
 }
@@ -45,6 +45,7 @@ function pick(then) {
   picker.click();
 }
 
+$("#ranking").open = innerWidth > 760; // on a phone, results come first
 image.onload = () => setStyle(image, { "--ratio": image.naturalWidth / image.naturalHeight });
 picker.onchange = () => {
   if (picker.files[0]) picked(picker.files[0]);
@@ -52,5 +53,4 @@ picker.onchange = () => {
 };
 $("#drop").onclick = $("#replace").onclick = () => pick(searchBy);
 $("#clear").onclick = () => searchBy(null);
-for (const side of ["like", "unlike"])
-  $(`#${side}-file`).onclick = () => pick((file) => go({ [side]: [...current()[side], file] }));
+for (const side of ["like", "unlike"]) $(`#${side}-file`).onclick = () => pick((file) => vote(side, file));

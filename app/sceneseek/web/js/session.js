@@ -1,13 +1,25 @@
 // Trades the key for a cookie. The key itself is never kept.
 
+import { isUploading } from "./adding.js";
 import { call, send } from "./api.js";
 import { $ } from "./dom.js";
+import { forgetUploads } from "./uploads.js";
 
 const form = $("#sign-in");
 
+/** Waits for the service, however long it is away. */
+async function firstAnswer() {
+  for (;;) {
+    const session = await call("GET", "session", { signal: AbortSignal.timeout(6000) }).catch(() => null);
+    $("#outage").hidden = Boolean(session);
+    if (session) return session;
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+  }
+}
+
 /** Resolves once there is a role, asking for the key if need be. */
 export async function signIn() {
-  let session = await call("GET", "session");
+  let session = await firstAnswer();
   while (!session.role) {
     form.hidden = false;
     form.elements.key.select();
@@ -17,14 +29,18 @@ export async function signIn() {
     session = await call("POST", "session", { headers }).catch(({ message }) => ({ message }));
     $("#sign-in-error").textContent = session.message ?? "That key is not valid.";
   }
+  if (location.search === "?then=docs") location.replace("docs");
   form.reset();
   form.hidden = true;
   document.body.dataset.role = session.role;
   $("#sign-out").hidden = session.keyless;
-  addEventListener("signedout", () => location.reload());
+  addEventListener("signedout", () => location.reload(), { once: true });
 }
 
 $("#sign-out").onclick = async () => {
+  if (isUploading() && !confirm("Photos are still being added. Sign out, and leave the rest?")) return;
+  window.onbeforeunload = null;
+  await forgetUploads();
   await send("DELETE", "session");
   location.reload();
 };

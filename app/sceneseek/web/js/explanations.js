@@ -1,0 +1,21 @@
+// What the model sees in the query, and how a result differs from it. Answers are remembered, and failures are not.
+
+import { call } from "./api.js";
+import { exampleFields } from "./state.js";
+
+const known = new Map();
+
+export function explain(state, match = {}) {
+  const key = [state.id, state.crop, match.id, match.sha256, match.mirrored].join();
+  const ask = async () =>
+    call("POST", "explain", {
+      form: { ...(await exampleFields(state)), match_id: match.id, mirrored: match.mirrored },
+    });
+  if (!known.has(key)) {
+    known.set(key, ask());
+    known.get(key).catch(() => known.delete(key));
+  }
+  return known.get(key);
+}
+
+addEventListener("librarychange", () => known.clear());

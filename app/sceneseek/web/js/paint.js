@@ -1,0 +1,51 @@
+// The frame on which one paints where the subject is, and what should be empty.
+
+import { cellName, cellsIn } from "./cells.js";
+import { $, el } from "./dom.js";
+import { current, go } from "./state.js";
+
+const NOTHING = ".".repeat(36);
+const MARKS = { s: "subject", e: "empty", ".": "anything" };
+const STARTS = {
+  "Subject in the left third": `......${"ss....".repeat(4)}......`,
+  "Subject centred": `......${"..ss..".repeat(4)}......`,
+  "Subject in the right third": `......${"....ss".repeat(4)}......`,
+  "Space above": "e".repeat(18) + ".".repeat(18),
+  "Space at the left": "eee...".repeat(6),
+  "Space at the right": "...eee".repeat(6),
+};
+
+const marksOf = (state) => [...(state.paint ?? NOTHING)];
+const set = (paint, options) => go({ paint: paint === NOTHING ? null : paint }, options);
+
+/** A stroke that starts on the brush's own mark erases. All of it is one step in the history. */
+function stroke(first, brush = $("#brushes :checked").value) {
+  const mark = marksOf(current())[first] === brush ? "." : brush;
+  return (n) => set(marksOf(current()).with(n, mark).join(""), { replace: n !== first });
+}
+
+const cells = cellsIn($("#easel"), stroke);
+
+export function showPaint(state) {
+  for (const [n, cell] of cells.entries()) {
+    cell.dataset.mark = marksOf(state)[n];
+    cell.ariaLabel = `${cellName(n)}: ${MARKS[cell.dataset.mark]}`;
+  }
+  $("#clear-paint").hidden = !state.paint;
+  if (state.paint) $("#painting").open = true;
+}
+
+$("#easel").addEventListener("keydown", ({ key, target }) => {
+  const mark = { s: "s", e: "e", Delete: ".", Backspace: "." }[key];
+  if (mark) set(marksOf(current()).with(cells.indexOf(target), mark).join(""));
+});
+$("#clear-paint").onclick = () => set(NOTHING);
+$("#starts").append(
+  ...Object.entries(STARTS).map(([name, paint]) =>
+    el(
+      "button",
+      { class: "six-by-six", title: name, "aria-label": name, onclick: () => set(paint) },
+      [...paint].map((mark) => el("span", { "data-mark": mark })),
+    ),
+  ),
+);

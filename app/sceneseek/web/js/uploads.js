@@ -1,0 +1,39 @@
+// Uploaded examples. Each has a token that stands for it in the URL, and is kept in the browser for a day.
+
+const DAY = 24 * 3600 * 1000;
+const files = new Map();
+
+export const isUpload = (example) => example.startsWith("u");
+
+/** Runs one request on the store. A browser that keeps nothing still has the files until the page is left. */
+function stored(request) {
+  return new Promise((resolve) => {
+    const opening = indexedDB.open("sceneseek");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("uploads");
+    opening.onerror = () => resolve();
+    opening.onsuccess = () => {
+      const transaction = opening.result.transaction("uploads", "readwrite");
+      const made = request(transaction.objectStore("uploads"));
+      transaction.oncomplete = transaction.onabort = () => resolve(made.result);
+      opening.result.close();
+    };
+  });
+}
+
+export function keep(file) {
+  const token = `u${Date.now()}${Math.random().toString(36).slice(2, 6)}`;
+  files.set(token, file);
+  stored((store) => store.put(file, token));
+  return token;
+}
+
+export async function fileOf(token) {
+  files.set(token, files.get(token) ?? (await stored((store) => store.get(token))));
+  if (!files.get(token)) throw new Error("The uploaded picture is no longer in this browser. Pick it again.");
+  return files.get(token);
+}
+
+export const forgetUploads = (age = 0) =>
+  stored((store) => store.delete(IDBKeyRange.upperBound(`u${Date.now() - age}~`)));
+
+forgetUploads(DAY);

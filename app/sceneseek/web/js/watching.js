@@ -1,0 +1,82 @@
+// Asks the service how it is every few seconds: for the header, for outages, and to follow the library.
+
+import { DOING } from "./activity.js";
+import { call, filesDone } from "./api.js";
+import { $, plural } from "./dom.js";
+import { loadLabels } from "./library.js";
+import { follow } from "./listing.js";
+import { showPhrase } from "./phrase.js";
+import { current } from "./state.js";
+
+const PATIENCE = 6000; // milliseconds, after which a service that does not answer counts as away
+let revision;
+let isShaken = false; // a request has failed, perhaps in an outage too short for a look to notice
+
+export async function watch() {
+  let busy = false;
+  try {
+    if (!document.hidden) busy = await look();
+  } catch {
+    $("#outage").hidden = false;
+  }
+  setTimeout(watch, busy || !$("#outage").hidden ? 1000 : 2500);
+}
+
+async function look() {
+  const signal = AbortSignal.timeout(PATIENCE);
+  const [health, jobs, roots] = await Promise.all(
+    ["ready", "jobs", "roots"].map((path) => call("GET", path, { signal })),
+  );
+  const running = jobs.findLast(({ state }) => state === "running");
+  $("#activity").textContent = summary(health, running, jobs, roots);
+  $("#advice").textContent = health.advice?.replace(/`(.*)`/, "“$1”") ?? "";
+  $("#advice").hidden = !health.advice;
+  document.body.classList.toggle("with-words", Boolean(health.words));
+  showPhrase(current(), health.unseen);
+  const now = JSON.stringify([health.revision, health.model, roots.map(({ offline }) => offline)]);
+  const [returned, changed] = [!$("#outage").hidden || isShaken, now !== revision];
+  isShaken = false;
+  $("#outage").hidden = true;
+  if (returned) dispatchEvent(new Event("reconnect"));
+  if (changed) dispatchEvent(new Event("librarychange"));
+  const quietly = () => {}; // an outage is announced at the next look
+  if (returned || changed || current().view === "activity") follow().catch(quietly);
+  if (returned || (changed && !running) || !revision) loadLabels().catch(quietly);
+  revision = running ? `${now} ` : now; // so that all is read once more when the job ends
+  return Boolean(running);
+}
+
+function summary({ images }, running, jobs, roots) {
+  if (running?.total) {
+    const left = running.seconds_left > 90 ? `, ${Math.round(running.seconds_left / 60)} min left` : "";
+    return `${DOING[running.kind]} ${filesDone(running).toLocaleString()} of ${running.total.toLocaleString()}${left}`;
+  }
+  const latest = jobs.find(({ kind }) => kind === "index");
+  return [
+    plural(images, "photo"),
+    latest?.failed && `${latest.failed.toLocaleString()} failed`,
+    roots.some(({ offline }) => offline) ? "a folder is offline" : latest?.state === "failed" && "a job failed",
+    roots.some(({ paused }) => paused) && "watching paused",
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+// A picture that failed to load, as in an outage, is asked for again.
+const broken = new Set();
+const retried = new WeakSet();
+addEventListener("unreachable", () => (isShaken = true));
+addEventListener(
+  "error",
+  ({ target }) => {
+    if (!(target instanceof HTMLImageElement)) return;
+    isShaken ||= !retried.has(target);
+    broken.add(target);
+    retried.add(target);
+  },
+  { capture: true },
+);
+addEventListener("reconnect", () => {
+  for (const image of broken) if (image.isConnected) image.setAttribute("src", image.getAttribute("src"));
+  broken.clear();
+});

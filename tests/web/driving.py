@@ -1,0 +1,57 @@
+"""Finding and doing things on the page."""
+
+import zipfile
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+expect.set_options(timeout=int(__import__("os").environ.get("T", 30_000)))
+
+SEND = """([type, name, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(bytes)], name));
+  const init = { dataTransfer: data, clipboardData: data };
+  dispatchEvent(type === "drop" ? new DragEvent(type, init) : new ClipboardEvent(type, init));
+}"""
+
+
+def first_result(page):
+    return page.locator(".card:has(.closeness) .name").first
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def accessible(page):
+    violations = Axe().run(page).response["violations"]
+    assert [
+        (found["id"], found["nodes"][0]["html"]) for found in violations if found["impact"] in ("serious", "critical")
+    ] == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def choose(page, link):
+    button(page, "Menu").click()
+    page.get_by_role("link", name=link, exact=True).click()
+
+
+def upload_query(page, data, name="q.jpg"):
+    expect(page.locator("#activity")).not_to_be_empty()
+    page.set_input_files("#query-file", {"name": name, "mimeType": "image/jpeg", "buffer": data})
+
+
+def drag(page, selector, start, end):
+    box = page.locator(selector).bounding_box()
+    page.mouse.move(box["x"] + start[0] * box["width"], box["y"] + start[1] * box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + end[0] * box["width"], box["y"] + end[1] * box["height"], steps=12)
+    page.mouse.up()
+
+
+def exported(page, kind="Zip of originals"):
+    """Presses a button of the open export dialog, and lists the zip."""
+    with page.expect_download() as download:
+        button(page, kind).click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        return archive.infolist()
