@@ -10,7 +10,8 @@ from benchmarks.data import Data
 PARTS = {
     "indexing": "indexing", "costs": "costs", "rescanning": "indexing", "searching": "searching",
     "features": "features", "million": "searching", "graph": "searching", "paper": "searching",
-    "duplicates": "duplicates", "deployment": "deployment", "gpu": "gpu",
+    "duplicates": "duplicates", "briefs": "briefs", "briefs_recall": "briefs", "phrases": "briefs",
+    "deployment": "deployment", "gpu": "gpu",
 }  # fmt: skip
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import psutil
 import torch
 
 from benchmarks.data import UNCOPIED
-from benchmarks.measure import median_ms, report, seconds
+from benchmarks.measure import in_turns, median_ms, report, seconds
 from sceneseek import Library
 from sceneseek.catalog import codes
 from sceneseek.runtime.devices import cores
@@ -70,16 +70,13 @@ def _throughput(client, photos):
 
 def searching(data):
     home, photos = data.real_home(), [path.read_bytes() for path in data.paths[-800:]]
-    with peer(data, home) as client:
-        one, many = median_ms(client.search, photos[:60]), _throughput(client, photos[:160])
-    with server_process({"home": home, "watch_seconds": 0}) as (_, client):
-        report(
-            f"Search by upload, {client.ok('GET', '/health')['images']:,} images",
-            idle := median_ms(client.search, photos[:200]),
-            "ms",
-            one,
+    with peer(data, home) as other, server_process({"home": home, "watch_seconds": 0}) as (_, client):
+        fresh = iter([photos[:200], photos[400:600], photos[600:]])  # so that none finds its candidates in a cache
+        idle, one = in_turns(
+            lambda: median_ms(client.search, next(fresh)), lambda: median_ms(other.search, photos[:40])
         )
-        report("Searches a second, 16 clients", _throughput(client, photos), "/s", many)
+        report(f"Search by upload, {client.ok('GET', '/health')['images']:,} images", idle, "ms", one)
+        report("Searches a second, 16 clients", _throughput(client, photos), "/s", _throughput(other, photos[:160]))
         new = [("files", (f"{n}.jpg", photo + b"%d" % n)) for n, photo in zip(range(6000), itertools.cycle(photos))]
         job = client.ok("POST", "/index", files=new, data={"collection": "temporary"})
         eventually(lambda: client.ok("GET", f"/jobs/{job['id']}")["indexed"])

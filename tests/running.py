@@ -1,4 +1,4 @@
-"""Servers and commands for tests to talk to."""
+"""Servers and commands for tests and benchmarks to talk to."""
 
 import contextlib
 import os
@@ -9,14 +9,9 @@ import threading
 import time
 
 import httpx2
-import pytest
 import uvicorn
 
 from sceneseek.api.server import configure, listen
-
-only_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True, ids=[pytest.HIDDEN_PARAM])
-only_postgres = pytest.mark.parametrize("settings", ["postgres"], indirect=True, ids=[pytest.HIDDEN_PARAM])
-only_posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX links, names or signals")
 
 
 def eventually(check, seconds=90):

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from sceneseek import InvalidRequestError
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, scene
-from tests.running import only_sqlite
 
 pytestmark = only_sqlite
 PIXELS = np.array(scene(2))

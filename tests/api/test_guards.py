@@ -6,8 +6,9 @@ import pytest
 
 from sceneseek.api import access, traffic
 from sceneseek.search.searcher import Searcher
+from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import eventually, only_posix, only_sqlite
+from tests.running import eventually
 
 pytestmark = only_sqlite
 WRITE, READ = ({"Authorization": f"Bearer {key}"} for key in ("write-key", "read-key"))

@@ -8,8 +8,9 @@ from PIL import Image
 
 from sceneseek.schemas.modes import ModeName
 from tests.imaging.files import exif
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, saved, scene, write
-from tests.running import names, only_sqlite
+from tests.running import names
 
 
 @pytest.fixture

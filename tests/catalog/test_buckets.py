@@ -9,8 +9,9 @@ import s3fs
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
 from tests.imaging.files import refuse
+from tests.marks import only_sqlite
 from tests.pictures import jpeg
-from tests.running import by_name, command, counts, free_port, only_sqlite, process
+from tests.running import by_name, command, counts, free_port, process
 
 pytestmark = only_sqlite
 

@@ -12,8 +12,9 @@ from sceneseek.catalog import labels, tables
 from sceneseek.errors import InvalidRequestError, SceneseekError, UnavailableError
 from tests.conftest import POSTGRES
 from tests.jobs.test_jobs import many
+from tests.marks import only_postgres, only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import command, eventually, free_port, names, only_postgres, only_sqlite, server_process
+from tests.running import command, eventually, free_port, names, server_process
 
 
 def test_the_migrations_match_the_tables(library):

@@ -11,8 +11,9 @@ import pytest
 
 from sceneseek import Library
 from tests.ingest.test_uploads import stored
+from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import counts, environment, names, only_posix, only_sqlite
+from tests.running import counts, environment, names
 
 KILLED_AT = """if True:
     import os, pkgutil, signal, sys

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import command, eventually, names, only_posix, only_sqlite, server_process
+from tests.running import command, eventually, names, server_process
 
 pytestmark = only_sqlite
 

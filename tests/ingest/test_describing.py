@@ -12,8 +12,9 @@ from sceneseek.signals.encoder import Encoder
 from tests.exiftool import exiftool, needs_exiftool, read_tags, set_tags
 from tests.imaging.files import dng, exif
 from tests.ingest.test_uploads import stored, zipped
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, scene, write
-from tests.running import by_name, command, counts, eventually, names, only_sqlite
+from tests.running import by_name, command, counts, eventually, names
 
 
 def sidecar(*keywords, rating=3, more=""):

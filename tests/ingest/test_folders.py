@@ -10,8 +10,9 @@ from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.jobs import extraction
 from sceneseek.signals.encoder import Encoder
 from tests.imaging.files import dng, refuse
+from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg, saved, scene, write
-from tests.running import by_name, counts, eventually, names, only_posix, only_sqlite
+from tests.running import by_name, counts, eventually, names
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ import pytest
 from PIL import ImageEnhance
 
 from sceneseek import NotFoundError
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, saved, scene, write
-from tests.running import by_name, eventually, names, only_sqlite
+from tests.running import by_name, eventually, names
 
 
 def edited(seed, strength=1.2):

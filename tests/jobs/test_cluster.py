@@ -3,8 +3,9 @@
 import subprocess
 
 from tests.jobs.test_jobs import many
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import command, counts, dask_cluster, environment, free_port, only_sqlite
+from tests.running import command, counts, dask_cluster, environment, free_port
 
 pytestmark = only_sqlite
 

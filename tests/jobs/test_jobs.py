@@ -11,8 +11,9 @@ from sceneseek.catalog import store
 from sceneseek.errors import DiskFullError, WeightsError
 from sceneseek.jobs import extraction
 from tests.imaging.files import read_or_crash
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import by_name, counts, eventually, names, only_sqlite, server_process
+from tests.running import by_name, counts, eventually, names, server_process
 
 
 def many(count, start=0):

@@ -9,8 +9,9 @@ import pytest
 from sceneseek.jobs import extraction
 from tests.imaging.files import run_out_of_memory
 from tests.ingest.test_uploads import tarred, zipped
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import counts, eventually, names, only_sqlite
+from tests.running import counts, eventually, names
 
 pytestmark = only_sqlite
 

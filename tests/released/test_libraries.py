@@ -19,9 +19,10 @@ from sceneseek.catalog.database import Database
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
 from tests.ingest.test_describing import sidecar
+from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg
 from tests.released.make import MODIFIED, answers
-from tests.running import by_name, counts, environment, eventually, names, only_posix, only_sqlite
+from tests.running import by_name, counts, environment, eventually, names
 
 FIXTURES = Path(__file__).with_name("0001")
 SHIPPED = {"default-be11303a1fb8": "classic", "paper-0a88b2558ee7": "paper"}

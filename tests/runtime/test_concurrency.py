@@ -7,8 +7,9 @@ import pytest
 
 from sceneseek.runtime import workers
 from sceneseek.runtime.batching import Batcher
+from tests.marks import only_sqlite
 from tests.pictures import jpeg
-from tests.running import eventually, names, only_sqlite
+from tests.running import eventually, names
 
 
 def queue_up(batcher, threads, calls):

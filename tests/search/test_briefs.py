@@ -10,8 +10,9 @@ from sceneseek.imaging.canvas import read_photo
 from sceneseek.search import flat, scans
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
+from tests.marks import only_sqlite
 from tests.pictures import drawn, jpeg, saved, scene
-from tests.running import by_name, command, names, only_sqlite
+from tests.running import by_name, command, names
 
 RIGHT_THIRD, LEFT_EMPTY = "......" + "....ss" * 4 + "......", "eee..." * 6
 

@@ -8,8 +8,9 @@ from PIL import ImageChops
 from tests import lookalikes
 from tests.imaging.files import exif
 from tests.lookalikes import COPIES, opened, shrunk
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, saved, scene, write
-from tests.running import by_name, names, only_sqlite
+from tests.running import by_name, names
 
 
 def groups(library):

@@ -83,3 +83,16 @@ def test_the_gpu_copy_answers_like_the_scan_and_never_with_a_filter(monkeypatch)
         (rows, _), (expected, _) = (scan.lowest(PROBES[0], count, Pool.of(allowed, kind)) for kind in (False, True))
         assert allowed[rows].all()
         assert len(set(rows) & set(expected)) > 0.95 * count
+
+
+def test_what_a_new_buffer_happens_to_hold_changes_no_result(monkeypatch):
+    scan, random = FlatIndex(DIMENSIONS), np.random.default_rng(0)
+    scan.add(random.integers(0, 256, (9, DIMENSIONS // 2), np.uint8))
+    empty, largest = np.empty, np.finfo(np.float32).max
+
+    def used_before(shape, dtype=float, **options):
+        return np.full(shape, largest, dtype) if dtype is np.float32 else empty(shape, dtype, **options)
+
+    monkeypatch.setattr(np, "empty", used_before)
+    rows, _ = scan.lowest(random.normal(size=DIMENSIONS).astype(np.float32), 9, Pool.of(np.ones(9, bool), False))
+    assert sorted(rows) == list(range(9))

@@ -8,8 +8,9 @@ import pytest
 from sceneseek import Library
 from sceneseek.search.index import Index
 from tests.jobs.test_jobs import many
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import by_name, command, names, only_sqlite
+from tests.running import by_name, command, names
 
 
 def fill(settings, seeds):

@@ -7,8 +7,9 @@ from PIL import Image, ImageEnhance, ImageOps
 from sceneseek import Library
 from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
 from tests.imaging.files import exif, sideways
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, saved, scene, write
-from tests.running import by_name, names, only_sqlite
+from tests.running import by_name, names
 
 
 @pytest.fixture(scope="module")

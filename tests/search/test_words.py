@@ -5,8 +5,9 @@ from PIL import Image, ImageDraw
 
 from sceneseek import InvalidRequestError, Library, WeightsError
 from sceneseek.signals import words
+from tests.marks import only_postgres, only_sqlite
 from tests.pictures import saved
-from tests.running import by_name, command, dask_cluster, eventually, names, only_postgres, only_sqlite
+from tests.running import by_name, command, dask_cluster, eventually, names
 
 pytestmark = pytest.mark.xdist_group("words")
 RIGHT = "...sss" * 6

@@ -1,8 +1,9 @@
 import pytest
 
 from sceneseek.errors import InvalidRequestError
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import by_name, names, only_sqlite
+from tests.running import by_name, names
 
 CLEAN = 'name,tags,place,year\nx/a.jpg,"red, blue",Zürich,2019\nb.jpg,,"Rome; ""old"" town",\n'
 SAVED = {

@@ -7,8 +7,9 @@ import scipy.sparse
 
 from sceneseek import Library
 from sceneseek.errors import InvalidRequestError
+from tests.marks import only_sqlite
 from tests.pictures import jpeg, write
-from tests.running import by_name, command, counts, names, only_sqlite
+from tests.running import by_name, command, counts, names
 
 
 @pytest.fixture

@@ -28,7 +28,8 @@ def page(browser):
         viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
     ) as context:
         page, problems = context.new_page(), []
-        page.allowed = []; page.set_default_timeout(12000) # TMP
+        page.allowed = []
+        page.set_default_timeout(12000)  # TMP
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on(

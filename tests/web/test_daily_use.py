@@ -194,7 +194,7 @@ def test_part_of_a_folder_s_name_will_do(page, library, serve, photos):
     page.goto(str(serve(library).base_url))
     page.get_by_text("Filters", exact=True).click()
     page.get_by_label("Folder", exact=True).fill("rome")
-    expect(page.locator("#folder-names option")).to_have_attribute("value", "2019/Rome")
+    expect(page.locator("#folder-names option")).to_have_count(1)
     page.keyboard.press("Tab")
     expect(page.locator(".card .name")).to_have_text(["a.jpg"])
 

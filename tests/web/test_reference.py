@@ -29,6 +29,10 @@ def test_every_route_answers_when_a_file_is_chosen_and_execute_is_pressed(page, 
             block.locator("input[type=file]").first.set_input_files({"name": "a", "mimeType": "", "buffer": data})
         block.get_by_role("button", name="Execute").click()
         status = block.locator(".live-responses-table .response .response-col_status").first.inner_text()
-        answers[route] = status if status.startswith("2") else block.locator(".live-responses-table").inner_text()[:200]
+        answers[route] = (
+            status
+            if status.startswith("2")
+            else block.locator(".live-responses-table").locator(".microlight").first.inner_text()
+        )
         block.locator(".opblock-summary-control").click()
     assert {route: answer for route, answer in answers.items() if not answer.startswith("2")} == {}

@@ -9,6 +9,8 @@ from starlette.datastructures import Headers
 from starlette.routing import Match
 from starlette.types import Scope
 
+from sceneseek.schemas.requests import MASK_CELLS
+
 Json = dict[str, Any]
 
 FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
@@ -41,8 +43,10 @@ def leave_options_blank(app: FastAPI) -> None:
         for kind, content in operation.get("requestBody", {}).get("content", {}).items():
             if kind in FORMS:
                 name = content["schema"]["$ref"].rpartition("/")[2]
-                for schema in document["components"]["schemas"][name]["properties"].values():
+                for field, schema in document["components"]["schemas"][name]["properties"].items():
                     _blank(schema)
+                    if field == "mask":  # which cannot be blank
+                        schema["example"] = ",".join(map(str, range(MASK_CELLS)))
 
 
 def _blank(schema: Json) -> None:

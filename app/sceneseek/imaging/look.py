@@ -39,7 +39,7 @@ def bins_like(colour: str) -> NDArray[np.bool_]:
     if chroma < CHROMAS[0]:
         alike = (chromas < CHROMAS[0]) & (np.abs(lightnesses - lightness) < 0.13)
     else:
-        in_hue = np.abs((hues - hue + 0.5) % 1 - 0.5) < 1.1 / HUES
+        in_hue = np.abs((hues - hue + 0.5) % 1 - 0.5) < 0.85 / HUES
         in_chroma = (chromas > np.clip(0.45 * chroma, *CHROMAS[:2])) & (chromas < 2 * chroma + 0.02)
         alike = in_hue & in_chroma & (np.abs(lightnesses - lightness) < 0.22)
     alike[_bins()[tuple(rgb >> 3)]] = True

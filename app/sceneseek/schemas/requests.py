@@ -50,10 +50,10 @@ def _has_area(crop: tuple[float, float, float, float]) -> tuple[float, float, fl
     return crop
 
 
-def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...]:
+def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...] | None:
     if not mask:
         raise ValueError("the mask is empty: name at least one cell")
-    return mask
+    return mask if len({*mask}) < MASK_CELLS else None
 
 
 def _is_colour(colour: str) -> str:
@@ -89,6 +89,18 @@ Pixels = Annotated[int, Field(ge=0, lt=2**31)]
 
 class Request(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: Any) -> Any:
+        """A form's field that takes several values, and is left blank, arrives as one empty string.
+
+        An empty mask stays an error, since it could as well mean no cell as every cell.
+        """
+        if not isinstance(fields, dict):
+            return fields
+        blank = {name for name, value in fields.items() if type(value) is list and value == [""]}
+        return {name: value for name, value in fields.items() if name not in blank - {"mask"}}
 
 
 class Filters(Request):

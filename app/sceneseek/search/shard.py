@@ -51,7 +51,9 @@ class Shard:
         queries = np.pad(-probes, ((0, 0), (0, SPARE)))
         queries[:, -1] = np.abs(probes).sum(1) / ACCUMULATOR + 1e-12
         selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
-        products, rows = self._high.search(queries, count, params=faiss.SearchParametersIVF(sel=selector))
+        # FAISS takes its first threshold from this buffer, and finds nothing if that holds the largest float by chance.
+        products = np.zeros((len(queries), count), np.float32)
+        _, rows = self._high.search(queries, count, params=faiss.SearchParametersIVF(sel=selector), D=products)
         return rows, -products
 
     def low_products(self, probe: NDArray[np.float32], rows: NDArray[np.int64]) -> NDArray[np.float32]:

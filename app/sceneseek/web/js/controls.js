@@ -32,8 +32,9 @@ export function showControls(state) {
 }
 
 async function suggestFolders() {
-  const folders = await call("GET", "folders", { query: { containing: filters.folder.value } });
-  $("#folder-names").replaceChildren(...folders.map((value) => el("option", { value })));
+  const containing = filters.folder.value;
+  const folders = await call("GET", "folders", { query: { containing } });
+  if (containing === filters.folder.value) $("#folder-names").replaceChildren(...folders.map((value) => el("option", { value })));
   return folders;
 }
 
