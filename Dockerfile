@@ -3,6 +3,7 @@
 FROM python:3.12-slim AS base
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 ENV SCENESEEK_HOME=/data SCENESEEK_STORE_URL=/store NUMBA_CACHE_DIR=/data/cache/numba TRITON_CACHE_DIR=/data/cache/triton
+ENV HF_HOME=/data/cache/huggingface
 RUN python -m venv /opt/venv \
     && useradd --create-home --uid 10001 sceneseek \
     && install -d -o sceneseek -g sceneseek /data /store
@@ -21,14 +22,14 @@ RUN apt-get update \
 RUN pip install --constraint /tmp/constraints.txt torch
 # The two FAISS packages overwrite each other, so one is swapped for the other.
 RUN --mount=type=bind,target=/source,rw \
-    pip install --constraint /tmp/constraints.txt "/source[camera,postgres,s3,dask]" \
+    pip install --constraint /tmp/constraints.txt "/source[camera,words,postgres,s3,dask]" \
     && pip uninstall -y faiss-cpu \
-    && pip install "faiss-gpu>=1.15"
+    && pip install --constraint /tmp/constraints.txt faiss-gpu
 USER sceneseek
 
 FROM base AS cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --constraint /tmp/constraints.txt --index-url "$TORCH_INDEX" torch
+RUN pip install --constraint /tmp/constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
 RUN --mount=type=bind,target=/source,rw \
-    pip install --constraint /tmp/constraints.txt "/source[camera,postgres,s3,dask]"
+    pip install --constraint /tmp/constraints.txt "/source[camera,words,postgres,s3,dask]"
 USER sceneseek

@@ -1,60 +1,152 @@
-"""Sets sceneseek up in .venv, once, and runs it. Needs only Python 3.11 or later.
+"""Sets sceneseek up in .venv, once, and runs it. It needs only Python 3.11 to 3.15.
 
 python run.py serve FOLDER      or any other sceneseek command
 python run.py test              with any of pytest's arguments
+python run.py faiss gpu         runs shortlists on an NVIDIA GPU too; `faiss cpu` undoes it
 """
+
+from __future__ import annotations  # so that an older Python gets as far as being told
 
 import hashlib
 import os
+import platform
 import signal
 import subprocess
 import sys
+import sysconfig
+import urllib.request
 import venv
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent
 ENVIRONMENT = PROJECT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+GPU_FAISS = ENVIRONMENT / "wants-faiss-gpu"
 EXTRAS = {"test": "dev", "evaluate": "camera,research", "train": "camera,train", "enable": "camera,words"}
+TORCH_INDEX = "https://download.pytorch.org/whl"
+
+
+def obstacle(python: tuple[int, ...], system: str, machine: str, release: str) -> str | None:
+    """Why a machine lacks the wheels that sceneseek needs, if it does. `release` is that of macOS or of glibc."""
+    version = tuple(int(part) for part in release.split(".")[:2] if part.isdigit())
+    if not (3, 11) <= python <= (3, 15):
+        return f"it needs Python 3.11 to 3.15, and this is {python[0]}.{python[1]}"
+    if system == "darwin" and machine != "arm64":
+        return "PyTorch and numba have no builds for Intel Macs, nor for an Intel Python on Apple silicon"
+    if system == "darwin":
+        return None if version >= (14,) else f"PyTorch needs macOS 14 or later, and this is {release}"
+    if system == "win32" and python >= (3, 15):
+        return "FAISS has no build for Python 3.15 on Windows: use Python 3.14"
+    if (system, machine) not in (("win32", "amd64"), ("linux", "x86_64"), ("linux", "aarch64")):
+        return f"PyTorch, FAISS and numba have no builds for {system} on {machine}"
+    return "PyTorch needs a Linux with glibc 2.28 or later" if system == "linux" and version < (2, 28) else None
+
+
+def torch_build(gpus: str) -> str:
+    """The build that suits the first GPU that nvidia-smi lists, by its driver and compute capability."""
+    try:
+        driver, capability = gpus.splitlines()[0].split(",")
+        major, level = int(driver.partition(".")[0]), float(capability)
+    except (IndexError, ValueError):
+        return "cpu"
+    if major >= 580 and level >= 7.5:
+        return "cu130"
+    return "cu126" if major >= 560 and 5 <= level <= 9 else "cpu"
+
+
+def output(*command: str | Path) -> str:
+    """What a command prints; nothing if it is absent or fails."""
+    try:
+        return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=60)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def pip(*arguments: str) -> bool:
+    locked = ["--constraint", "constraints.txt"] if arguments[0] == "install" else []
+    return not subprocess.call([PYTHON, "-m", "pip", *arguments, *locked], cwd=PROJECT, stdout=sys.stderr)
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def make_environment() -> None:
+    """One that has no pip, or that another Python made, is made again."""
+    if output(PYTHON, "-c", "import pip, sys; print(sys.version)").strip() == sys.version:
+        return
+    if any(ENVIRONMENT.glob("*")) and not (ENVIRONMENT / "pyvenv.cfg").exists():
+        sys.exit(f"{ENVIRONMENT} is not a Python environment: move it away.")
+    wanted_gpu = GPU_FAISS.exists()
+    try:
+        venv.create(ENVIRONMENT, clear=True, with_pip=True, symlinks=os.name != "nt")
+    except (subprocess.CalledProcessError, SystemExit):
+        sys.exit("This Python cannot make an environment with pip. On Debian or Ubuntu: sudo apt install python3-venv")
+    if wanted_gpu:
+        GPU_FAISS.touch()
+
+
+def install_torch() -> None:
+    """PyPI has one build for each system: with 3 GB of CUDA on Linux, and with none on Windows."""
+    if sys.platform == "darwin":
+        return
+    build = torch_build(output("nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"))
+    try:
+        urllib.request.urlopen(f"{TORCH_INDEX}/{build}/torch/", timeout=3).close()
+    except OSError:
+        say("PyTorch's own index cannot be reached, so torch comes from pip's usual sources.")
+        return
+    say(f"Installing PyTorch's {build} build.")
+    if not pip("install", "--no-deps", "--index-url", f"{TORCH_INDEX}/{build}", "torch"):
+        say("That build could not be installed, so torch comes from pip's usual sources.")
+
+
+def install_faiss(kind: str) -> bool:
+    """The two packages have the same files, so both go before either comes."""
+    pip("uninstall", "--yes", "faiss-cpu", "faiss-gpu")
+    return pip("install", f"faiss-{kind}")
 
 
 def install(extras: str) -> None:
     """Unless it has been done for these requirements, in this place."""
     requirements = (PROJECT / "pyproject.toml").read_bytes() + (PROJECT / "constraints.txt").read_bytes()
     digest = hashlib.sha256(requirements + os.fsencode(PROJECT)).hexdigest()[:12]
-    if any((ENVIRONMENT / f"installed-{name}-{digest}").exists() for name in (extras, "dev")):
+    if PYTHON.exists() and any((ENVIRONMENT / f"installed-{name}-{digest}").exists() for name in (extras, "dev")):
         return
-    print(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    command = [
-        str(PYTHON),
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--constraint",
-        "constraints.txt",
-        "--editable",
-        f".[{extras}]",
-    ]
-    if subprocess.call(command, cwd=PROJECT, stdout=sys.stderr):
+    machine = sysconfig.get_platform().rpartition("-")[2] if os.name == "nt" else platform.machine()
+    release = platform.mac_ver()[0] or platform.libc_ver()[1]
+    if reason := obstacle(sys.version_info[:2], sys.platform, machine, release):
+        sys.exit(f"sceneseek cannot be installed here: {reason}.")
+    say(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.")
+    make_environment()
+    install_torch()
+    if not pip("install", "--editable", f".[{extras}]") or (GPU_FAISS.exists() and not install_faiss("gpu")):
         sys.exit("The installation failed.")
     (ENVIRONMENT / f"installed-{extras}-{digest}").touch()
 
 
+def choose_faiss(arguments: list[str]) -> None:
+    if arguments not in (["gpu"], ["cpu"]):
+        sys.exit("Say which: python run.py faiss gpu, or python run.py faiss cpu")
+    GPU_FAISS.unlink(missing_ok=True)
+    install("camera")
+    if not install_faiss(arguments[0]):
+        install_faiss("cpu")
+        sys.exit("That failed, and FAISS stays on the CPU. faiss-gpu is built for Linux on x86-64 only.")
+    if arguments == ["gpu"]:
+        GPU_FAISS.touch()
+
+
 def main(arguments: list[str]) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("sceneseek needs Python 3.11 or later.")
     first = arguments[0] if arguments else ""
+    if first == "faiss":
+        choose_faiss(arguments[1:])
+        return
     install(EXTRAS.get(first, "camera"))
     if first == "test":
         os.chdir(PROJECT)
-    command = [
-        str(PYTHON),
-        "-m",
-        *(["pytest", "-n", "2", *arguments[1:]] if first == "test" else ["sceneseek", *arguments]),
-    ]
+    module = ["pytest", "-n", "2", *arguments[1:]] if first == "test" else ["sceneseek", *arguments]
+    command = [str(PYTHON), "-m", *module]
     if os.name != "nt":
         os.execv(PYTHON, command)  # so that signals reach the server itself
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the console sends Ctrl+C to the child too

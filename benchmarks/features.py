@@ -14,6 +14,7 @@ SEARCHES = {
     "blend": {}, "layout": {"mode": "layout"}, "structure": {"mode": "structure"}, "crop": {"crop": "0.1,0.1,0.7,0.7"},
     "mirror": {"mirror": True}, "mask": {"mask": "0,1,2,3,4,5,6,7,8,9,10,11"}, "collapse": {"collapse": True, "k": 40},
     "filter": {"min_width": 100}, "page 5 of 40": {"k": 40, "offset": 160},
+    "paint": {"paint": "....ss" * 6}, "keyword": {"keyword": "1"}, "colour": {"colour": "#3a6fb0"},
 }  # fmt: skip
 
 
@@ -61,6 +62,14 @@ def _features(library, client, small, large):
         lambda id: client.post("/explain", data={"image_id": id, "match_id": 2}),
     )
     yield "list 100", ids, lambda id: library.page(cursor=id), lambda id: client.get("/images", params={"cursor": id})
+    for kind in ("csv", "zip", "xmp"):
+        yield (
+            f"download 100 as {kind}",
+            [list(range(start, start + 100)) for start in range(1, 500, 100)],
+            lambda ids, k=kind: list(getattr(library, f"export_{k}")(map(library.image, ids))),
+            lambda ids, k=kind: client.post(f"/export/{k}", data={"ids": ids}).raise_for_status(),
+        )
+    yield "purge, with nothing deleted", ids[:2], lambda _: library.purge(), lambda _: client.ok("POST", "/purge")
     yield "thumbnail", ids, library.thumbnail, lambda id: client.get(f"/images/{id}/thumbnail")
     yield (
         "tag",
@@ -84,6 +93,7 @@ def features(data):
                 report(
                     f"{size}: {name}, HTTP", median_ms(over_http, inputs), "ms", median_ms(in_python, inputs), "Python"
                 )
+            report(f"{size}: embed 1,000 photos, Python", seconds(library.embed, data.paths[:1000]), "s")
         (data.work / "notes.csv").write_text("id,note\n" + "".join(f"{id},x\n" for id in range(1, 1001)))
         commands = [
             ["--help"],
@@ -92,15 +102,20 @@ def features(data):
             ["annotate", data.work / "notes.csv"],
             ["duplicates"],
             ["doctor"],
+            ["purge"],
         ]
         with _scratch(data) as scratch:
-            for arguments in [*commands, ["export", scratch / "export"], ["backup", scratch / "backup.zip"]]:
+            commands += [["export", scratch / "export"], ["export-xmp", scratch / "picks.zip"]]
+            for arguments in [*commands, ["backup", scratch / "backup.zip"]]:
                 report(f"{size}: sceneseek {arguments[0]}", seconds(command, settings, *arguments), "s")
             report(
                 f"{size}: sceneseek restore",
                 seconds(command, {"home": scratch / "restored"}, "restore", scratch / "backup.zip"),
                 "s",
             )
+    for model in ("classic", "default"):
+        taken = seconds(command, {"home": little}, "reindex", "--model", model)
+        report(f"1,000 images: sceneseek reindex --model {model}", taken, "s")
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
 """Figures of quality that `sceneseek evaluate` does not give.  python -m benchmarks.quality STUDY FOLDER"""
 
 import argparse
+import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch.nn.functional as F
+from PIL import Image
 
 from benchmarks.measure import report, seconds
 from sceneseek.imaging.canvas import Canvas
@@ -78,6 +81,48 @@ def duplicates(folder):
             report(f"    {name}", found.count(name) / len(pictures))
 
 
+def empty(folder):
+    """How many of the top ten for an empty half are in the calmest fifth there, by Sobel edges in FOLDER's photos."""
+    from skimage.filters import sobel
+
+    from sceneseek import Library
+
+    halves = {"top": np.s_[:3], "bottom": np.s_[3:], "left": np.s_[:, :3], "right": np.s_[:, 3:]}
+    with tempfile.TemporaryDirectory() as home, Library(home) as library:
+        library.index(folder)
+        edges = {}
+        for image in library.images():
+            gray = np.asarray(Image.open(folder / image.name).convert("L").resize((192, 192)))
+            edges[image.id] = sobel(gray).reshape(6, 32, 6, 32).mean((1, 3))
+        for name, half in halves.items():
+            paint = np.full((6, 6), ".")
+            paint[half] = "e"
+            fifth = np.quantile([cells[half].mean() for cells in edges.values()], 0.2)
+            found = library.search(paint="".join(paint.ravel()))
+            report(f"An empty {name} half: calm results", sum(edges[each.id][half].mean() <= fifth for each in found))
+
+
+def words(folder):
+    """Results in the class, of ten. FOLDER holds 15-Scene's classes, and ten photos of each are the examples."""
+    from sceneseek import Library
+
+    with tempfile.TemporaryDirectory() as home, Library(home) as library:
+        library.index(folder)
+        library.enable_words()
+        for kind in sorted(path.name for path in folder.iterdir()):
+            text, own = re.sub("(?<=.)(?=[A-Z])", " ", kind).lower(), list(library.images(folder=kind))[::20][:10]
+            searches = {
+                "alone": [library.search(text=text)],
+                "with an example from any class": [library.search(1 + 440 * n, text=text) for n in range(10)],
+                "with different_subject": [library.search(image, different_subject=True) for image in own],
+            }
+            for name, results in searches.items():
+                names = [match.name for matches in results for match in matches]
+                report(
+                    f"{text}, {name}", 10 * np.mean([each.startswith(f"{kind}/") for each in names]), f"of {len(names)}"
+                )
+
+
 def solvers(folder):
     """L-BFGS against the default solvers, on FOLDER's photos. Learning gets 5 passes over them."""
     from sceneseek.research.training.layout import train_layout
@@ -119,7 +164,7 @@ def solvers(folder):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (dinov2, dinov2_others, duplicates, solvers)}
+    studies = {study.__name__: study for study in (dinov2, dinov2_others, duplicates, empty, words, solvers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("folder", type=Path)

@@ -123,10 +123,12 @@ def counts(job):
 
 @contextlib.contextmanager
 def dask_cluster(count, **options):
-    """A scheduler's address, and its worker processes."""
+    """A scheduler's address, and the processes of its workers and then of itself."""
     port, loopback = free_port(), ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     address = f"tcp://127.0.0.1:{port}"
     with contextlib.ExitStack() as stack:
-        stack.enter_context(process(["-m", "dask", "scheduler", "--port", port, *loopback], port, **options))
+        scheduler = stack.enter_context(
+            process(["-m", "dask", "scheduler", "--port", port, *loopback], port, **options)
+        )
         worker = ["-m", "dask", "worker", address, "--nthreads", 1, "--no-nanny", *loopback]
-        yield address, [stack.enter_context(process(worker, None, **options)) for _ in range(count)]
+        yield address, [stack.enter_context(process(worker, None, **options)) for _ in range(count)] + [scheduler]

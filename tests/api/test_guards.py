@@ -1,3 +1,5 @@
+import http.client
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -141,7 +143,14 @@ def test_an_oversized_body_is_refused_before_it_is_sent(serve, path, size):
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\n"
             f"Content-Type: multipart/form-data; boundary=x\r\nContent-Length: {size}\r\n\r\n".encode()
         )
-        assert connection.recv(12) == b"HTTP/1.1 413"
+        with http.client.HTTPResponse(connection) as response:
+            response.begin()
+            assert (response.status, "limited to" in json.load(response)["detail"]) == (413, True)
+
+
+def test_too_many_files_give_413(serve):
+    response = serve().post("/index", files=[("files", ("a", b""))] * 10_001)
+    assert (response.status_code, "10,000 files" in response.json()["detail"]) == (413, True)
 
 
 def test_exhaustive_searches_starve_nobody_and_overload_gets_503(serve, monkeypatch):

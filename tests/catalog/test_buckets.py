@@ -87,6 +87,12 @@ def test_a_prefix_is_indexed_incrementally(bucket, library):
     assert (counts(job), job.missing) == ((0, 1, 0), 1)
 
 
+def test_a_key_with_two_slashes_is_reported(bucket, library):
+    bucket.pipe({"bucket/photos/a.jpg": jpeg(1), "bucket/photos/x//b.jpg": jpeg(2)})
+    [failure] = library.failures(library.index("s3://bucket/photos").id)
+    assert (failure.name, "//" in failure.reason) == ("x//", True)
+
+
 def test_a_missing_bucket_is_named(bucket, open_library):
     with pytest.raises(SceneseekError, match="s3://absent"):
         open_library(store_url="s3://absent/store")

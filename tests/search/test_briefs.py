@@ -94,7 +94,8 @@ def test_a_keyword_is_text_in_the_name_tags_or_caption_and_follows_changes(libra
     library.update(1, remove_tags=["Москва"])
     library.delete(2)
     library.close()
-    assert names((again := open_library()).images(keyword="моск")) == []
+    again = open_library()
+    assert names(again.images(keyword="моск")) == []
     assert names(again.images(keyword="café", state="deleted")) == ["middle.jpg"]
     first = again.page(keyword=".JPG", limit=20, order="newest")
     assert [len(first.items), len(again.page(keyword=".jpg", cursor=first.next, order="newest").items)] == [20, 3]

@@ -29,7 +29,6 @@ def page(browser):
     ) as context:
         page, problems = context.new_page(), []
         page.allowed = []
-        page.set_default_timeout(12000)  # TMP
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on(

@@ -5,7 +5,7 @@ import zipfile
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-expect.set_options(timeout=int(__import__("os").environ.get("T", 30_000)))
+expect.set_options(timeout=30_000)
 
 SEND = """([type, name, bytes]) => {
   const data = new DataTransfer();

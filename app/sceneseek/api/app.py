@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import mimetypes
 from collections.abc import AsyncIterator
 from importlib import metadata, resources
 
@@ -9,12 +10,15 @@ import anyio.to_thread
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from sceneseek.api import images, jobs, problems, reference, search, service
 from sceneseek.api.access import Access, Guard
 from sceneseek.api.traffic import MAX_IN_FLIGHT, Traffic
 from sceneseek.library import Library
 from sceneseek.schemas.limits import MAX_QUERY_BYTES, MAX_UPLOAD_FILES
+
+PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(library: Library) -> FastAPI:
@@ -37,7 +41,6 @@ def create_app(library: Library) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         lifespan=lifespan,
-        max_body_size=MAX_QUERY_BYTES,
         form_limits={"max_files": MAX_UPLOAD_FILES, "max_fields": MAX_UPLOAD_FILES},
         responses=problems.RESPONSES,
         exception_handlers=problems.HANDLERS,
@@ -46,7 +49,11 @@ def create_app(library: Library) -> FastAPI:
     for module in (search, jobs, images, service):
         app.include_router(module.router)
     reference.leave_options_blank(app)
+    for ending, media_type in PAGE_TYPES.items():  # Windows may have others in its registry, which browsers refuse
+        mimetypes.add_type(media_type, ending)
     app.mount("/assets", StaticFiles(directory=str(resources.files("sceneseek") / "web")))
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_QUERY_BYTES)
+    app.add_middleware(problems.TooLargeAsJson)
     app.add_middleware(Guard, access=app.state.access)
     app.add_middleware(Traffic)
     return app

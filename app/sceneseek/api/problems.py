@@ -8,10 +8,13 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sceneseek import errors
 from sceneseek.imaging.locations import display, is_disk_full
+from sceneseek.schemas.limits import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from sceneseek.schemas.requests import describe
 
 STATUS: dict[type[Exception], int] = {
@@ -24,6 +27,7 @@ STATUS: dict[type[Exception], int] = {
     errors.DiskFullError: 507,
     errors.SceneseekError: 422,
 }
+TOO_LARGE = f"a request is limited to {MAX_QUERY_BYTES // 2**20} MiB, or {MAX_UPLOAD_BYTES // 2**30} GiB for /index"
 
 
 class Problem(BaseModel):
@@ -47,7 +51,31 @@ async def _unparsed(request: Request, error: HTTPException) -> Response:
     """FastAPI calls anything that stops it reading a form a bad request, even a disk that has no room for it."""
     if is_disk_full(error.__cause__):
         return problem(507, "the disk of the server's temporary folder is full")
+    if error.status_code == 413:
+        return problem(413, TOO_LARGE)
+    if error.detail.startswith("Too many"):
+        return problem(413, f"a request is limited to {MAX_UPLOAD_FILES:,} files, and as many other fields")
     return await http_exception_handler(request, error)
+
+
+class TooLargeAsJson:
+    """Starlette refuses an oversized request in plain text, whatever the application has answered."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        replaced = False
+
+        async def replacing(message: Message) -> None:
+            nonlocal replaced
+            if message.get("status") == 413 and Headers(scope=message)["content-type"].startswith("text/plain"):
+                replaced = True
+                await problem(413, TOO_LARGE)(scope, receive, send)
+            elif not replaced:
+                await send(message)
+
+        await self._app(scope, receive, replacing)
 
 
 HANDLERS: dict[Any, Callable[..., Any]] = {

@@ -14,6 +14,7 @@ from sceneseek.schemas.requests import MASK_CELLS
 Json = dict[str, Any]
 
 FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+WHOLE_FRAME = {"crop": "0,0,1,1", "mask": ",".join(map(str, range(MASK_CELLS)))}  # these cannot be blank
 
 
 class JsonRoute(APIRoute):
@@ -45,8 +46,7 @@ def leave_options_blank(app: FastAPI) -> None:
                 name = content["schema"]["$ref"].rpartition("/")[2]
                 for field, schema in document["components"]["schemas"][name]["properties"].items():
                     _blank(schema)
-                    if field == "mask":  # which cannot be blank
-                        schema["example"] = ",".join(map(str, range(MASK_CELLS)))
+                    schema.update({"example": WHOLE_FRAME[field]} if field in WHOLE_FRAME else {})
 
 
 def _blank(schema: Json) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 from importlib import resources
 
+import anyio.to_thread
 import prometheus_client
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
@@ -16,6 +17,7 @@ from sceneseek.schemas.records import Health, Record
 
 router = APIRouter(tags=["service"], dependencies=[KEY])
 
+HEALTH_SECONDS = 3
 POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -64,12 +66,12 @@ def _set_cookie(request: Request, response: Response, value: str, seconds: int) 
 
 
 @router.get("/health", response_model_exclude_none=True)
-def health(request: Request, library: TheLibrary) -> Health:
-    """Liveness. Without the key, or while the database is away, it has only `status`."""
-    try:
-        return library.health() if request.state.role else Health()
-    except UnavailableError:
-        return Health()
+async def health(request: Request, library: TheLibrary) -> Health:
+    """Liveness. Without the key, or while the database is away or slow, it has only `status`."""
+    if request.state.role:
+        with contextlib.suppress(UnavailableError), anyio.move_on_after(HEALTH_SECONDS):
+            return await anyio.to_thread.run_sync(library.health, abandon_on_cancel=True)
+    return Health()
 
 
 @router.get("/ready")

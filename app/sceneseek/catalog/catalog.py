@@ -1,12 +1,12 @@
 """A library's database and file store, opened together, and the clean-ups that must keep the two in step."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
 from sceneseek.catalog import chores, contents, jobs
 from sceneseek.catalog.database import Database, batched
-from sceneseek.catalog.store import Store
+from sceneseek.catalog.store import FileKind, Store
 from sceneseek.catalog.tables import library
 from sceneseek.errors import UnavailableError
 from sceneseek.settings import Settings
@@ -54,9 +54,10 @@ class Catalog:
         for some in batched(hashes, ERASED_AT_ONCE):
             with self.database.write() as write:
                 unneeded = contents.unneeded_originals(write, [name[:64] for name in some])
-                for name in some:
-                    if name[:64] in unneeded:
-                        self.store.remove("originals", name)
+                self._remove("originals", (name for name in some if name[:64] in unneeded))
+
+    def _remove(self, kind: FileKind, names: Iterable[str]) -> None:
+        self.store.each(lambda name: self.store.remove(kind, name), names)
 
     def strays(self) -> tuple[set[str], set[str]]:
         """The names of the stored originals, and of the thumbnails, that nothing needs."""
@@ -80,8 +81,7 @@ class Catalog:
             jobs.forget_spent_labels(write)
         originals, thumbnails = self.strays()
         self.remove_originals({*originals, *released})
-        for name in {*thumbnails, *unused}:
-            self.store.remove("thumbnails", name)
+        self._remove("thumbnails", {*thumbnails, *unused})
         with self.database.write() as write:
             chores.finish(write, "sweep")
 

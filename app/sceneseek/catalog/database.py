@@ -14,15 +14,19 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text, update
+from sqlalchemy import URL, Connection, Engine, exc, make_url, text, update
 
-from sceneseek.catalog import tables
+from sceneseek.catalog import sqlite, tables
 from sceneseek.errors import DatabaseDownError, DiskFullError, InvalidRequestError, MissingExtraError
 
 __all__ = ["Connection", "Database", "Write", "batched"]  # other packages pass connections on, and build no SQL
 
 log = logging.getLogger(__name__)
 
+ADVICE = {  # by Postgres's code for an error
+    "25006": ". It is read-only: connect to the primary, with a role that may write",
+    "42501": ". Make this role the database's owner, or GRANT it CREATE ON SCHEMA public and the use of its tables",
+}
 MIGRATION_LOCK = 0x5CE9E5EE
 NEXT_REVISION = (
     update(tables.library)
@@ -69,8 +73,14 @@ class Database:
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Write]:
-        with self._writer, self._exclusive() as connection:
-            yield Write(connection, *connection.execute(NEXT_REVISION).one())
+        if self.is_sqlite:
+            with self._writer, self._exclusive() as connection:
+                yield Write(connection, *connection.execute(NEXT_REVISION).one())
+            return
+        from sceneseek.catalog import postgres
+
+        with self._writer, self._transaction(postgres.BEGIN_WRITE) as connection:
+            yield Write(connection, *postgres.take_write_lock(connection, NEXT_REVISION))
 
     def version(self) -> str | None:
         """The schema that the database has; None if it is new."""
@@ -131,11 +141,11 @@ class Database:
             cause = " ".join(str(error.orig).split())
             if "disk is full" in cause or "No space left" in cause:
                 raise DiskFullError("the database's disk is full") from None
-            if (
-                type(error) not in (exc.OperationalError, exc.InterfaceError, exc.DatabaseError)
-                and not error.connection_invalidated
-            ):
+            advice = ADVICE.get(getattr(error.orig, "sqlstate", None) or "", "")
+            is_outage = type(error) in (exc.OperationalError, exc.InterfaceError, exc.DatabaseError)
+            if not (advice or is_outage or error.connection_invalidated):
                 raise
+            cause = str(error.orig).splitlines()[0] + advice if advice else cause
             raise DatabaseDownError(f"the database {self.engine.url.set(query={})} cannot be used: {cause}") from None
 
 
@@ -159,25 +169,13 @@ def _connect(address: str | URL) -> Engine:
         "pool_use_lifo": True,
     }
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        engine = create_engine(url, connect_args={"timeout": 120}, **options)
-        event.listen(engine, "connect", _configure_sqlite)
-        return engine
+        return sqlite.connect(url, **options)
     if url.get_backend_name() not in ("postgresql", "postgres") or "@" in (url.host or ""):
         raise InvalidRequestError(
             "SCENESEEK_DATABASE_URL must name a SQLite file or a Postgres database, with any @ in its password as %40"
         )
-    postgres = {"connect_timeout": 5, "prepare_threshold": None}  # or plans for small tables outlive them
     try:
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"), connect_args=postgres, pool_pre_ping=True, **options
-        )
+        from sceneseek.catalog import postgres
     except ImportError:
         raise MissingExtraError("Postgres", "postgres") from None
-
-
-def _configure_sqlite(connection: Any, _: Any) -> None:
-    # The page size takes effect in a new file. Smaller pages would be left half empty by the codes of most signals.
-    connection.executescript(
-        "PRAGMA page_size=8192; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
-        "PRAGMA journal_size_limit=67108864"
-    )
+    return postgres.connect(url, **options)

@@ -2,16 +2,15 @@
 
 import contextlib
 import errno
-import functools
 import io
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, BinaryIO, Literal, cast
+from typing import IO, BinaryIO, Literal, TypeVar, cast
 
 from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
 from sceneseek.imaging.folders import STORE_MARKER
@@ -22,8 +21,11 @@ HISTORY = "sceneseek-history"
 STORED_FILE = re.compile(r"(originals|thumbnails)/(?:[0-9a-f]{2}/)?([0-9a-f]{64})$")  # in a store or a backup
 OWN_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.part)?")
 END_OF_JPEG = b"\xff\xd9"
-WRITERS = 8
+AT_ONCE = 16  # calls
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Store:
@@ -44,9 +46,14 @@ class Store:
 
     def put_all(self, kind: FileKind, sources: Mapping[str, IO[bytes] | bytes]) -> None:
         """Side by side where each would wait, for a bucket or for the disk to flush."""
-        with ThreadPoolExecutor(WRITERS) as threads:
-            each = map if self._local and kind == "thumbnails" else threads.map
-            list(each(functools.partial(self.put, kind), sources, sources.values()))
+        self.each(lambda sha256: self.put(kind, sha256, sources[sha256]), sources, waits=kind == "originals")
+
+    def each(self, function: Callable[[Item], Result], items: Iterable[Item], waits: bool = False) -> list[Result]:
+        """`map` for calls on this store: side by side for a bucket, or if each `waits` even on a local disk."""
+        if self._local and not waits:
+            return list(map(function, items))
+        with ThreadPoolExecutor(AT_ONCE) as threads:
+            return list(threads.map(function, items))
 
     def open(self, kind: FileKind, sha256: str) -> BinaryIO:
         with self._explained():

@@ -105,7 +105,9 @@ class Walk:
             entries = locations.file_system(location).ls(location, detail=True)
         for entry in entries:
             name = entry["name"].rpartition("/")[2]
-            if name and not self.excluded(folder.path + name):
+            if not name and entry["type"] == "directory":
+                folder.problems["/"] = OSError("keys with // in them cannot be indexed: rename them")
+            elif name and not self.excluded(folder.path + name):
                 if entry["type"] == "directory":
                     subfolders.append(name)
                 else:

@@ -32,7 +32,7 @@ def file_system(location: str) -> Any:
     if not is_remote(location):
         return fsspec.filesystem("file")
     try:
-        patience = {"connect_timeout": 5, "retries": {"max_attempts": 1}}
+        patience = {"connect_timeout": 5, "retries": {"max_attempts": 1}, "max_pool_connections": 32}
         return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=patience)
     except ImportError:
         raise MissingExtraError("s3://", "s3") from None

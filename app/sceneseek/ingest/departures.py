@@ -13,6 +13,7 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.fingerprint import directions
 from sceneseek.ingest.edits import is_edit, taken_together
 from sceneseek.jobs.context import JobContext
+from sceneseek.runtime.workers import faiss_on_one_core
 
 BATCH = 200  # images in one transaction
 CANDIDATES = 3  # for each file that may have been renamed and edited
@@ -39,7 +40,8 @@ def _edits(job: JobContext, left: list[FileRow], arrived: list[FileRow]) -> Iter
     if not few:
         return
     vectors = [directions(traits[row.content_id].fingerprint for row in rows) for rows in (few, many)]
-    distances, nearest = faiss.knn(*vectors, min(CANDIDATES, len(many)))
+    with faiss_on_one_core():
+        distances, nearest = faiss.knn(*vectors, min(CANDIDATES, len(many)))
     by_time = {traits[row.content_id].taken: row for row in many}  # which finds a crop that looks quite different
     for n in distances[:, 0].argsort():
         job.check_stopping()

@@ -55,11 +55,9 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
     with catalog.database.write() as write:
         jobs.advance(write, lease, total=0 if archive_id else sum(not row.archive for row in rows))
         uploads.add(write, lease.job_id, rows, archive_id)
-    lacking = {
-        row.sha256: upload.file
-        for upload, row in zip(files, rows, strict=True)
-        if catalog.store.size("originals", row.sha256) != row.size  # which also mends one that was cut short
-    }
+    sizes = catalog.store.each(lambda row: catalog.store.size("originals", row.sha256), rows)
+    # By size, which also mends one that was cut short.
+    lacking = {row.sha256: each.file for each, row, size in zip(files, rows, sizes, strict=True) if size != row.size}
     catalog.store.put_all("originals", lacking)
 
 

@@ -8,9 +8,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import IO
-
-import inflate64
+from importlib.util import find_spec
+from typing import IO, Any
 
 UTF8_FLAG = 0x800
 UNICODE_PATH = 0x7075  # an extra field
@@ -44,7 +43,7 @@ def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[b
     del packed.CRC
     with zipped.open(packed) as stream, tempfile.SpooledTemporaryFile(2**22) as unpacked:
         if info.compress_type == DEFLATE64:
-            blocks = map(inflate64.Inflater().inflate, iter(functools.partial(stream.read, 2**12), b""))
+            blocks = map(_inflater().inflate, iter(functools.partial(stream.read, 2**12), b""))
         else:
             blocks = map(bytes, iter(functools.partial(bz2.BZ2File(stream).read, 2**20), b""))
         checksum = 0
@@ -56,3 +55,11 @@ def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[b
             raise zipfile.BadZipFile("it fails its checksum")
         unpacked.seek(0)
         yield unpacked
+
+
+def _inflater() -> Any:
+    if not find_spec("inflate64"):  # which has no wheels for Python 3.15
+        raise NotImplementedError("Deflate64 needs the package inflate64: install it, or unpack the zip first")
+    import inflate64
+
+    return inflate64.Inflater()

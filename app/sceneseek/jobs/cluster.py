@@ -1,10 +1,12 @@
 """Runs `extract` on the workers of a Dask cluster. They read the files themselves, and need no database."""
 
+import contextlib
 import logging
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
 import distributed
@@ -20,7 +22,7 @@ from sceneseek.signals.encoder import CPU_BATCH, Encoder
 from sceneseek.signals.weights import FORMAT, Weights
 from sceneseek.signals.words import WordChoice
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS, ANSWER_SECONDS = 5, 15
 WORKER_SECONDS = 30  # for the first to join
 
 Result = TypeVar("Result")
@@ -76,21 +78,37 @@ class ClusterExtractor:
     def __init__(self, address: str, store: str, local: LocalExtractor) -> None:
         self._address, self._store, self._local = address, store, local
         self._client: distributed.Client | None = None
-        self._lock = threading.Lock()
+        self._lock, self._had_workers = threading.Lock(), time.monotonic()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters arrives as an exception
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
-        with self._lock:
-            try:
-                if self._client is None or self._client.status != "running":
-                    self._client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
-                self._client.register_plugin(EncoderPlugin(model))  # each time, since the scheduler may have restarted
-                self._client.wait_for_workers(1, WORKER_SECONDS)
-                return 2 * CPU_BATCH, 2 * sum(self._client.nthreads().values())
-            except (OSError, ValueError, ImportError) as error:
-                raise UnavailableError(
-                    f"the Dask scheduler {self._address} cannot be used: {str(error).splitlines()[0]}"
-                ) from None
+        with self._lock, self._explained():
+            if self._client is None or self._client.status != "running":
+                self._client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._threads()  # first, since what follows would wait for a frozen scheduler
+            self._client.register_plugin(EncoderPlugin(model))  # each time, since the scheduler may have restarted
+            self._client.wait_for_workers(1, WORKER_SECONDS)
+            return 2 * CPU_BATCH, 2 * self._threads()
+
+    def check(self) -> None:
+        with self._explained():
+            if self._threads():
+                self._had_workers = time.monotonic()
+            elif time.monotonic() > self._had_workers + WORKER_SECONDS:
+                raise OSError(f"it has had no worker for {WORKER_SECONDS} seconds")
+
+    def _threads(self) -> int:
+        if not (self._client and self._client.status == "running" and self._client.scheduler):
+            raise OSError("the connection to it is lost")
+        return sum(self._client.sync(self._client.scheduler.ncores, callback_timeout=ANSWER_SECONDS).values())
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, ImportError, RuntimeError, CancelledError) as error:
+            cause = str(error).partition("\n")[0] or "it does not answer"
+            raise UnavailableError(f"the Dask scheduler {self._address} cannot be used: {cause}") from None
 
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]:
         if not locations.is_remote(self._store) and any(locations.below(file.location, self._store) for file in files):
@@ -102,7 +120,11 @@ class ClusterExtractor:
 
     def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         assert self._client
-        future: Future[Result] = self._client.get_executor(pure=False).submit(function, *arguments)
+        self._had_workers = time.monotonic()
+        with self._explained():
+            if self._client.status != "running":
+                raise OSError("the connection to it is lost")
+            future: Future[Result] = self._client.get_executor(pure=False).submit(function, *arguments)
         return future
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from sceneseek.catalog import codes
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.models import StoredModel
 from sceneseek.catalog.store import Store
+from sceneseek.errors import UnavailableError
 from sceneseek.jobs.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
@@ -42,6 +43,9 @@ class Extractor(Protocol):
 
     def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
         """The image-text model's vectors."""
+
+    def check(self) -> None:
+        """Raise if the tasks that are under way can no longer end."""
 
     def close(self) -> None: ...
 
@@ -77,14 +81,21 @@ class LocalExtractor:
 
         return self._workers.submit(task)
 
+    def check(self) -> None:
+        pass
+
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
 
 
-def result_of(future: Future[Result], check: Callable[[], None]) -> Result:
+def result_of(future: Future[Result], extractor: Extractor, check: Callable[[], None]) -> Result:
     """Wait for a task. `check` is called every second meanwhile, and may raise to end the wait."""
-    while wait([future], 1).not_done:
+    while wait([future], 1).not_done and not future.cancelled():
         check()
+        extractor.check()
+    if future.cancelled():
+        check()
+        raise UnavailableError("the cluster has dropped this job's tasks: retry the job")
     return future.result()
 
 
@@ -115,7 +126,7 @@ def _by_task(
 
     def finished() -> list[tuple[Item, Outcome]]:
         store.check_room()
-        outcomes = result_of(pending[0][1], check)
+        outcomes = result_of(pending[0][1], extractor, check)
         done = list(zip(pending.popleft()[0], outcomes, strict=True))
         new = [outcome.content for _, outcome in done if outcome.content]
         store.put_all("thumbnails", {content.sha256: content.thumbnail for content in new})

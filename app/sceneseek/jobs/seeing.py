@@ -105,7 +105,7 @@ def _give_way(job: JobContext) -> None:
 
 
 def _record(job: JobContext, choice: WordChoice, contents: list[int], future: Future[list[bytes]]) -> None:
-    vectors = dict(zip(contents, result_of(future, job.check_stopping), strict=True))
+    vectors = dict(zip(contents, result_of(future, job.extractor, job.check_stopping), strict=True))
     with job.write() as write:
         words.add(write, choice, vectors)
         jobs.advance(write, job.lease, indexed=len(vectors))

@@ -1,21 +1,45 @@
 """The cores and the GPU that a process may use."""
 
-import os
+import functools
+import logging
+import warnings
 
+import joblib
 import torch
 
 from sceneseek.errors import InvalidRequestError
 
+log = logging.getLogger(__name__)
 
+
+@functools.cache
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, within any container's limit."""
+    return int(joblib.cpu_count())
+
+
+@functools.cache
+def has_usable_gpu() -> bool:
+    """torch finds a GPU even where it has no kernels for it, so one is tried."""
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always")
+        try:
+            if torch.cuda.is_available():
+                return bool(torch.ones(1, device="cuda").add(1).item())
+            cause: object = complaints[0].message if complaints else None  # as about an old driver
+        except RuntimeError as error:
+            cause = error
+    if cause:
+        log.warning(
+            "This build of torch cannot use the GPU, so the CPU is used: %s", str(cause).strip().splitlines()[0]
+        )
+    return False
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The device that a setting names. `auto` takes a GPU if there is one."""
+    """The device that a setting names. `auto` takes a GPU if there is one that works."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if has_usable_gpu() else "cpu"
     available = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
     if (name if name != "cuda" else "cuda:0") not in available:
         raise InvalidRequestError(f"there is no device {name!r} here: choose auto or {', '.join(available)}")

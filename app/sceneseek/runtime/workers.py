@@ -1,9 +1,10 @@
-"""Threads for the maths. Each runs torch and FAISS on one core, so that they do not fight over cores."""
+"""Threads for the maths. Each runs torch on one core, so that they do not fight over cores."""
 
+import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
@@ -49,7 +50,17 @@ def _helpers() -> Workers:
 def one_core() -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+
+
+@contextlib.contextmanager
+def faiss_on_one_core() -> Iterator[None]:
+    """Goes around every call of FAISS, whose limit is per calling thread. On macOS its own threads can crash."""
+    before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 if sys.platform == "darwin":  # where two OpenMP runtimes crash as soon as either starts a thread

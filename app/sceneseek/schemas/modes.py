@@ -1,4 +1,4 @@
-"""The search modes. The API, the command line, the page and the experiments all read them from here."""
+"""The search modes. The API, the command line and the experiments all read them from here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

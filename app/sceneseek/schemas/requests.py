@@ -44,10 +44,10 @@ def _storable(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return metadata
 
 
-def _has_area(crop: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+def _has_area(crop: tuple[float, float, float, float]) -> tuple[float, ...] | None:
     if not (crop[0] < crop[2] and crop[1] < crop[3]):
         raise ValueError("the crop is empty: it needs x0 < x1 and y0 < y1")
-    return crop
+    return None if crop == (0, 0, 1, 1) else crop
 
 
 def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -95,12 +95,12 @@ class Request(BaseModel):
     def _without_blanks(cls, fields: Any) -> Any:
         """A form's field that takes several values, and is left blank, arrives as one empty string.
 
-        An empty mask stays an error, since it could as well mean no cell as every cell.
+        An empty crop or mask stays an error, since it could as well mean nothing as everything.
         """
         if not isinstance(fields, dict):
             return fields
         blank = {name for name, value in fields.items() if type(value) is list and value == [""]}
-        return {name: value for name, value in fields.items() if name not in blank - {"mask"}}
+        return {name: value for name, value in fields.items() if name not in blank - {"crop", "mask"}}
 
 
 class Filters(Request):

@@ -19,7 +19,7 @@ from sceneseek.imaging.sameness import mismatch
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.fingerprinting import add_fingerprints
 from sceneseek.runtime.devices import cores
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import faiss_on_one_core, spread
 
 BATCH = 500
 CANDIDATES = 3  # for each picture, however many look like it, which keeps the time near linear
@@ -74,6 +74,7 @@ class Grouping:
         graph.hnsw.efConstruction = graph.hnsw.efSearch = EFFORT
         self._graph = faiss.IndexIDMap(graph)  # of the leaders, by content
 
+    @faiss_on_one_core()
     def add(self, contents: list[int]) -> None:
         with self._catalog.database.read() as connection:
             traits = fingerprints.read(connection, contents)
@@ -100,10 +101,14 @@ class Grouping:
 
     def _neighbours(self, ids: NDArray[np.int64], vectors: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:
         """For each content, the nearest leaders so far and the earlier ones in its batch, and how alike they are."""
-        parts = spread(lambda part: self._graph.search(_as_bytes(part), CANDIDATES), np.array_split(vectors, cores()))
+        parts = spread(self._nearest_leaders, np.array_split(vectors, cores()))
         distances, found = (np.vstack(each) for each in zip(*parts, strict=True))
         likeness = np.hstack([1 - distances / (2 * SCALE**2), np.tril(vectors @ vectors.T, -1)])
         return np.hstack([found, np.broadcast_to(ids, (len(ids), len(ids)))]), likeness
+
+    @faiss_on_one_core()
+    def _nearest_leaders(self, vectors: NDArray[np.float32]) -> Any:
+        return self._graph.search(_as_bytes(vectors), CANDIDATES)
 
     def _best_match(self, content: int, candidates: list[int]) -> int | None:
         """The candidate that a content is most exactly a copy of, if it is a copy of any."""

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 DEPTH = 2048  # the most that FAISS finds on a GPU
 
+_lock = threading.Lock()  # one for all copies, since they share their resources
+
 
 class GpuCopy:
     """Holds the sketches in float16. FAISS on a GPU ignores selectors, and is not safe for two threads even to read."""
@@ -17,10 +19,12 @@ class GpuCopy:
     def __init__(self, gpu: int, length: int) -> None:
         config = faiss.GpuIndexFlatConfig()
         config.device, config.useFloat16 = gpu, True
-        self._index, self._lock = faiss.GpuIndexFlatIP(_resources(), length, config), threading.Lock()
+        with _lock:
+            self._index = faiss.GpuIndexFlatIP(_resources(), length, config)
 
     def add(self, nibbles: NDArray[np.uint8]) -> None:
-        self._index.add(nibbles - np.float32(7.5))
+        with _lock:
+            self._index.add(nibbles - np.float32(7.5))
 
     def lowest(
         self, probe: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
@@ -29,7 +33,7 @@ class GpuCopy:
         if count > DEPTH:
             return None
         scale = np.abs(probe).max() + np.float32(1e-12)  # into the range of float16
-        with self._lock:
+        with _lock:
             products, rows = (values[0] for values in self._index.search(-probe[None] / scale, DEPTH))
         kept = np.flatnonzero((rows >= 0) & (rows < 8 * len(allowed)))
         kept = kept[(allowed[rows[kept] >> 3] >> (rows[kept] & 7) & 1).astype(bool)][:count]

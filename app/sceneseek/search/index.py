@@ -12,6 +12,7 @@ from sceneseek.catalog import changes, images, words
 from sceneseek.catalog.changes import Change
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
+from sceneseek.runtime.workers import faiss_on_one_core
 from sceneseek.schemas.requests import Filters
 from sceneseek.search.facts import Facts, grown
 from sceneseek.search.flat import FlatIndex, Pool
@@ -143,6 +144,7 @@ class Index:
         rows = rows[distances[rows].argsort(kind="stable")[:count]]
         return self._entries.take(rows), distances[rows]
 
+    @faiss_on_one_core()
     def alike(self, image: int, bits: int, most: int, pool: Pool) -> Entries:
         """Up to `most` images whose fingerprint's hash differs from one image's in no more than so many bits."""
         with self.lock.reading():

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sceneseek.runtime.workers import faiss_on_one_core
 from sceneseek.search import low_bits
 
 CAPACITY, BLOCK = 2**18, 2**14  # rows
@@ -32,6 +33,7 @@ class Shard:
     def __len__(self) -> int:
         return int(self._high.ntotal)
 
+    @faiss_on_one_core()
     def add(self, nibbles: NDArray[np.uint8]) -> None:
         self._low[len(self) : len(self) + len(nibbles)] = low_bits.pack(torch.from_numpy(nibbles & 3))
         # Merging ready-made codes would be faster, but FAISS then overruns a list that ends on a whole block.
@@ -41,9 +43,11 @@ class Shard:
         """What was added, in blocks, since FAISS hands it back as floats."""
         for start in range(0, len(self), BLOCK):
             low = torch.from_numpy(self._low[start : min(start + BLOCK, len(self))])
-            high = torch.from_numpy(self._high.reconstruct_n(start, len(low))[:, :-SPARE]).byte()
+            with faiss_on_one_core():
+                high = torch.from_numpy(self._high.reconstruct_n(start, len(low))[:, :-SPARE]).byte()
             yield (high + low_bits.unpack(low)).numpy()
 
+    @faiss_on_one_core()
     def lowest_by_high_bits(
         self, probes: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
@@ -65,6 +69,7 @@ class Shard:
         stream.write(self._low[: len(self)].data)
 
     @classmethod
+    @faiss_on_one_core()
     def read(cls, stream: io.BufferedReader) -> Self:
         high = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
         high.fine_quantizer = high.pq  # reading leaves it null, and `reconstruct_n` follows it
@@ -73,6 +78,7 @@ class Shard:
         return shard
 
 
+@faiss_on_one_core()
 def _empty_index(length: int) -> Any:
     """A product quantiser in which each 4-bit code stands for the high bits of two coordinates.
 

@@ -1,6 +1,7 @@
 """A backup is a zip of a SQLite copy of the catalog, the uploads and the thumbnails. It restores to either database."""
 
 import contextlib
+import functools
 import os
 import secrets
 import shutil
@@ -10,9 +11,9 @@ from pathlib import Path
 
 from sceneseek.catalog import contents, copying, images
 from sceneseek.catalog.catalog import Catalog, history, token
-from sceneseek.catalog.database import Connection, Database
+from sceneseek.catalog.database import Connection, Database, batched
 from sceneseek.catalog.scratch import scratch_folder
-from sceneseek.catalog.store import STORED_FILE, FileKind, Store
+from sceneseek.catalog.store import STORED_FILE, Store
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.settings import Settings
 
@@ -41,17 +42,19 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -> list[str]:
-    def add(kind: FileKind, sha256: str) -> int | None:
-        with contextlib.suppress(NotFoundError), store.open(kind, sha256) as source:
-            with archive.open(f"{kind}/{sha256}", "w", force_zip64=kind == "originals") as member:
+    def add(sha256: str) -> int | None:
+        with contextlib.suppress(NotFoundError), store.open("originals", sha256) as source:
+            with archive.open(f"originals/{sha256}", "w", force_zip64=True) as member:
                 shutil.copyfileobj(source, member)
             return source.tell()
         return None
 
     originals = contents.stored_originals(connection)
-    lost = [name for sha256, (name, size) in originals.items() if add("originals", sha256) != size]
-    for sha256 in contents.hashes(connection):
-        add("thumbnails", sha256)
+    lost = [name for sha256, (name, size) in originals.items() if add(sha256) != size]
+    for hashes in batched(contents.hashes(connection)):
+        for sha256, thumbnail in zip(hashes, store.each(store.thumbnail, hashes), strict=True):
+            if thumbnail:
+                archive.writestr(f"thumbnails/{sha256}", thumbnail)
     return lost
 
 
@@ -70,12 +73,15 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
             if not overwrite:
                 _require_unused(catalog, token(source))
             catalog.database.migrate()  # only now, so that a refusal leaves an older library as it is
-            for name in archive.namelist():
-                if match := STORED_FILE.fullmatch(name):
-                    with archive.open(name) as member:
-                        catalog.store.put("originals" if match[1] == "originals" else "thumbnails", match[2], member)
+            for names in batched(filter(STORED_FILE.fullmatch, archive.namelist())):
+                catalog.store.each(functools.partial(_restore_file, archive, catalog.store), names)
             _switch(catalog, source, sweep=overwrite)
             return images.count(source)
+
+
+def _restore_file(archive: zipfile.ZipFile, store: Store, name: str) -> None:
+    with archive.open(name) as member:
+        store.put("originals" if name.startswith("originals") else "thumbnails", name[-64:], member)
 
 
 def _switch(catalog: Catalog, source: Connection, sweep: bool) -> None:

@@ -1,5 +1,6 @@
 """Compiles CPU kernels with numba, and recompiles them when a constant or helper changes."""
 
+import contextlib
 import functools
 import hashlib
 import sys
@@ -25,7 +26,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     """
     package = sys.modules[function.__module__.partition(".kernels")[0]]
     function.__qualname__ += f"_{_digest(Path(str(package.__file__)).parent, Path(__file__).parent)}"
-    return numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(function)
+    with contextlib.suppress(RuntimeError):  # without any writable folder, it is compiled at every start
+        compiled.enable_caching()
+    return compiled
 
 
 def arrays(*tensors: Tensor) -> list[Array]:

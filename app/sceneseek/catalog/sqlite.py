@@ -1,0 +1,40 @@
+"""Connections to SQLite."""
+
+import sqlite3
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event
+
+from sceneseek.errors import DatabaseDownError
+
+LEAST_VERSION = (3, 35)  # which has RETURNING
+NO_WAL = ("SQLITE_IOERR_SHM", "SQLITE_IOERR_LOCK", "SQLITE_PROTOCOL")  # as network drives fail
+
+
+def connect(url: URL, **options: Any) -> Engine:
+    if sqlite3.sqlite_version_info < LEAST_VERSION:
+        raise DatabaseDownError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and sceneseek needs 3.35 or later: "
+            "use a Python with its own, as from uv or conda, or set SCENESEEK_DATABASE_URL to a Postgres database"
+        )
+    engine = create_engine(url, connect_args={"timeout": 120}, **options)
+    event.listen(engine, "connect", _configure)
+    return engine
+
+
+def _configure(connection: sqlite3.Connection, _: Any) -> None:
+    # The page size takes effect in a new file. Smaller pages would be left half empty by the codes of most signals.
+    try:
+        connection.execute("PRAGMA page_size=8192")
+        [[mode]] = connection.execute("PRAGMA journal_mode=WAL")
+        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864")
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(NO_WAL) or error.sqlite_errorname == "SQLITE_IOERR_SHMSIZE":
+            raise
+        mode = None
+    if mode != "wal":
+        connection.close()
+        raise DatabaseDownError(
+            "the database's drive does not support SQLite's write-ahead log, as network drives do not: "
+            "put SCENESEEK_HOME on a local disk, or use Postgres. The photos themselves can stay where they are"
+        )
