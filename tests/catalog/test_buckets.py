@@ -54,11 +54,15 @@ def test_uploads_and_thumbnails_can_live_in_a_bucket(bucket, open_library, tmp_p
     assert not (library.settings.home / "store").exists()
 
 
-def test_an_interrupted_write_leaves_no_object_and_uploading_again_mends_a_short_one(bucket, open_library):
+@pytest.mark.parametrize("small", [50, 2**20])
+def test_an_interrupted_write_leaves_no_object_and_uploading_again_mends_a_short_one(
+    bucket, open_library, monkeypatch, small
+):
     class Interrupted(io.BytesIO):
         def read(self, size):
-            return super().read(100) if not self.tell() else refuse()
+            return super().read(size) if self.tell() < 100 else refuse()
 
+    monkeypatch.setattr("sceneseek.catalog.store.SMALL", small)
     library = open_library(store_url="s3://bucket/store")
     with pytest.raises(SceneseekError):
         library._catalog.store.put("originals", "0" * 64, Interrupted(jpeg(1)))

@@ -161,3 +161,11 @@ def test_a_cloud_placeholder_is_reported_and_its_photo_stays(library, photos):
 def test_a_placeholder_is_known_by_its_system_s_flags(flags):
     with pytest.raises(OSError, match="placeholder"):
         locations.local_stamp(SimpleNamespace(st_size=1, st_mtime_ns=1, **flags))
+
+
+def test_damaged_takeout_json_is_reported_and_other_json_is_not(library, photos):
+    write(photos, {"a.jpg": 1, "b.jpg": 2})
+    (photos / "a.jpg.json").write_text('{"photoTakenTime": {"timest')
+    (photos / "b.jpg.json").write_text("notes")
+    [failure] = library.failures(library.index(photos).id)
+    assert ("a.jpg" in failure.name, "JSON is damaged" in failure.reason, len(library)) == (True, True, 2)

@@ -22,6 +22,7 @@ STORED_FILE = re.compile(r"(originals|thumbnails)/(?:[0-9a-f]{2}/)?([0-9a-f]{64}
 OWN_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.part)?")
 END_OF_JPEG = b"\xff\xd9"
 AT_ONCE = 16  # calls
+SMALL = 16 * 2**20  # bytes, up to which a file is held whole in memory
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
 
 Item = TypeVar("Item")
@@ -132,9 +133,14 @@ class Store:
 
     def _upload(self, target: str, source: IO[bytes]) -> None:
         """An object appears whole or not at all. Closing its file would commit it, even after an error."""
+        start = source.read(SMALL)
+        if not (more := source.read(1)):  # one request, where an upload in parts takes three
+            self._files.pipe_file(target, start)
+            return
         file = self._files.open(target, "wb", autocommit=False)
         try:
             with file:
+                file.write(start + more)
                 shutil.copyfileobj(source, file)
             file.commit()
         except BaseException:

@@ -2,18 +2,20 @@
 
 import contextlib
 import functools
+import io
 import os
 import secrets
 import shutil
 import zipfile
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 from sceneseek.catalog import contents, copying, images
 from sceneseek.catalog.catalog import Catalog, history, token
 from sceneseek.catalog.database import Connection, Database, batched
 from sceneseek.catalog.scratch import scratch_folder
-from sceneseek.catalog.store import STORED_FILE, Store
+from sceneseek.catalog.store import AT_ONCE, SMALL, STORED_FILE, Store
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.settings import Settings
 
@@ -42,15 +44,26 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -> list[str]:
-    def add(sha256: str) -> int | None:
-        with contextlib.suppress(NotFoundError), store.open("originals", sha256) as source:
+    def fetch(sha256: str) -> BinaryIO | None:
+        with contextlib.suppress(NotFoundError):
+            if originals[sha256][1] > SMALL:
+                return store.open("originals", sha256)
+            return io.BytesIO(store.read("originals", sha256))
+        return None
+
+    def add(sha256: str, source: BinaryIO) -> int | None:
+        with contextlib.suppress(NotFoundError), source:
             with archive.open(f"originals/{sha256}", "w", force_zip64=True) as member:
                 shutil.copyfileobj(source, member)
             return source.tell()
         return None
 
-    originals = contents.stored_originals(connection)
-    lost = [name for sha256, (name, size) in originals.items() if add(sha256) != size]
+    originals, lost = contents.stored_originals(connection), []
+    for some in batched(originals, AT_ONCE):
+        for sha256, source in zip(some, store.each(fetch, some), strict=True):
+            name, size = originals[sha256]
+            if not source or add(sha256, source) != size:
+                lost.append(name)
     for hashes in batched(contents.hashes(connection)):
         for sha256, thumbnail in zip(hashes, store.each(store.thumbnail, hashes), strict=True):
             if thumbnail:

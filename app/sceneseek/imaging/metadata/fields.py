@@ -82,6 +82,8 @@ def from_takeout(data: bytes) -> Fields:
         record = json.loads(data)
         time = datetime.fromtimestamp(int(record["photoTakenTime"]["timestamp"]), UTC).replace(tzinfo=None)
         return {"uploaded": time, "caption": as_text(record.get("description") or "")}
+    if b'"photoTakenTime"' in data:
+        raise ValueError("its JSON is damaged")
     return {}
 
 
