@@ -22,7 +22,7 @@ from sceneseek.signals.words import directions
 Scores = Mapping[int, Sequence[Score]]
 
 MOST_CHOSEN = 1000
-MARGIN = 0.02  # in cosine, below the best matches of a phrase, within which a photo counts as showing it
+MARGIN = 0.015  # in cosine, below the best matches of a phrase, within which a photo counts as showing it
 SAME_SUBJECT = 0.08  # the cosine between two photos, less what the library has in common, above which they share one
 
 
@@ -124,7 +124,8 @@ class OtherSubjects:
         mean = self.words.mean
         own, theirs = directions(self.examples, len(mean)) - mean, vectors - mean
         lengths = np.outer(np.linalg.norm(own, axis=1), np.linalg.norm(theirs, axis=1))
-        other = (own @ theirs.T < SAME_SUBJECT * lengths).all(0)
+        cosines = own @ theirs.T / lengths.clip(1e-9)
+        other = (cosines < SAME_SUBJECT).all(0) & (cosines.mean(0) < 0)  # the second keeps near relatives out
         return self.inner.scores({content: images[content] for content in itertools.compress(found, other)})
 
 
