@@ -170,7 +170,17 @@ def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
         "Cache-Control": "private, no-cache",
     }
-    return StreamingResponse(blocks, media_type=media_type, headers=headers)
+    return StreamingResponse(_gathered(blocks), media_type=media_type, headers=headers)
+
+
+def _gathered(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Each block that is sent costs a change of threads, which takes longer than making a small one."""
+    held = b""
+    for block in blocks:
+        if len(held := held + block) >= 2**16:
+            yield held
+            held = b""
+    yield held
 
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
