@@ -18,7 +18,7 @@ from sceneseek.signals.sketch import RANGE
 
 STEP = RANGE / 8
 WIDENING, MOST_EXTRA = 16, 2**16  # rows found by their high bits for each that is wanted, and beyond all those
-FAVOURED = 0.1  # the share of a pool
+FAVOURED = 2.5  # rows with the least `extra` that are searched, for each that a pass finds
 TOGETHER = 2  # probes in one pass, which costs no more than one's; with more, arithmetic is the limit
 
 BestRows = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant
@@ -82,7 +82,7 @@ class FlatIndex:
         rows, products = self._first_pass((pool, min(wide, pool.size)), probe)
         if extra is not None:
             if wide < pool.size:  # FAISS knows nothing of it, so the rows that it favours get a pass of their own
-                favoured = _favoured(pool, extra)
+                favoured = _favoured(pool, extra, min(1, FAVOURED * wide / pool.size))
                 more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
                 rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
                 products = np.concatenate([products, their_products])[first]
@@ -124,8 +124,8 @@ class FlatIndex:
         return list(map(best, np.hstack(rows), np.hstack(products)))
 
 
-def _favoured(pool: Pool, extra: NDArray[np.float32]) -> Pool:
+def _favoured(pool: Pool, extra: NDArray[np.float32], share: float) -> Pool:
     allowed = pool.allowed[: len(extra)]
     extra = extra[: len(allowed)]
     sample = extra[allowed][:: max(1, pool.size // 4096)]
-    return Pool.of(allowed & (extra <= np.quantile(sample, FAVOURED)), True)
+    return Pool.of(allowed & (extra <= np.quantile(sample, share)), True)
