@@ -17,7 +17,7 @@ from sceneseek.imaging.metadata.fields import as_rating, keywords
 from sceneseek.schemas.records import Image, Imported
 from sceneseek.schemas.requests import Changes, checked
 from sceneseek.transfer.downloads import LATER_COLUMNS, PREFIX, RESERVED, as_cell
-from sceneseek.transfer.spreadsheets import FILE_COLUMNS, read_sheet, with_decimal_point
+from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, read_sheet, with_decimal_point
 
 KEYS = ("id", *FILE_COLUMNS)
 DERIVED = RESERVED - {"tags", "collection", "metadata", *LATER_COLUMNS}  # in an exported CSV; they cannot be set
@@ -27,10 +27,11 @@ POSITION = re.compile(r"gps|latitude|longitude|geolocation|coordinates", re.IGNO
 
 def import_csv(database: Database, data: bytes, encoding: str | None = None) -> Imported:
     """Apply every row, or none if any is wrong. An empty cell changes nothing."""
-    sheet = read_sheet(data, KEYS, encoding)
+    encodings = [encoding] if encoding else UNICODE
+    sheet = read_sheet(data, KEYS, encodings)
     exported = {"id", "sha256"} <= set(map(str.casefold, sheet.columns))
     if sheet.key == "id" and not exported and any(column.casefold() in FILE_COLUMNS for column in sheet.columns):
-        sheet = read_sheet(data, FILE_COLUMNS, encoding)  # beside a file name, `id` is the archive's own number
+        sheet = read_sheet(data, FILE_COLUMNS, encodings)  # beside a file name, `id` is the archive's own number
     edits, unmatched = [], []
     with database.snapshot() as connection:
         find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})

@@ -26,13 +26,13 @@ class Sheet:
     rows: list[tuple[int, dict[str, str]]]  # each with its line number
 
 
-def read_sheet(data: bytes, keys: Sequence[str], encoding: str | None = None) -> Sheet:
+def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNICODE) -> Sheet:
     """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out."""
-    text = from_bytes(data, cp_isolation=[encoding] if encoding else UNICODE, threshold=1).best()
+    text = from_bytes(data, cp_isolation=list(encodings), threshold=1).best()
     if text is None or "\0" in str(text):
+        tried = "Unicode" if encodings == UNICODE else encodings[-1]
         raise InvalidRequestError(
-            f"the file is not CSV text in {encoding or 'Unicode'}: save it as CSV in UTF-8, "
-            "or name its encoding, such as cp1252"
+            f"the file is not CSV text in {tried}: save it as CSV in UTF-8, or name its encoding, such as cp1252"
         )
     found = (sheet for delimiter in ",;\t|" if (sheet := _parse(str(text), delimiter, keys)))
     if sheet := max(found, key=lambda sheet: len(sheet.columns), default=None):

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from sceneseek.errors import InvalidRequestError
 from sceneseek.research.evaluation.experiment import Experiment, Scores
-from sceneseek.transfer.spreadsheets import FILE_COLUMNS, Sheet, read_sheet, with_decimal_point
+from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, Sheet, read_sheet, with_decimal_point
 
 FOLDS = 10
 NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)")
@@ -42,7 +42,7 @@ def regression(experiment: Experiment, ratings: Path) -> Scores:
 
 def read_ratings(file: Path) -> tuple[list[Path], dict[str, np.ndarray]]:
     """The photos in order of name, and each column of numbers, with NaN for an empty cell."""
-    sheet = read_sheet(file.read_bytes(), FILE_COLUMNS)
+    sheet = read_sheet(file.read_bytes(), FILE_COLUMNS, [*UNICODE, "cp1252"])  # none of its text is stored
     lines: dict[Path, int] = {}
     for line, row in sheet.rows:
         path = file.parent / row.get(sheet.key, "").replace("\\", "/")

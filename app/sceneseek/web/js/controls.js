@@ -34,7 +34,8 @@ export function showControls(state) {
 async function suggestFolders() {
   const containing = filters.folder.value;
   const folders = await call("GET", "folders", { query: { containing } });
-  if (containing === filters.folder.value) $("#folder-names").replaceChildren(...folders.map((value) => el("option", { value })));
+  if (containing === filters.folder.value)
+    $("#folder-names").replaceChildren(...folders.map((value) => el("option", { value })));
   return folders;
 }
 
