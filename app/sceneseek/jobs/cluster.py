@@ -52,8 +52,12 @@ class EncoderPlugin(distributed.WorkerPlugin):
                         f"the Dask worker {worker} is set to the weights {identity}, "
                         f"and the library has {self._weights.identity}: unset its SCENESEEK_MODEL"
                     )
-                self._encoder.append(Encoder(self._weights, os.environ.get("SCENESEEK_DEVICE") or "auto"))
+                self._encoder.append(Encoder(self._weights, _worker_device()))
         return extract(files, self._encoder[0].only(signals), self._decoders, known=lambda _: ())
+
+
+def _worker_device() -> str:
+    return os.environ.get("SCENESEEK_DEVICE") or "auto"
 
 
 def _plugin_name(model: StoredModel) -> str:
@@ -69,7 +73,7 @@ def _on_worker(name: str, files: Sequence[File], signals: list[str]) -> list[Out
 
 def _see_on_worker(thumbnails: Sequence[bytes], choice: WordChoice) -> list[bytes]:
     one_core()
-    return choice.load(os.environ.get("SCENESEEK_DEVICE") or "auto").of_pictures(thumbnails)
+    return choice.load(_worker_device()).of_pictures(thumbnails)
 
 
 class ClusterExtractor:
@@ -97,10 +101,15 @@ class ClusterExtractor:
             elif time.monotonic() > self._had_workers + WORKER_SECONDS:
                 raise OSError(f"it has had no worker for {WORKER_SECONDS} seconds")
 
-    def _threads(self) -> int:
+    def _connected(self) -> distributed.Client:
         if not (self._client and self._client.status == "running" and self._client.scheduler):
             raise OSError("the connection to it is lost")
-        return sum(self._client.sync(self._client.scheduler.ncores, callback_timeout=ANSWER_SECONDS).values())
+        return self._client
+
+    def _threads(self) -> int:
+        client = self._connected()
+        assert client.scheduler
+        return sum(client.sync(client.scheduler.ncores, callback_timeout=ANSWER_SECONDS).values())
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -119,12 +128,9 @@ class ClusterExtractor:
         return self._submit(_see_on_worker, thumbnails, choice)
 
     def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
-        assert self._client
         self._had_workers = time.monotonic()
         with self._explained():
-            if self._client.status != "running":
-                raise OSError("the connection to it is lost")
-            future: Future[Result] = self._client.get_executor(pure=False).submit(function, *arguments)
+            future: Future[Result] = self._connected().get_executor(pure=False).submit(function, *arguments)
         return future
 
     def close(self) -> None:
