@@ -22,9 +22,15 @@ def pinned(encoding):
     return {"model": encoding.model, "y": np.round(encoding.y, 4).tolist(), "beta": beta.round(4).tolist()}
 
 
+@pytest.fixture
+def weights(model, request):
+    """The name or file under which the weights that were released as `model` are found now."""
+    return str(request.getfixturevalue("released_default")) if model == "default" else model
+
+
 @pytest.mark.parametrize("model", sorted(path.stem for path in FOLDER.glob("*.json")))
-def test_pictures_keep_their_codes(model, tmp_path):
-    with Library(tmp_path, model=model, device="cpu") as library:
+def test_pictures_keep_their_codes(model, weights, tmp_path):
+    with Library(tmp_path, model=weights, device="cpu") as library:
         for name, expected in json.loads((FOLDER / f"{model}.json").read_text()).items():
             found = pinned(library.encode(FOLDER / name))
             assert found["model"] == expected["model"]
@@ -42,5 +48,5 @@ def test_pictures_keep_their_codes(model, tmp_path):
         ("paper", ["layout-d880a2b96d68", "structure-0a1ddef0a976"]),
     ],
 )
-def test_signals_keep_the_identities_under_which_libraries_store_their_codes(model, identities):
-    assert list(Weights.find(model).signal_identities.values()) == identities
+def test_signals_keep_the_identities_under_which_libraries_store_their_codes(weights, identities):
+    assert list(Weights.find(weights).signal_identities.values()) == identities

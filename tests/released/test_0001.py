@@ -2,14 +2,10 @@
 
 import contextlib
 import json
-import os
-import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -21,72 +17,27 @@ from sceneseek.signals.weights import Weights
 from tests.ingest.test_describing import sidecar
 from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg
-from tests.released.make import MODIFIED, answers
+from tests.released.make_0001 import answers
+from tests.released.opening import Released, assert_same
 from tests.running import by_name, counts, environment, eventually, names
 
 FIXTURES = Path(__file__).with_name("0001")
 SHIPPED = {"default-be11303a1fb8": "classic", "paper-0a88b2558ee7": "paper"}
 
 
-@dataclass
-class Released:
-    folder: Path
-    expected: dict
-
-    def install(self, settings):
-        """Put its library where `settings` point. Returns what it answered there."""
-        kind = "postgres" if "database_url" in settings else "sqlite"
-        shutil.copytree(self.folder / kind, settings["home"])
-        if kind == "sqlite":
-            put_weights_back(settings["home"] / "library.db")
-        else:
-            import psycopg
-
-            with psycopg.connect(settings["database_url"]) as database:
-                database.execute((self.folder / "postgres.sql").read_text("utf-8"))
-                for identity, name in SHIPPED.items():
-                    update = "UPDATE public.models SET weights = %b WHERE identity = %s"
-                    database.execute(update, [Weights.find(name).data, identity])
-        return self.expected[kind]
-
-    def backup(self):
-        put_weights_back(self.folder / "backup/library.db")
-        with zipfile.ZipFile(self.folder / "backup.zip", "w") as archive:
-            for member in self.expected["backup"]["members"]:
-                archive.write(self.folder / "backup" / member, member)
-            archive.comment = self.expected["backup"]["comment"].encode()
-        return self.folder / "backup.zip"
-
-
-def put_weights_back(file):
-    with contextlib.closing(sqlite3.connect(file)) as database, database:
-        for identity, name in SHIPPED.items():
-            database.execute("UPDATE models SET weights = ? WHERE identity = ?", [Weights.find(name).data, identity])
-
-
 @pytest.fixture(params=["default", "paper"])
 def released(request, tmp_path):
-    shutil.unpack_archive(FIXTURES / f"{request.param}.zip", folder := tmp_path / "released")
-    for path in (folder / "photos").rglob("*.jpg"):
-        os.utime(path, (MODIFIED, MODIFIED))
-    return Released(folder, json.loads((folder / "expected.json").read_text("utf-8")))
+    weights = {identity: Weights.find(name).data for identity, name in SHIPPED.items()}
+    return Released.unpack(FIXTURES / f"{request.param}.zip", tmp_path / "released", weights)
 
 
-def assert_same(found, expected):
-    """Later versions may add fields, and numbers may differ by rounding."""
-    if isinstance(expected, dict):
-        for name in expected.keys() - {"closeness"}:  # which has since been calibrated
-            assert_same(found[name], expected[name])
-    elif isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
-            assert_same(*pair)
-    else:
-        assert found == (pytest.approx(expected, rel=1e-4, abs=1e-3) if isinstance(expected, float) else expected)
+def assert_answers(library, expected):
+    assert_same(answers(library), expected, changed={"closeness"})  # which has since been calibrated
 
 
 def assert_whole(library, released, expected):
     """It answers as it did, and goes on from where it was."""
-    assert_same(answers(library), expected)
+    assert_answers(library, expected)
     assert library.thumbnail(1).startswith(b"\xff\xd8")
     with library.original(by_name(library)["upload.jpg"].id) as file:
         assert library.search(file, k=1)[0].distance < 0.01
@@ -117,7 +68,7 @@ def test_a_released_library_keeps_its_weights_when_opened_with_default_and_hears
 ):
     expected = released.install(settings)
     library = open_library(model="default")
-    assert_same(answers(library), expected)
+    assert_answers(library, expected)
     [finding] = [finding for finding in library.examine() if finding.subject == "model"]
     assert "sceneseek reindex --model default" in finding.detail == library.health().advice
 
@@ -182,7 +133,8 @@ def test_a_killed_migration_loses_nothing_and_encodes_nothing(released, settings
     expected = released.install(settings)
     assert subprocess.call([sys.executable, "-c", KILLED_HALF_WAY], env=environment(settings)) == -signal.SIGKILL
     monkeypatch.setattr(Encoder, "encode", None)
-    assert_same(answers(library := open_library()), expected)
+    library = open_library()
+    assert_answers(library, expected)
 
     # Its interrupted conversion had made every code, and those are kept too.
     library.relocate(library.roots()[0].path, released.folder / "photos")
