@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sceneseek.imaging.monochrome import is_monochrome
+
 CELLS, SAMPLES = 36, 24  # each sample is the bin of an equal share of the picture
 DETAIL, COLOURS, MONOCHROME = slice(0, CELLS), slice(CELLS, CELLS + SAMPLES), CELLS + SAMPLES
 LENGTH = MONOCHROME + 1
@@ -29,7 +31,7 @@ def look(image: Image.Image) -> bytes:
     detail = (255 * np.sqrt(steps / BUSIEST).clip(max=1)).astype(np.uint8)
     pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
     bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
-    return bytes(detail) + bytes(bins[step // 2 :: step]) + bytes([_is_monochrome(pixels)])
+    return bytes(detail) + bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)])
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:
@@ -51,18 +53,6 @@ def prominent_colours(look: bytes) -> list[str]:
     samples = np.frombuffer(look[COLOURS], np.uint8)
     colours = [f"#{_centres()[bin].tobytes().hex()}" for bin, _ in collections.Counter(samples.tolist()).most_common()]
     return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]
-
-
-def _is_monochrome(pixels: NDArray[np.uint8]) -> bool:
-    """Gray, or faintly toned as a sepia print is: its tint then follows from its lightness alone."""
-    red, green, blue = pixels.T.astype(np.float32)
-    tints = np.stack([red - green, blue - green], 1)
-    if (strongest := np.abs(tints).max()) <= 6 or strongest > 60:
-        return bool(strongest <= 6)
-    curves = np.vander(green / 255, 3)
-    fit = np.linalg.solve(curves.T @ curves + 1e-3 * np.eye(3), curves.T @ tints)
-    warm_or_faint = tints[:, 0].mean() > 0 > tints[:, 1].mean() or strongest < 15
-    return bool(warm_or_faint and np.abs(tints - curves @ fit).max() <= 6 and np.ptp(green) > 40)
 
 
 def _polar(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.float32], ...]:
