@@ -1,22 +1,25 @@
 """From a file to an upright sRGB picture, decoded no larger than it needs to be."""
 
+import functools
 import re
 import warnings
+from collections.abc import Callable
 from typing import BinaryIO
 
 from PIL import Image, UnidentifiedImageError
 
 from sceneseek.errors import SceneseekError, UnreadableImageError
 from sceneseek.imaging import formats
-from sceneseek.imaging.readers import common, heif, jpeg_xl
+from sceneseek.imaging.readers import common, heif, jpeg, jpeg_xl
 from sceneseek.imaging.readers.picture import Picture, too_many_pixels
+from sceneseek.imaging.readers.salvage import despite_metadata
 from sceneseek.runtime.memory import LargeTaskError
 
 DETAIL = 480  # the longer side to decode at least; an eighth of a 12-megapixel JPEG, which is the fastest decode
 JPEG_XL_IN_DNG = 52546  # a TIFF compression
 SHORTAGE = re.compile(r"out of memory|[iu]nsufficient ?memory|memory allocation|allocate|bad_alloc", re.IGNORECASE)
-READERS = {
-    "JPEG": common.read_jpeg,
+READERS: dict[str, Callable[[BinaryIO, int], Picture]] = {
+    "JPEG": jpeg.read,
     "JPEG 2000": common.read_jpeg_2000,
     "JPEG XL": jpeg_xl.read,
     "PSD": common.read_psd,
@@ -33,7 +36,8 @@ def decode(file: BinaryIO, detail: int = DETAIL) -> Picture:
         with warnings.catch_warnings(action="ignore"):  # about damaged metadata, which costs no pixel
             if kind in ("TIFF", "RAW"):
                 return _tiff_or_raw(file, kind, detail)
-            return READERS[kind](file, detail) if kind in READERS else common.read(file, detail, kind)
+            read = READERS.get(kind, functools.partial(common.read, kind=kind))
+            return despite_metadata(lambda source: read(source, detail), file, kind)
     except (SceneseekError, LargeTaskError):
         raise
     except Image.DecompressionBombError:

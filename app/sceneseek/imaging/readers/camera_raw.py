@@ -8,9 +8,10 @@ from PIL import Image
 from tifffile import PHOTOMETRIC, TiffPage
 
 from sceneseek.imaging import formats
-from sceneseek.imaging.readers import tiff
-from sceneseek.imaging.readers.common import load, read_jpeg
+from sceneseek.imaging.readers import jpeg, tiff
+from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import Picture, require_room
+from sceneseek.imaging.readers.salvage import despite_metadata
 
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
 LEAST_PREVIEW = 480  # pixels
@@ -22,7 +23,7 @@ def read(file: BinaryIO, detail: int) -> Picture:
         require_room(size, 2, 0)
         embedded, picture = preview(raw), None
         if isinstance(embedded, bytes):
-            picture = read_jpeg(io.BytesIO(embedded), detail, turn)
+            picture = despite_metadata(lambda source: jpeg.read(source, detail, turn), io.BytesIO(embedded), "JPEG")
         elif embedded is not None:
             picture = load(image := Image.fromarray(embedded), image.size, detail, turn)
         if picture is None or max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):

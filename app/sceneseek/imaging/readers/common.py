@@ -1,20 +1,18 @@
-"""The formats that Pillow reads whole: JPEG, PNG, WebP, GIF, BMP, JPEG 2000 and PSD."""
+"""The formats that Pillow reads whole: PNG, WebP, GIF, BMP, JPEG 2000 and PSD."""
 
 import contextlib
-import io
 from typing import Any, BinaryIO, cast
 
 from PIL import Image, PngImagePlugin
-from PIL.ExifTags import Base as Tag
 
 from sceneseek.errors import UnreadableImageError
-from sceneseek.imaging.readers.picture import Picture, Size, least_size, reduced, reduction, require_room
+from sceneseek.imaging.readers import exif
+from sceneseek.imaging.readers.picture import Picture, Size, reduced, reduction, require_room
 from sceneseek.schemas.limits import MAX_PIXELS
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 2**26  # Photoshop's history can be tens of megabytes
 
-END_OF_JPEG = b"\xff\xd9"
 PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers were also saved merged
 
 
@@ -28,41 +26,8 @@ def read(file: BinaryIO, detail: int, kind: str) -> Picture:
 def load(image: Image.Image, size: Size, detail: int, turn: int | None = None) -> Picture:
     """`turn` is an orientation that overrides the image's own."""
     image.load()
-    if not turn:
-        with contextlib.suppress(Exception):  # damaged EXIF costs no pixel
-            turn = int(image.getexif().get(Tag.Orientation, 1))
+    turn = turn or exif.orientation(exif.of(image))
     return Picture.of(reduced(image, detail), size, turn, image.info.get("icc_profile"))
-
-
-def read_jpeg(file: BinaryIO, detail: int, turn: int | None = None) -> Picture:
-    """Some cameras leave out the end marker. Such a file is whole if no bytes that are added to it change a pixel."""
-    try:
-        return load(*_open_jpeg(file, detail), detail, turn)
-    except OSError as error:
-        if "truncated" not in str(error):
-            raise
-        file.seek(0)
-        data = file.read()
-        ended, padded = (io.BytesIO(data + filler + END_OF_JPEG) for filler in (b"", bytes(range(1, 255))))
-        if _checksum(ended, detail) != _checksum(padded, detail):
-            raise
-    return load(*_open_jpeg(ended, detail), detail, turn)
-
-
-def _open_jpeg(file: BinaryIO, detail: int) -> tuple[Image.Image, Size]:
-    image = Image.open(file, formats=["JPEG"])
-    size, samples = image.size, [across * down for _, across, down, _ in getattr(image, "layer", ())]
-    coefficients = 2 * sum(samples) / max(samples) if image.info.get("progressive") else 0
-    image.draft(None, least_size(size, detail))
-    require_room(size, len(samples), coefficients + 4 * (image.width / size[0]) ** 2)
-    return image, size
-
-
-def _checksum(file: BinaryIO, detail: int) -> int:
-    image, size = _open_jpeg(file, detail)
-    if image.info.get("progressive"):  # whose last scans show only at full size
-        image, _ = _open_jpeg(file, max(size))
-    return hash(tuple(image.histogram()))
 
 
 def read_jpeg_2000(file: BinaryIO, detail: int) -> Picture:

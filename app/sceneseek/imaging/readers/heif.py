@@ -1,36 +1,44 @@
 """HEIC and AVIF, which share a container."""
 
-import re
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from PIL import Image
 
-from sceneseek.imaging import colour, formats
+from sceneseek.imaging import colour, formats, profiles
+from sceneseek.imaging.readers import heif_items
 from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import Picture, require_room
 
-PROPERTIES_WITHIN = 2**18  # bytes
-# Pillow does not say what these boxes hold.
-TURNING = re.compile(rb"\0\0\0\x09(irot[\x01-\x03]|imir)")
-COLOUR = re.compile(rb"\0\0\0\x13colrnclx\0(.)\0(.)", re.DOTALL)
+
+class Header(NamedTuple):
+    image: Image.Image  # not yet loaded
+    turn: int | None  # the orientation that is left to apply; None for an AVIF, whose EXIF Pillow corrects
+    properties: heif_items.Properties
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.properties.transfer in (colour.PQ, colour.HLG)
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
-    image, turn, hdr = inspect(file)
+    header = inspect(file)
+    image, properties = header.image, header.properties
     require_room(image.size, 3, 11)
-    if not hdr:
-        return load(image, image.size, detail, turn)
-    image.info.pop("icc_profile", None)
-    picture = load(image, image.size, detail, turn)
-    return Picture(colour.tone_mapped(picture.image, *hdr), picture.size)
+    if header.is_hdr:
+        image.info.pop("icc_profile", None)
+        picture = load(image, image.size, detail, header.turn)
+        return Picture(colour.tone_mapped(picture.image, properties.transfer, properties.primaries), picture.size)
+    if properties.primaries in profiles.WIDE_GAMUTS and not image.info.get("icc_profile"):
+        image.info["icc_profile"] = profiles.wide_gamut(properties.primaries)
+    return load(image, image.size, detail, header.turn)
 
 
-def inspect(file: BinaryIO) -> tuple[Image.Image, int | None, tuple[int, int] | None]:
-    """The unloaded image; an orientation that only its EXIF has; and for HDR, its transfer curve and primaries."""
-    head = file.read(PROPERTIES_WITHIN)
-    if b"avif" not in head[:64] and b"avis" not in head[:64]:
+def inspect(file: BinaryIO) -> Header:
+    if not heif_items.is_avif(file):
         formats.require_camera_support("HEIC")
+    properties = heif_items.main_properties(file)
     image = Image.open(file, formats=["AVIF", "HEIF"] if formats.camera_support() else ["AVIF"])
-    turn = None if TURNING.search(head) else image.info.get("original_orientation")
-    primaries, transfer = map(ord, first.groups()) if (first := COLOUR.search(head)) else (1, 1)
-    return image, turn, (transfer, primaries) if transfer in (colour.PQ, colour.HLG) else None
+    if image.format == "AVIF":
+        return Header(image, None, properties)
+    # EXIF repeats the container's turn. It counts only where the container has none.
+    return Header(image, 1 if properties.turned else image.info.get("original_orientation"), properties)

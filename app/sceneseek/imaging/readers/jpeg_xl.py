@@ -1,23 +1,24 @@
 """JPEG XL, through libjxl."""
 
-import re
 from typing import BinaryIO
 
 import numpy as np
 
+from sceneseek.imaging.readers.boxes import whole
 from sceneseek.imaging.readers.picture import Picture, Size, require_room
 from sceneseek.imaging.readers.samples import Blocks, as_image
 
-CODESTREAM = re.compile(rb"(?:^|jxlc(?:.{8})??|jxlp.{4})\xff\x0a(.{0,9})", re.DOTALL)
+CODESTREAM = b"\xff\x0a"  # its signature
+SIZE_FIELD = 9  # bytes, at most
 RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
     import imagecodecs
 
-    data = file.read()
-    require_room(_size(data), 3, 16)
-    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(data, index=0, numthreads=1))  # upright
+    require_room(_size(_start_of_codestream(file)), 3, 16)
+    file.seek(0)
+    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(file.read(), index=0, numthreads=1))  # upright
     height, width, channels = pixels.shape[-3:]
     size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
     blocks = Blocks(size, len(mode), detail)
@@ -25,11 +26,27 @@ def read(file: BinaryIO, detail: int) -> Picture:
     return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
 
 
-def _size(data: bytes) -> Size:
+def _start_of_codestream(file: BinaryIO) -> bytes:
+    """The codestream is the whole file, one box, or a series of boxes that each begin with their number."""
+    wanted = len(CODESTREAM) + SIZE_FIELD
+    if (start := file.read(wanted)).startswith(CODESTREAM):
+        return start
+    start = b""
+    for box in whole(file).children():
+        if box.kind == b"jxlc":
+            return box.read(wanted)
+        if box.kind == b"jxlp":
+            start += box.read(4 + wanted)[4:]
+        if len(start) >= wanted:
+            break
+    return start
+
+
+def _size(start: bytes) -> Size:
     """The first field of the codestream, which the decoder gives only with the pixels."""
-    if not (found := CODESTREAM.search(data)):
+    if not start.startswith(CODESTREAM):
         raise ValueError("it has no codestream")
-    header = int.from_bytes(found[1], "little")
+    header = int.from_bytes(start.removeprefix(CODESTREAM), "little")
 
     def take(bits: int) -> int:
         nonlocal header

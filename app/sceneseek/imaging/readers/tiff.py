@@ -12,9 +12,11 @@ from PIL.ExifTags import Base as Tag
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from sceneseek.errors import UnreadableImageError
-from sceneseek.imaging import colour
+from sceneseek.imaging import colour, profiles
+from sceneseek.imaging.readers import exif
 from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import BAND, Picture, require_room
+from sceneseek.imaging.readers.salvage import despite_metadata
 from sceneseek.imaging.readers.samples import Blocks, as_image
 
 MODES: dict[int, str] = {
@@ -75,9 +77,7 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> 
         page.photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS
     ):
         require_room(size, 3, 8)  # only libtiff reads these
-        image = Image.open(file, formats=["TIFF"])
-        image.load()  # which turns it upright
-        return load(image, image.size, detail)
+        return despite_metadata(lambda source: _read_with_libtiff(source, detail), file, "TIFF")
     if page.photometric not in MODES or page.dtype is None or page.dtype.kind == "c":
         raise UnreadableImageError("the TIFF holds a kind of sample that is not a picture's")
     streamed = page.is_final  # uncompressed and in one run, however it is divided
@@ -92,7 +92,14 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> 
     for piece, plane, top, left in _rows(page) if streamed else _segments(page):
         for start in range(0, len(piece), rows := max(1, BAND // piece.shape[1])):
             blocks.add(_as_amounts(page, piece[start : start + rows], plane), top + start, left, plane)
-    return Picture.of(_image(page, blocks.means(), mode), size, turn, page.iccprofile)
+    profile = page.iccprofile or (profiles.adobe_rgb() if exif.says_adobe_rgb(exif.of_tiff(file)) else None)
+    return Picture.of(_image(page, blocks.means(), mode), size, turn, profile)
+
+
+def _read_with_libtiff(file: BinaryIO, detail: int) -> Picture:
+    image = Image.open(file, formats=["TIFF"])
+    image.load()  # which turns it upright
+    return load(image, image.size, detail)
 
 
 def _mode(page: TiffPage) -> str:

@@ -19,8 +19,8 @@ def is_unusual(location: str, name: str) -> bool:
     with contextlib.suppress(Exception), locations.open_file(location, peeking=True) as file:
         if formats.identify(file.read(formats.HEADER)) != "TIFF":
             file.seek(0)
-            _, turn, hdr = heif.inspect(file)
-            return bool(hdr) or turn not in (None, 1)
+            header = heif.inspect(file)
+            return header.is_hdr or header.turn not in (None, 1)
         with tiff.open_tiff(file) as opened:
             page = tiff.main_page(found := tiff.pages(opened))
             plain = page.photometric in PLAIN and page.sampleformat == page.planarconfig == 1

@@ -1,0 +1,51 @@
+"""The two things in EXIF that change how a picture is shown. Where they cannot be read, it is shown as it is stored."""
+
+import contextlib
+from typing import BinaryIO
+
+from PIL import Image
+from PIL.ExifTags import IFD, Interop
+from PIL.ExifTags import Base as Tag
+
+SRGB, ADOBE_RGB = 1, 2  # values of ColorSpace. The second is not in the standard, but some cameras write it
+DCF_OPTION_FILE = "R03"
+
+
+def parsed(data: bytes) -> Image.Exif:
+    exif = Image.Exif()
+    with contextlib.suppress(Exception):
+        exif.load(data)
+    return exif
+
+
+def of(image: Image.Image) -> Image.Exif:
+    with contextlib.suppress(Exception):
+        return image.getexif()
+    return Image.Exif()
+
+
+def of_tiff(file: BinaryIO) -> Image.Exif:
+    exif = Image.Exif()
+    with contextlib.suppress(Exception):
+        file.seek(0)
+        exif.load_from_fp(file)
+    return exif
+
+
+def orientation(exif: Image.Exif) -> int:
+    """From 1, which is upright, to 8."""
+    with contextlib.suppress(Exception):
+        if (number := int(exif[Tag.Orientation])) in range(1, 9):
+            return number
+    return 1
+
+
+def says_adobe_rgb(exif: Image.Exif) -> bool:
+    """A camera that is set to Adobe RGB embeds no profile. It calls its colours uncalibrated, and its file R03."""
+    with contextlib.suppress(Exception):
+        space = exif.get_ifd(IFD.Exif).get(Tag.ColorSpace)
+        if space in (SRGB, ADOBE_RGB):
+            return bool(space == ADOBE_RGB)
+        index = exif.get_ifd(IFD.Interop)[Interop.InteropIndex]
+        return (index.decode() if isinstance(index, bytes) else index).startswith(DCF_OPTION_FILE)
+    return False
