@@ -1,31 +1,26 @@
 """Zip and tar archives, read as streams. A member's name is only ever a label."""
 
-import bz2
-import contextlib
 import errno
 import functools
 import gzip
-import io
 import lzma
-import math
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from sceneseek.errors import DiskFullError, TooLargeError
 from sceneseek.imaging import formats, locations
-from sceneseek.ingest import zips
+from sceneseek.ingest import tars, zips
 from sceneseek.schemas.limits import MAX_EXPANSION
 
 SUFFIXES = (".zip", ".cbz", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
-COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-HEADER_BYTES = 2**20  # of one member of a tar
 SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
+MAX_NAME, MAX_FOLDERS = 1024, 64  # characters, and folders within folders, in the name of a member or an upload
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ def is_archive(file: IO[bytes], name: str) -> bool:
     file.seek(0)
     header = file.read(262)
     file.seek(0)
-    packed = header.startswith((b"PK\3\4", b"PK\5\6", *COMPRESSIONS)) or header[257:] == b"ustar"
+    packed = header.startswith((b"PK\3\4", b"PK\5\6", *tars.COMPRESSIONS)) or header[257:] == b"ustar"
     return not formats.identify(header) and (packed or name.lower().endswith(SUFFIXES))
 
 
@@ -56,11 +51,34 @@ def require_damage(error: Exception) -> None:
 
 
 def members(file: IO[bytes], size: int) -> Iterator[Member]:
-    """The regular files, each of which must be read before the next is asked for. Raises one of `DAMAGE`."""
-    start = file.read(6)
+    """The regular files, each of which must be read before the next is asked for. Raises one of `DAMAGE`.
+
+    So does opening a member that is damaged, or whose name is past the limits. The others can still be read.
+    """
+    is_zip = file.read(2) == b"PK"
     file.seek(0)
-    room = max(SMALL_ARCHIVE, MAX_EXPANSION * size)
-    return _zip_members(file, room) if start.startswith(b"PK") else _tar_members(file, start, room)
+    check = functools.partial(_require_within, max(SMALL_ARCHIVE, MAX_EXPANSION * size))
+    return _zip_members(file, check) if is_zip else _tar_members(file, check)
+
+
+def tidy_name(name: str) -> str:
+    """The name of a member or an upload, as a relative path with forward slashes. One past the limits is refused."""
+    parts = [part for part in locations.display(name).replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    tidy = "/".join(parts) or "unnamed"
+    if not is_within_limits(tidy):
+        raise TooLargeError(
+            f"the name {shortened(tidy)} is past the limit of {MAX_NAME:,} characters and {MAX_FOLDERS} folders"
+        )
+    return tidy
+
+
+def is_within_limits(name: str) -> bool:
+    return len(name) <= MAX_NAME and name.count("/") <= MAX_FOLDERS
+
+
+def shortened(name: str) -> str:
+    """The end of a name that is past the limits."""
+    return "…" + name[-MAX_FOLDERS:]
 
 
 def _require_within(room: int, expanded: int) -> None:
@@ -68,49 +86,32 @@ def _require_within(room: int, expanded: int) -> None:
         raise TooLargeError(f"the archive expands to more than the limit of {MAX_EXPANSION} times its size")
 
 
-def _zip_members(file: IO[bytes], room: int) -> Iterator[Member]:
+def _zip_members(file: IO[bytes], check: Callable[[int], None]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as zipped:
-        regular = [info for info in zipped.infolist() if not info.is_dir() and info.external_attr >> 28 != 0o12]
-        _require_within(room, sum(info.file_size + 512 for info in regular))  # reading stops at a declared size
+        regular = list(filter(zips.is_regular, zipped.infolist()))
+        check(sum(info.file_size + 512 for info in regular))  # reading stops at a declared size
         for info in regular:
-            yield Member(tidy_name(zips.name(info)), info.file_size, functools.partial(zips.open_member, zipped, info))
+            yield _member(zips.name(info), info.file_size, functools.partial(zips.open_member, zipped, info))
+        zips.require_all_listed(zipped, file)
 
 
-def _tar_members(file: IO[bytes], start: bytes, room: int) -> Iterator[Member]:
-    """These modules read any number of compressed streams in a row, as pigz and pbzip2 write them."""
-    opener = next((opener for mark, opener in COMPRESSIONS.items() if start.startswith(mark)), contextlib.nullcontext)
-    with opener(file) as stream, tarfile.TarFile(fileobj=(metered := _Metered(stream))) as tar:
-        while entry := tar.next():
-            tar.members.clear()  # type: ignore[attr-defined]
-            _require_within(room, max(tar.offset, entry.size))
-            if entry.isfile():
-                metered.allowance = math.inf
-                yield Member(tidy_name(entry.name), entry.size, functools.partial(tar.extractfile, entry))
-            metered.allowance = HEADER_BYTES
+def _tar_members(file: IO[bytes], check: Callable[[int], None]) -> Iterator[Member]:
+    for entry in tars.entries(file, check):
+        if isinstance(entry, tars.LostEntry):
+            yield _refused(f"the file at byte {entry.offset:,}", "its header is damaged")
+        else:
+            yield _member(entry.name, entry.size, entry.open)
 
 
-class _Metered(io.RawIOBase):
-    """Limits what tarfile reads between members, since it holds a header in memory whatever size that claims."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.allowance = stream, float(HEADER_BYTES)
-
-    def read(self, size: int = -1) -> bytes:
-        self.allowance -= size
-        if size < 0 or self.allowance < 0:
-            raise TooLargeError(f"a header in the archive is larger than the limit of {HEADER_BYTES // 2**20} MiB")
-        return self._stream.read(size)
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._stream.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._stream.tell()
+def _member(name: str, size: int, open: Callable[[], Any]) -> Member:
+    try:
+        return Member(tidy_name(name), size, open)
+    except TooLargeError as error:
+        return _refused(shortened(locations.display(name)), str(error))
 
 
-def tidy_name(name: str) -> str:
-    """A relative path with forward slashes."""
-    return (
-        "/".join(part for part in locations.display(name).replace("\\", "/").split("/") if part not in ("", ".", ".."))
-        or "unnamed"
-    )
+def _refused(name: str, reason: str) -> Member:
+    def refuse() -> NoReturn:
+        raise ValueError(reason)
+
+    return Member(name, 0, refuse)

@@ -1,9 +1,10 @@
-"""What zipfile leaves undone: names as other programs write them, and Deflate64."""
+"""What zipfile leaves undone: names as other programs write them, Deflate64, and a damaged directory."""
 
 import bz2
 import contextlib
 import copy
 import functools
+import io
 import tempfile
 import zipfile
 import zlib
@@ -14,6 +15,32 @@ from typing import IO, Any
 UTF8_FLAG = 0x800
 UNICODE_PATH = 0x7075  # an extra field
 DEFLATE64 = 9  # which Windows writes for large zips
+LINK, LONGEST_LINK = 0o12, 4096  # a file type on Unix, and the bytes of its target
+END_RECORD, END_RECORD_64, FIRST_RECORD = b"PK\5\6", b"PK\6\6", b"PK\3\4"
+END_WITHIN = 2**16 + 128  # bytes: the end records, and the longest comment
+
+
+def is_regular(info: zipfile.ZipInfo) -> bool:
+    """One flipped bit makes a file look like a folder or a link, but it is then too large for either."""
+    if info.filename.endswith("/"):
+        return info.file_size > 0
+    return info.external_attr >> 28 != LINK or info.file_size > LONGEST_LINK
+
+
+def require_all_listed(zipped: zipfile.ZipFile, file: IO[bytes]) -> None:
+    """zipfile stops without a word where a damaged entry swallows the later ones, and reads the last of joined zips."""
+    listed = zipped.infolist()
+    file.seek(max(0, file.seek(0, io.SEEK_END) - END_WITHIN))
+    tail = file.read()
+    before, _, record = tail.rpartition(END_RECORD)
+    count = int.from_bytes(record[6:8], "little")
+    if count == 0xFFFF and END_RECORD_64 in before:
+        count = int.from_bytes(before.rpartition(END_RECORD_64)[2][28:36], "little")
+    if count > len(listed):
+        raise zipfile.BadZipFile(f"its directory lists only {len(listed):,} of its {count:,} entries")
+    file.seek(0)
+    if file.read(4) == FIRST_RECORD and all(info.header_offset for info in listed):
+        raise zipfile.BadZipFile("it begins with files that its directory does not list")
 
 
 def name(info: zipfile.ZipInfo) -> str:
