@@ -19,6 +19,7 @@ FROM base AS gpu
 RUN apt-get update \
     && apt-get install -y --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
+# This build is for CUDA 13, which needs driver 580 or later and compute capability 7.5 or more.
 RUN pip install --constraint /tmp/constraints.txt torch
 # The two FAISS packages overwrite each other, so one is swapped for the other.
 RUN --mount=type=bind,target=/source,rw \

@@ -36,6 +36,7 @@ services:
     build: {context: ., target: cpu}
 
   # In place of `app`: docker compose up app-gpu
+  # It needs NVIDIA's Container Toolkit, and driver 580 or later.
   app-gpu:
     <<: *app
     build: {context: ., target: gpu}

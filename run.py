@@ -10,6 +10,7 @@ from __future__ import annotations  # so that an older Python gets as far as bei
 import hashlib
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
@@ -22,8 +23,11 @@ PROJECT = Path(__file__).resolve().parent
 ENVIRONMENT = PROJECT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 GPU_FAISS = ENVIRONMENT / "wants-faiss-gpu"
+CHECKED_GPUS = ENVIRONMENT / "checked-gpus"  # as they were listed when torch and FAISS last suited them
 EXTRAS = {"test": "dev", "evaluate": "camera,research", "train": "camera,train", "enable": "camera,words"}
 TORCH_INDEX = "https://download.pytorch.org/whl"
+FAISS_CAPABILITY = 7.0
+TRY_GPU = "import torch; print(torch.ones(1, device='cuda').add(1).item())"
 
 
 def obstacle(python: tuple[int, ...], system: str, machine: str, release: str) -> str | None:
@@ -42,16 +46,33 @@ def obstacle(python: tuple[int, ...], system: str, machine: str, release: str) -
     return "PyTorch needs a Linux with glibc 2.28 or later" if system == "linux" and version < (2, 28) else None
 
 
-def torch_build(gpus: str) -> str:
-    """The build that suits the first GPU that nvidia-smi lists, by its driver and compute capability."""
-    try:
-        driver, capability = gpus.splitlines()[0].split(",")
-        major, level = int(driver.partition(".")[0]), float(capability)
-    except (IndexError, ValueError):
+def list_gpus() -> str:
+    """A line for each NVIDIA GPU, with its driver and its compute capability."""
+    return output("nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader")
+
+
+def parse_gpus(gpus: str) -> list[tuple[int, float]]:
+    """The major version of each one's driver, and its capability."""
+    found = re.findall(r"^(\d+)[\d.]*, (\d+\.\d+)", gpus, re.MULTILINE)
+    return [(int(driver), float(capability)) for driver, capability in found]
+
+
+def torch_build(gpus: str, python: tuple[int, ...] = sys.version_info[:2]) -> str:
+    """The build that suits the first GPU. Python 3.15 needs torch 2.15, which has no build for CUDA 12."""
+    if not parse_gpus(gpus):
         return "cpu"
-    if major >= 580 and level >= 7.5:
+    driver, capability = parse_gpus(gpus)[0]
+    if driver >= 580 and capability >= 7.5:
         return "cu130"
-    return "cu126" if major >= 560 and 5 <= level <= 9 else "cpu"
+    return "cu126" if driver >= 560 and 5 <= capability <= 9 and python < (3, 15) else "cpu"
+
+
+def faiss_obstacle(gpus: str) -> str | None:
+    """Why faiss-gpu cannot be used, if it cannot. It aborts the process on a GPU that it has no kernels for."""
+    oldest = min((capability for _, capability in parse_gpus(gpus)), default=FAISS_CAPABILITY)
+    if oldest < FAISS_CAPABILITY:
+        return f"faiss-gpu needs compute capability {FAISS_CAPABILITY} or more, and a GPU here has {oldest}"
+    return None
 
 
 def output(*command: str | Path) -> str:
@@ -86,19 +107,56 @@ def make_environment() -> None:
         GPU_FAISS.touch()
 
 
+def torch_index(build: str) -> list[str]:
+    """pip's arguments for PyTorch's own index of a build; none if that cannot be reached."""
+    try:
+        urllib.request.urlopen(f"{TORCH_INDEX}/{build}/torch/", timeout=3).close()
+    except OSError:
+        return []
+    return ["--index-url", f"{TORCH_INDEX}/{build}"]
+
+
 def install_torch() -> None:
     """PyPI has one build for each system: with 3 GB of CUDA on Linux, and with none on Windows."""
     if sys.platform == "darwin":
         return
-    build = torch_build(output("nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"))
-    try:
-        urllib.request.urlopen(f"{TORCH_INDEX}/{build}/torch/", timeout=3).close()
-    except OSError:
+    gpus = list_gpus()
+    build = torch_build(gpus)
+    if build == "cpu" and torch_build(gpus, (3, 14)) != "cpu":
+        say("PyTorch has no build for this GPU and driver on Python 3.15. Python 3.14 or earlier would use the GPU.")
+    index = torch_index(build)
+    if not index:
         say("PyTorch's own index cannot be reached, so torch comes from pip's usual sources.")
         return
     say(f"Installing PyTorch's {build} build.")
-    if not pip("install", "--no-deps", "--index-url", f"{TORCH_INDEX}/{build}", "torch"):
+    if not pip("install", "--no-deps", *index, "torch"):
         say("That build could not be installed, so torch comes from pip's usual sources.")
+
+
+def replace_torch(build: str) -> bool:
+    """pip takes every build of a version for the same, and so has to be forced."""
+    index = torch_index(build)
+    if not index and (sys.platform, build) != ("linux", "cu130"):  # for which PyPI's own build will do
+        return False
+    say(f"The installed PyTorch cannot use this GPU, so its {build} build takes its place.")
+    return pip("install", "--force-reinstall", "--no-deps", *index, "torch") and pip("install", "torch")
+
+
+def follow_gpus() -> None:
+    """After a change of GPU or driver, replace what no longer suits it. A GPU that has gone changes nothing."""
+    gpus = list_gpus()
+    if not parse_gpus(gpus) or (CHECKED_GPUS.exists() and CHECKED_GPUS.read_text() == gpus):
+        return
+    if GPU_FAISS.exists() and faiss_obstacle(gpus):
+        say(f"FAISS goes back to the CPU: {faiss_obstacle(gpus)}.")
+        if not install_faiss("cpu"):
+            sys.exit("The installation failed.")
+        GPU_FAISS.unlink()
+    build = torch_build(gpus)
+    if build == "cpu" or output(PYTHON, "-c", TRY_GPU) or replace_torch(build):
+        CHECKED_GPUS.write_text(gpus)
+    else:
+        say(f"PyTorch's {build} build, which this GPU needs, could not be installed. The next start tries again.")
 
 
 def install_faiss(kind: str) -> bool:
@@ -119,6 +177,7 @@ def install(extras: str) -> None:
         sys.exit(f"sceneseek cannot be installed here: {reason}.")
     say(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.")
     make_environment()
+    CHECKED_GPUS.unlink(missing_ok=True)
     install_torch()
     if not pip("install", "--editable", f".[{extras}]") or (GPU_FAISS.exists() and not install_faiss("gpu")):
         sys.exit("The installation failed.")
@@ -128,6 +187,8 @@ def install(extras: str) -> None:
 def choose_faiss(arguments: list[str]) -> None:
     if arguments not in (["gpu"], ["cpu"]):
         sys.exit("Say which: python run.py faiss gpu, or python run.py faiss cpu")
+    if arguments == ["gpu"] and (reason := faiss_obstacle(list_gpus())):
+        sys.exit(f"FAISS stays on the CPU: {reason}.")
     GPU_FAISS.unlink(missing_ok=True)
     install("camera")
     if not install_faiss(arguments[0]):
@@ -143,6 +204,7 @@ def main(arguments: list[str]) -> None:
         choose_faiss(arguments[1:])
         return
     install(EXTRAS.get(first, "camera"))
+    follow_gpus()
     if first == "test":
         os.chdir(PROJECT)
     module = ["pytest", "-n", "2", *arguments[1:]] if first == "test" else ["sceneseek", *arguments]
