@@ -13,11 +13,22 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.imaging.locations import Stamp
 
-LITTER = (
-    "._*", "__MACOSX", ".AppleDouble", ".DS_Store", "Thumbs.db", "desktop.ini", ".thumbnails", "@eaDir", ".@__thumb",
-    ".Trash", ".Trashes", ".Trash-*", ".trashed-*", "$RECYCLE.BIN", "RECYCLER", "#recycle", "@Recycle", "#snapshot",
-    ".snapshot", "System Volume Information", "lost+found", "*.lrdata", ".git", ".sceneseek-????????",
+PREVIEWS = (
+    "._*", "__MACOSX", ".AppleDouble", "Thumbs.db", ".thumbnails", ".thumbs", "@eaDir", ".@__thumb", ".wdmc",
+    "*.lrdata",
 )  # fmt: skip
+TRASH = (
+    ".*trash*", ".*recycle*",  # any hidden name that says so: macOS, Linux, Android, digiKam, Samba and many more
+    "$RECYCLE.BIN", "RECYCLER", "#recycle", "@Recycle", "Network Trash Folder", "files_trashbin", ".debris",
+    "*/.local/share/Trash", "*/Google Photos/Trash", "*/Google Photos/Bin",
+)  # fmt: skip
+OLD_VERSIONS = (
+    ".stversions", ".sync", ".SyncArchive", ".dropbox.cache", "files_versions", ".picasaoriginals", ".git",
+    "#snapshot", ".snapshot", ".snapshots", "~snapshot", "@Recently-Snapshot", ".zfs",
+)  # fmt: skip
+HALF_WRITTEN = (".syncthing.*.tmp", "~syncthing~*.tmp", ".pending-*", ".tmp.drive*", ".sceneseek-????????")
+SYSTEM = (".DS_Store", "desktop.ini", "System Volume Information", "lost+found", ".stfolder")
+LITTER = PREVIEWS + TRASH + OLD_VERSIONS + HALF_WRITTEN + SYSTEM
 STORE_MARKER = "sceneseek-store"  # the file by which a library's store is known, wherever it has been copied to
 APPLE_LIBRARY, APPLE_ORIGINALS = ".photoslibrary", frozenset({"originals", "Masters"})  # the rest is previews
 APPLE_PREVIEW = re.compile(rf"\{APPLE_LIBRARY}/(?!({'|'.join(APPLE_ORIGINALS)})/)", re.IGNORECASE)
