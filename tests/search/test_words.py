@@ -1,9 +1,12 @@
 """With the real image-text model, which is downloaded once."""
 
 import pytest
+import torch
+from huggingface_hub import snapshot_download
 from PIL import Image, ImageDraw
 
 from sceneseek import InvalidRequestError, Library, WeightsError
+from sceneseek.jobs import seeing
 from sceneseek.signals import words
 from tests.marks import only_postgres, only_sqlite
 from tests.pictures import saved
@@ -84,3 +87,65 @@ def test_dask_workers_see_photos(library, open_library):
     with dask_cluster(1) as (address, _):
         assert open_library(dask_scheduler=address).enable_words().indexed == 4
     assert names(library.search(text="a blue square", k=1))[0].startswith("blue")
+
+
+def test_loading_the_model_leaves_torch_s_default_precision_alone(monkeypatch):
+    defaults = []
+    monkeypatch.setattr(words, "fastest_precision", lambda _: torch.bfloat16)
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.append)
+    folder = snapshot_download(words.DEFAULT, allow_patterns=words.FILES, local_files_only=True)
+    sample = words.WordModel(folder, "cpu").sample
+    assert set(defaults) <= {torch.float32}
+    assert words.WordChoice(1, "", words.load(words.DEFAULT, "cpu").sample).is_known_by(sample)
+
+
+@only_sqlite
+def test_a_cached_model_is_enabled_without_the_hub(library, settings, monkeypatch):
+    library.index(files=FILES)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert command(settings, "enable", "words").stdout.startswith(f"Words are on, with {words.DEFAULT}. It saw 4")
+
+
+@only_sqlite
+def test_photos_that_arrive_during_a_job_join_its_total(library, open_library, monkeypatch):
+    library.index(files={"first": FILES["red left"]})
+    other, late, seen, record = open_library(), [FILES], [], seeing._record
+
+    def index_meanwhile(*arguments):
+        page = unseen(*arguments)
+        if late:
+            other.index(files=late.pop())
+        return page
+
+    def record_and_look(job, *arguments):
+        record(job, *arguments)
+        seen.append(library.job(job.lease.job_id))
+
+    unseen = seeing.words.unseen
+    monkeypatch.setattr(seeing.words, "unseen", index_meanwhile)
+    monkeypatch.setattr(seeing, "_record", record_and_look)
+    library.enable_words()
+    assert all(job.indexed <= job.total for job in seen)
+    assert seen[-1].indexed == seen[-1].total == 4
+
+
+@only_sqlite
+def test_a_cancelled_job_rests_from_when_it_was_cancelled(library, settings):
+    library.enable_words()
+    library.index(files=FILES)
+    runner, catalog = library._runner, library._catalog
+    follower = seeing.Follower(runner, catalog, lambda: (None, len(FILES)), torch.device("cpu"))
+
+    def age(column):
+        with catalog.database.write() as write:
+            write.connection.exec_driver_sql(f"UPDATE jobs SET {column} = {column} - {seeing.REST_SECONDS}")
+
+    follower.look()
+    [job] = library.jobs(1)
+    age("created")
+    library.cancel(job.id)
+    follower.look()
+    assert library.jobs(1)[0].id == job.id
+    age("finished")
+    follower.look()
+    assert (library.jobs(1)[0].kind, library.jobs(1)[0].state) == ("words", "queued")

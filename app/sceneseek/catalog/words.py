@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select
 
-from sceneseek.catalog import jobs, labels
+from sceneseek.catalog import jobs, labels, tables
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import contents, images, word_models, word_vectors
 from sceneseek.signals.words import WordChoice
@@ -55,8 +55,14 @@ def unseen(connection: Connection, limit: int, after: int) -> dict[int, str]:
     return dict(connection.execute(query.order_by(contents.c.id).limit(limit)).all())
 
 
-def count_unseen(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(_unseen().subquery())).scalar_one()
+def count_unseen(connection: Connection, after: int = 0) -> int:
+    later = _unseen().where(contents.c.id > after)
+    return connection.execute(select(func.count()).select_from(later.subquery())).scalar_one()
+
+
+def job_ended(connection: Connection, job_id: int) -> float:
+    """When a job that has ended did so, in Unix seconds."""
+    return float(connection.execute(select(tables.jobs.c.finished).where(tables.jobs.c.id == job_id)).scalar_one())
 
 
 def _unseen() -> Select[int]:

@@ -17,20 +17,21 @@ from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.pipeline import result_of
 from sceneseek.jobs.runner import Runner
 from sceneseek.runtime.workers import one_core
-from sceneseek.schemas.records import Failure, Job
+from sceneseek.schemas.records import Failure
 from sceneseek.signals.words import WordChoice
 
 log = logging.getLogger(__name__)
 
+PAGE = 500
 LOOK_SECONDS = 1
-REST_SECONDS = 300  # after a job that was cancelled, or that left photos unseen
+REST_SECONDS = 300  # from the end of a job that was cancelled, or that left photos unseen
 
 
 def see_photos(job: JobContext) -> None:
     with job.write() as write:
         if not (choice := words.chosen(write.connection)):
             return
-        jobs.recount(write, job.lease, total=words.count_unseen(write.connection))
+        jobs.recount(write, job.lease)
     size, ahead = job.extractor.capacity(job.model)
     pending = collections.deque[tuple[list[int], Future[list[bytes]]]]()
     try:
@@ -61,12 +62,16 @@ class Follower:
         if choice and choice != self._loaded:
             self._loaded = choice  # first, so that a failure is logged once
             threading.Thread(target=self._load, args=[choice], daemon=True).start()  # it may have to be downloaded
-        if unseen:
-            with self._catalog.database.read() as connection:
-                latest = jobs.latest_of(connection, "words")
-            if not latest or (latest.finished and not _rests(latest)):
-                self._runner.submit("words", {})
+        if unseen and self._job_is_due():
+            self._runner.submit("words", {})
         self._runner.stopping.wait(LOOK_SECONDS)
+
+    def _job_is_due(self) -> bool:
+        with self._catalog.database.read() as connection:
+            latest = jobs.latest_of(connection, "words")
+            if latest is None or (latest.state == "done" and not latest.failed):
+                return True
+            return latest.finished and time.time() > words.job_ended(connection, latest.id) + REST_SECONDS
 
     def _load(self, choice: WordChoice) -> None:
         one_core()
@@ -76,16 +81,18 @@ class Follower:
             log.warning("Searching by words will fail: %s", error)
 
 
-def _rests(job: Job) -> bool:
-    return (job.state != "done" or job.failed > 0) and time.time() < job.created.timestamp() + REST_SECONDS
-
-
 def _thumbnails(job: JobContext) -> Iterator[tuple[int, bytes]]:
-    after = 0
+    """Those of the unseen photos. The job's total grows by any that arrive meanwhile, before they are given out."""
+    after, counted = 0, 0  # the second is how many of the photos still to come are in the total
     while True:
         with job.catalog.database.read() as connection:
-            if not (page := words.unseen(connection, 500, after)):
+            if not (page := words.unseen(connection, PAGE, after)):
                 return
+            to_come = counted if counted >= len(page) else len(page) + words.count_unseen(connection, max(page))
+        if to_come > counted:
+            with job.write() as write:
+                jobs.advance(write, job.lease, total=to_come - counted)
+        counted = to_come - len(page)
         for content, sha256 in page.items():
             if thumbnail := job.catalog.store.thumbnail(sha256):
                 yield content, thumbnail

@@ -59,8 +59,10 @@ class WordModel:
         logging.disable_progress_bar()
         self._device = choose_device(device)
         self._processor: Any = AutoProcessor.from_pretrained(folder)
-        model: Any = AutoModel.from_pretrained(folder, dtype=fastest_precision(self._device), use_safetensors=True)
-        self._model, self._tokenising = model.to(self._device).requires_grad_(False), threading.Lock()
+        # While it loads, transformers makes `dtype` the default of every thread. So the weights are cast afterwards.
+        model: Any = AutoModel.from_pretrained(folder, dtype=torch.get_default_dtype(), use_safetensors=True)
+        self._model = model.to(self._device, fastest_precision(self._device)).requires_grad_(False)
+        self._tokenising = threading.Lock()
         self.of_text = functools.lru_cache(256)(self._of_text)  # since each page asks again
         self.sample = self.of_text(PHRASE)
 
@@ -91,9 +93,21 @@ def _load(name: str, device: str) -> WordModel:
 
         if os.path.isabs(name):
             return WordModel(name, device)
-        with contextlib.suppress(Exception):  # it is not in the cache, or only in part
-            return WordModel(snapshot_download(name, allow_patterns=FILES, local_files_only=True), device)
+        if folder := _cached(name):
+            with contextlib.suppress(Exception):  # the cache may have only a part of it, without knowing
+                return WordModel(folder, device)
         return WordModel(snapshot_download(name, allow_patterns=FILES), device)
+
+
+def _cached(name: str) -> str | None:
+    """The model's folder in the hub's cache, if its weights are there. The hub is not asked."""
+    from huggingface_hub import snapshot_download
+
+    with contextlib.suppress(OSError):
+        folder = snapshot_download(name, allow_patterns=FILES, local_files_only=True)
+        if any(file.endswith(".safetensors") for file in os.listdir(folder)):
+            return folder
+    return None
 
 
 def spelling(name: str) -> str:
@@ -108,13 +122,8 @@ def download_size(name: str) -> int:
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils.tqdm import tqdm
 
-        if os.path.isabs(name):
+        if os.path.isabs(name) or _cached(name):
             return 0
-        with contextlib.suppress(OSError):
-            if any(
-                file.endswith(".safetensors") for file in os.listdir(snapshot_download(name, local_files_only=True))
-            ):
-                return 0
         quiet: Any = type("Quiet", (tqdm,), {"display": lambda *_, **__: None})
         files = snapshot_download(name, allow_patterns=FILES, dry_run=True, tqdm_class=quiet)
         return sum(file.file_size or 0 for file in files if file.will_download)

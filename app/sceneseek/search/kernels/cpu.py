@@ -11,7 +11,7 @@ BLOCK = 128
 
 
 def packed_products(probe: Tensor, packed: Tensor) -> Tensor:
-    products = torch.empty(len(packed))
+    products = torch.empty(len(packed), dtype=torch.float32)
     _products(*arrays(probe.view(4, -1), packed, products))
     return products
 
@@ -27,7 +27,7 @@ def _products(quarters: Array, packed: Array, out: Array) -> None:
 
 
 def weighted_squares(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
-    sums = torch.empty(len(rows))
+    sums = torch.empty(len(rows), dtype=torch.float32)
     _squares(*arrays(weights, targets, rows, sums))
     return sums
 
@@ -43,7 +43,7 @@ def _squares(weights: Array, targets: Array, rows: Array, out: Array) -> None:
 
 
 def table_sums(table: Tensor, rows: Tensor) -> Tensor:
-    sums = torch.empty(len(rows))
+    sums = torch.empty(len(rows), dtype=torch.float32)
     _sums(*arrays(table, rows, sums))
     return sums
 

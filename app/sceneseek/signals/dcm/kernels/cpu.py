@@ -21,7 +21,7 @@ def product(rows: Tensor, matrix: Tensor, transposed: bool = False) -> Tensor:
     panels = None if rows.requires_grad or matrix.requires_grad else _panels(matrix, transposed)
     if panels is None:
         return rows @ (matrix.T if transposed else matrix)
-    out = torch.empty(len(rows), len(panels) * PANEL)
+    out = torch.empty(len(rows), len(panels) * PANEL, dtype=torch.float32)
     _product(*arrays(rows, out), panels)
     return out[:, : matrix.shape[0 if transposed else 1]].contiguous()
 

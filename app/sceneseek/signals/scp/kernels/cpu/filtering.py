@@ -41,7 +41,7 @@ def _filter(pixels: Array, width: int, corner: int, taps: Array) -> Any:
 
 def region_covariances(canvases: Tensor, filters: Tensor, stride: int) -> Tensor:
     side = regions_across(canvases.shape[-1], stride)
-    covariances = torch.empty(len(canvases), side, side, ATOMS, ATOMS)
+    covariances = torch.empty(len(canvases), side, side, ATOMS, ATOMS, dtype=torch.float32)
     pictures, taps, outs = arrays(canvases, _taps(filters), covariances)
     for canvas, out in zip(pictures, outs, strict=True):
         _scatter(_respond(canvas, taps), stride, out)

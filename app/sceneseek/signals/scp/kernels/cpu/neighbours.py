@@ -16,7 +16,7 @@ TOGETHER = TILE // VECTORS  # the points whose coordinates are summed side by si
 
 
 def coordinates(covariances: Tensor, components: Tensor) -> Tensor:
-    points = torch.empty(len(covariances), COMPONENTS)
+    points = torch.empty(len(covariances), COMPONENTS, dtype=torch.float32)
     _coordinates(*arrays(covariances.flatten(), _folded(components), points))
     return points
 

@@ -20,7 +20,7 @@ PAIRS = NEIGHBOURS * NEIGHBOURS
 
 
 def maxdet(covariances: Tensor, patterns: Tensor, chosen: Tensor, sparsity: float, steps: int) -> Tensor:
-    beta = torch.empty(chosen.shape)
+    beta = torch.empty(chosen.shape, dtype=torch.float32)
     _maxdet(*arrays(covariances, _factors(patterns), chosen), sparsity, steps, beta.numpy())
     return beta
 

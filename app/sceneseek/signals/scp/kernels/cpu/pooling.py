@@ -11,7 +11,8 @@ CELL_BINS = 5 + np.array(CELL_ORDER)
 
 
 def pool(beta: Tensor, chosen: Tensor, power: float, capacity: int) -> tuple[Tensor, Tensor]:
-    slots, levels = torch.full((len(beta), capacity), SLOTS - 1, dtype=torch.int32), torch.zeros(len(beta), capacity)
+    slots = torch.full((len(beta), capacity), SLOTS - 1, dtype=torch.int32)
+    levels = torch.zeros(len(beta), capacity, dtype=torch.float32)
     cells = region_cells(beta.shape[1], beta.device).flatten()
     _pool(*arrays(beta.flatten(1, 2), chosen.flatten(1, 2), cells, slots, levels), power)
     return slots, levels
@@ -67,7 +68,7 @@ def _entries(levels: Array, slots: Array, places: Array, values: Array) -> tuple
 
 def sparse(levels: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     counts, room = torch.empty(len(levels), dtype=torch.int64), 3 * levels.numel()
-    columns, values = torch.empty(room, dtype=torch.int32), torch.empty(room)
+    columns, values = torch.empty(room, dtype=torch.int32), torch.empty(room, dtype=torch.float32)
     total = _sparse(*arrays(levels, slots, counts, columns, values))
     return counts, columns[:total], values[:total]
 
@@ -90,7 +91,7 @@ def _sparse(levels: Array, slots: Array, counts: Array, columns: Array, out: Arr
 
 
 def project(levels: Tensor, slots: Tensor, basis: Tensor) -> Tensor:
-    projected = torch.zeros(len(levels), BINS, basis.shape[1])
+    projected = torch.zeros(len(levels), BINS, basis.shape[1], dtype=torch.float32)
     _project(*arrays(levels, slots, basis, projected))
     return projected
 
@@ -107,7 +108,7 @@ def _project(levels: Array, slots: Array, basis: Array, out: Array) -> None:
 
 
 def structure_distances(levels: Tensor, slots: Tensor, queries: Tensor) -> Tensor:
-    distances = torch.empty(len(queries), len(levels))
+    distances = torch.empty(len(queries), len(levels), dtype=torch.float32)
     _distances(*arrays(levels, slots, queries.flatten(1), distances))
     return distances
 
