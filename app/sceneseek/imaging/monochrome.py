@@ -1,17 +1,53 @@
-"""Tells black-and-white photos from those in colour."""
+"""Tells black-and-white photos, also toned or yellowed ones, from those in colour.
+
+A print's tint follows from its lightness. Age adds yellow, which varies slowly across the paper. Both are fitted, and a
+picture is in colour if it has a tint that they do not explain. All limits are in 8-bit levels.
+"""
+
+import functools
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
+
+SIDE = 24  # samples
+NEUTRAL = 6  # a tint that noise can give
+FAINT, STRONGEST = 15, 70  # of a print that is not warm in tone, and of one that is
+LEAST_CONTRAST = 40  # without which any plain coloured surface would pass
+STAIN, TYPICAL_STAIN = 18, 3.5  # the yellow that may be left unexplained: anywhere, and as a root mean square
+RED_IN_YELLOW = 0.3  # in yellowed paper, red less green is about this share of red less blue
 
 
 def is_monochrome(small: Image.Image) -> bool:
-    """Gray, or faintly toned as a sepia print is: its tint then follows from its lightness alone."""
-    pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
-    red, green, blue = pixels.T.astype(np.float32)
-    tints = np.stack([red - green, blue - green], 1)
-    if (strongest := np.abs(tints).max()) <= 6 or strongest > 60:
-        return bool(strongest <= 6)
-    curves = np.vander(green / 255, 3)
-    fit = np.linalg.solve(curves.T @ curves + 1e-3 * np.eye(3), curves.T @ tints)
-    warm_or_faint = tints[:, 0].mean() > 0 > tints[:, 1].mean() or strongest < 15
-    return bool(warm_or_faint and np.abs(tints - curves @ fit).max() <= 6 and np.ptp(green) > 40)
+    """`small` is the picture as a square, whose side is a multiple of `SIDE`."""
+    pixels = np.asarray(small.reduce(small.width // SIDE).convert("RGB"), np.float32)
+    red, green, blue = pixels.reshape(-1, 3).T
+    strongest = max(np.abs(red - green).max(), np.abs(blue - green).max())
+    if strongest <= NEUTRAL:
+        return True
+    yellow = red - blue
+    is_warm = yellow.min() > -NEUTRAL and (red - green).mean() > -NEUTRAL and (blue - green).mean() < 0
+    if strongest > (STRONGEST if is_warm else FAINT) or np.ptp(green) <= LEAST_CONTRAST:
+        return False
+
+    lightness = green / 255
+    tones = np.vander(lightness, 3)
+    if np.abs(_unexplained(red - green - RED_IN_YELLOW * yellow, tones)).max() > NEUTRAL:
+        return False
+    if not is_warm:
+        return bool(np.abs(_unexplained(yellow, tones)).max() <= NEUTRAL)
+    stains = _unexplained(yellow, np.hstack([tones, _places(), _places() * lightness[:, None]]))
+    return bool(np.abs(stains).max() <= STAIN and stains.std() <= TYPICAL_STAIN)
+
+
+def _unexplained(tint: NDArray[np.float32], causes: NDArray[np.floating]) -> NDArray[np.floating]:
+    """What is left of a tint (N,) after a least-squares fit by some causes (N, K)."""
+    weights = np.linalg.solve(causes.T @ causes + 1e-3 * np.eye(causes.shape[1]), causes.T @ tint)
+    return np.asarray(tint - causes @ weights)
+
+
+@functools.cache
+def _places() -> NDArray[np.float64]:
+    """The ways in which yellowing varies: to one side, from the middle outwards, and along the edges. (SIDE², 5)."""
+    y, x = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2, indexing="ij"))
+    return np.stack([x, y, x**2, y**2, np.maximum(np.abs(x), np.abs(y)) ** 6], 1)
