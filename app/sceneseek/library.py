@@ -49,8 +49,8 @@ from sceneseek.errors import (
 from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
 from sceneseek.ingest import indexing, reindexing
-from sceneseek.ingest.departures import recover_labels
 from sceneseek.ingest.describing import describe_all
+from sceneseek.ingest.missing_files import recover_labels
 from sceneseek.ingest.receiving import Upload
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
@@ -121,7 +121,6 @@ CHORES: upkeep.Chores = {
     "descriptions": describe_all,
 }
 JOBS: Kinds = {
-    "index": indexing.index,
     "reindex": reindexing.reindex,
     "duplicates": find_duplicates,
     "words": seeing.see_photos,
@@ -168,7 +167,8 @@ class Library:
         self._model = models.CurrentModel(self._database, self.settings.device)
         self._searcher = Searcher(self._catalog, self._model, self._decoders, self._device)
         self._extractor = self._choose_extractor()
-        self._runner = Runner(self._catalog, self._model, self._extractor, JOBS)
+        kinds: Kinds = {**JOBS, "index": functools.partial(indexing.index, self._decoders)}
+        self._runner = Runner(self._catalog, self._model, self._extractor, kinds)
         self._background: Background | None = None
         self._lanes = Lanes()
 
@@ -671,10 +671,12 @@ class Library:
         source = originals.best_source(self._catalog, self._row(image)) if isinstance(image, int) else image
         return self._lanes.run(self._decoders.run, render, source, PREVIEW)
 
-    def original(self, image_id: int) -> BinaryIO:
-        """Open an image's own file for reading."""
+    def original(self, image_id: int, raw: bool = False) -> BinaryIO:
+        """Open an image's own file for reading; or with `raw`, the RAW file that was uploaded with it."""
+        image = self._row(image_id)
+        location = originals.locate_raw(self._catalog, image) if raw else originals.locate(self._catalog, image)
         try:
-            return locations.open_file(originals.locate(self._catalog, self._row(image_id)))
+            return locations.open_file(location)
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
 

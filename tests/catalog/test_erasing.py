@@ -10,9 +10,10 @@ import zipfile
 import pytest
 
 from sceneseek import Library
+from tests.imaging.files import dng
 from tests.ingest.test_uploads import stored
 from tests.marks import only_posix, only_sqlite
-from tests.pictures import jpeg, write
+from tests.pictures import jpeg, scene, write
 from tests.running import counts, environment, names
 
 KILLED_AT = """if True:
@@ -103,3 +104,34 @@ def test_a_copy_of_a_home_or_a_backup_inside_a_root_is_not_indexed(library, phot
     library.index(write(photos, {"a.jpg": 2}))
     assert counts(library.index(backup))[0] == 0
     assert names(library.images()) == ["a.jpg"]
+
+
+def listed(library):
+    lists = (each for job in library.jobs() for each in (*library.failures(job.id), *library.skipped(job.id)))
+    return " ".join(f"{each.name} {each.reason}" for each in lists)
+
+
+def test_a_purge_takes_names_out_of_jobs_lists_for_good(library, photos):
+    files = {"secret.jpg": jpeg(1), "secret.dng": dng(scene(1), scene(1)), "secret.xmp": b"<cut", "bad.jpg": b"x"}
+    for _ in range(2):
+        library.index(write(photos, files), files=files)
+    for image in library.images():
+        library.delete(image.id)
+    library.index(photos)
+    assert "secret" in listed(library)
+    library.purge()
+    library.index(photos)
+    assert "secret" not in listed(library)
+    assert "bad.jpg" in listed(library)
+
+
+@only_sqlite
+def test_a_purge_leaves_nothing_in_the_files_of_a_library_that_stays_open(library):
+    for _ in range(2):
+        library.index(files={"secret name.jpg": jpeg(1), "other.jpg": jpeg(2)})
+    library.update(1, caption="secret caption", tags=["secret tag"])
+    library.search(jpeg(1))
+    library.delete(1)
+    library.purge()
+    files = [path for path in library.settings.home.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"secret" in path.read_bytes()] == []

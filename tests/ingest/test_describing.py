@@ -74,7 +74,7 @@ def test_uploads_and_archives_bring_their_own_sidecars(library):
         ("a.jpg", []),
         ("b.jpg", ["raw"]),
     ]
-    assert (by_name(library)["t/c.jpg"].taken, len(stored(library))) == (datetime(2016, 7, 1, 12), 4)
+    assert (by_name(library)["t/c.jpg"].taken, len(stored(library))) == (datetime(2016, 7, 1, 12), 5)
     library.index(files={"b.jpg": jpeg(4)})
     assert labels(library, "b.jpg") == (["raw"], 3)
 

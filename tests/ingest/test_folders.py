@@ -15,16 +15,6 @@ from tests.pictures import jpeg, saved, scene, write
 from tests.running import by_name, counts, eventually, names
 
 
-@pytest.fixture
-def opened(monkeypatch):
-    """The names of the files that scans open."""
-    seen, hash_files = [], extraction._hash
-    monkeypatch.setattr(
-        extraction, "_hash", lambda files, *rest: seen.extend(file.name for file in files) or hash_files(files, *rest)
-    )
-    return seen
-
-
 def test_bad_files_are_reported_and_other_files_and_litter_are_not(open_library, photos):
     litter = [
         "._a.jpg",
@@ -58,12 +48,12 @@ def test_bad_files_are_reported_and_other_files_and_litter_are_not(open_library,
 def test_a_rescan_opens_only_what_changed_and_writes_no_source(library, photos, opened):
     library.index(write(photos, {"a.jpg": 1, "b.jpg": 2, "bad.jpg": b"x", "z.xmp": b"x"}))
     before = library.update(by_name(library)["b.jpg"].id, tags=["kept"])
-    write(photos, {"b.jpg": 3})
+    write(photos, {"b.jpg": (turned := saved(scene(2).rotate(180)))})
     listing = {path: path.stat().st_mtime_ns for path in photos.rglob("*")}
     opened.clear()
     assert counts(library.index(photos)) == (1, 2, 1)
     assert opened == ["b.jpg"]
-    best = library.search(jpeg(3))[0]
+    best = library.search(turned)[0]
     assert (best.id, best.tags, best.pcd) == (before.id, ["kept"], pytest.approx(0, abs=0.01))
     assert listing == {path: path.stat().st_mtime_ns for path in photos.rglob("*")}
 

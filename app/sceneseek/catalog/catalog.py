@@ -82,8 +82,9 @@ class Catalog:
         originals, thumbnails = self.strays()
         self.remove_originals({*originals, *released})
         self._remove("thumbnails", {*thumbnails, *unused})
-        with self.database.write() as write:
-            chores.finish(write, "sweep")
+        if self.database.empty_log():
+            with self.database.write() as write:
+                chores.finish(write, "sweep")
 
 
 def token(connection: Connection) -> str:

@@ -36,7 +36,10 @@ def check_database(catalog: Catalog, model: StoredModel) -> Iterator[Finding]:
 
 def check_files(catalog: Catalog) -> Iterator[Finding]:
     with catalog.database.read() as connection:
-        uploaded, hashes = connection.execute(contents.UPLOADED).all(), set(contents.hashes(connection))
+        uploaded, hashes = (
+            connection.execute(contents.UPLOADED.union_all(contents.RAWS)).all(),
+            set(contents.hashes(connection)),
+        )
     originals = catalog.store.sizes("originals")
     if lost := [name for sha256, name, size in uploaded if originals.get(sha256) != size]:
         remedy = f"upload them again, or {RESTORE}"

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 
 from sceneseek.catalog import fingerprints
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import contents, images, uploads
+from sceneseek.catalog.tables import arrivals, contents, images, uploaded_raws, uploads
 from sceneseek.signals.content import Content
 
 UPLOADED = select(contents.c.sha256, images.c.name, images.c.size).join(images).where(images.c.root_id.is_(None))
+RAWS = select(*uploaded_raws.c["sha256", "name", "size"])
 
 
 def add(write: Write, new: Collection[Content]) -> dict[str, int]:
@@ -36,15 +37,15 @@ def hashes(connection: Connection) -> Iterable[str]:
 
 
 def stored_originals(connection: Connection) -> dict[str, tuple[str, int]]:
-    """The name and size of each file that the store should have, by hash: uploaded images, and waiting uploads."""
-    wanted = UPLOADED.union(select(*uploads.c["sha256", "name", "size"]))
+    """The name and size of each file that the store should have, by hash: uploads, whether indexed or waiting."""
+    wanted = UPLOADED.union(RAWS, select(*uploads.c["sha256", "name", "size"]))
     return {sha256: (name, size) for sha256, name, size in connection.execute(wanted)}
 
 
 def remove_unused(write: Write) -> list[str]:
-    """Delete the contents that no image has, and return their hashes."""
-    unused = ~exists().where(images.c.content_id == contents.c.id)
-    return list(write.connection.scalars(delete(contents).where(unused).returning(contents.c.sha256)))
+    """Delete the contents that no image has and no scan is about to use, and return their hashes."""
+    unused = [~exists().where(table.c.content_id == contents.c.id) for table in (images, arrivals)]
+    return list(write.connection.scalars(delete(contents).where(*unused).returning(contents.c.sha256)))
 
 
 def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
@@ -52,7 +53,8 @@ def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
     needed: set[str] = set()
     for some in batched(hashes):
         needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))
-        needed.update(write.connection.scalars(select(uploads.c.sha256).where(uploads.c.sha256.in_(some))))
+        for table in (uploaded_raws, uploads):
+            needed.update(write.connection.scalars(select(table.c.sha256).where(table.c.sha256.in_(some))))
     return set(hashes) - needed
 
 
@@ -65,6 +67,7 @@ def set_aside(write: Write, sha256: str) -> int:
 def supersede(write: Write, old: int, new: int) -> None:
     moving = update(images).where(images.c.content_id == old).values(content_id=new, revision=write.revision)
     write.connection.execute(moving)
+    write.connection.execute(update(arrivals).where(arrivals.c.content_id == old).values(content_id=new))
     write.connection.execute(delete(contents).where(contents.c.id == old))
 
 

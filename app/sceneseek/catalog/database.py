@@ -114,6 +114,13 @@ class Database:
             with self.read() as connection:
                 connection.execute(text("ANALYZE"))
 
+    def empty_log(self) -> bool:
+        """Empty SQLite's write-ahead log, which still holds what has been erased. False if a reader kept it in use."""
+        if not self.is_sqlite:
+            return True
+        with self._writer, self.read() as connection:
+            return sqlite.empty_log(connection)
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -1,116 +1,189 @@
 """Labels that come from a photo's files. They follow the files, and whatever has been changed here stays."""
 
 import collections
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import contextlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.images import ROWS, ImageRow
 from sceneseek.catalog.tables import images, tags, uploaded_sidecars
+from sceneseek.errors import InvalidRequestError
+from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.description import Description
+from sceneseek.schemas.requests import Changes
 
 STALE = "stale"  # in place of a digest of sidecars, on an image whose file is to be read when it is next present
-
-
-class Reading(NamedTuple):
-    description: Description
-    sidecars: str  # a digest of their names and stamps
+COLUMNS = ("rating", "caption")  # the single values that are not metadata
+METADATA = "metadata."  # before a key, to keep it apart from those
 
 
 @dataclass
 class Labelling:
-    """The labels that a file can give."""
+    """The labels that a photo's files can give."""
 
     tags: list[str] = field(default_factory=list)
     rating: int | None = None
     caption: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    xmp_files: int = 0  # how many of those files were XMP sidecars
 
     @classmethod
-    def of(cls, description: Description) -> "Labelling":
-        return cls(description.tags, description.rating, description.caption, description.metadata)
+    def of(cls, description: Description, sidecars: Iterable[str] = ()) -> "Labelling":
+        xmp_files = sum(suffix(name) == ".xmp" for name in sidecars)
+        return cls(description.tags, description.rating, description.caption, description.metadata, xmp_files)
 
-    def following(self, before: "Labelling", after: "Labelling", own_tags: Collection[str]) -> "Labelling":
-        """An image's labels once its files have changed. A value follows them only if it is still what they said."""
+    @classmethod
+    def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "Labelling":
+        metadata = {name.removeprefix(METADATA): value for name, value in values.items() if name not in COLUMNS}
+        return cls(sorted(tags), values.get("rating"), values.get("caption"), metadata)
 
-        def follow(now: Any, old: Any, new: Any) -> Any:
-            return new if now == old else now
+    def values(self) -> dict[str, Any]:
+        """All that is set but the tags, by name."""
+        columns = {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
+        return columns | {METADATA + key: value for key, value in self.metadata.items()}
 
-        added, dropped = {*after.tags} - {*before.tags}, {*before.tags} - {*after.tags} - {*own_tags}
-        metadata = self.metadata | {
-            key: follow(*(each.metadata.get(key) for each in (self, before, after)))
-            for key in before.metadata | after.metadata
-        }
-        return Labelling(
-            sorted({*self.tags, *added} - dropped),
-            follow(self.rating, before.rating, after.rating),
-            follow(self.caption, before.caption, after.caption),
-            {key: value for key, value in metadata.items() if value is not None},
+
+class Reading(NamedTuple):
+    """What a photo's files said when they were read."""
+
+    labels: Labelling
+    taken: datetime | None
+    sidecars: str  # a digest of their names and stamps
+    damaged: bool = False  # one of them could not be read
+
+    @classmethod
+    def of(cls, description: Description, sidecars: Iterable[str] = (), digest: str = "") -> "Reading":
+        return cls(Labelling.of(description, sidecars), description.taken, digest, bool(description.problems))
+
+    @classmethod
+    def stored(cls, image: ImageRow) -> "Reading":
+        return cls(Labelling(**image.described or {}), image.taken, image.sidecars)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """An image's labels, and which of them have been changed here."""
+
+    now: Labelling
+    said: Labelling  # by its files, when they were last read
+    own_tags: set[str]
+    removed_tags: set[str]
+    own_values: set[str]  # by name, whether they were set or cleared
+
+    def following(self, after: Labelling) -> "Labelled":
+        """The same once its files say something else.
+
+        A change that was made here stays, whichever sidecars come and go. Only after it has been given back to a
+        sidecar does it yield, to a later edit of that sidecar.
+        """
+        now, before, new = self.now.values(), self.said.values(), after.values()
+        own_values, removed_tags = self.own_values, self.removed_tags
+        if self.said.xmp_files == after.xmp_files > 0:
+            edited = {name for name, value in new.items() if value != before.get(name)}
+            own_values = own_values - {name for name in edited if now.get(name) == before.get(name)}
+            removed_tags = removed_tags - ({*after.tags} - {*self.said.tags})
+        values = {name: value for name, value in now.items() if name in own_values}
+        values |= {name: value for name, value in new.items() if name not in own_values}
+        labelling = Labelling.of_values(self.own_tags | ({*after.tags} - removed_tags), values)
+        return Labelled(labelling, after, self.own_tags, removed_tags, own_values)
+
+    def overrides(self) -> dict[str, list[str]] | None:
+        """What to store, since a change cannot be seen any more once the files agree with it."""
+        if not (self.removed_tags or self.own_values):
+            return None
+        return {"removed_tags": sorted(self.removed_tags), "values": sorted(self.own_values)}
+
+
+def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled]:
+    """The labels of up to a few hundred images. Whatever differs from what their files said has been changed here."""
+    tagged: dict[int, dict[str, bool]] = collections.defaultdict(dict)
+    for id, tag, from_file in connection.execute(select(tags).where(tags.c.image_id.in_(ids))):
+        tagged[id][tag] = from_file
+    found = {}
+    for row in connection.execute(select(images).where(images.c.id.in_(ids))):
+        now = Labelling(sorted(tagged[row.id]), row.rating, row.caption, row.metadata)
+        said, earlier = Labelling(**row.described or {}), row.overrides or {}
+        values, said_values = now.values(), said.values()
+        differing = {name for name in values | said_values if values.get(name) != said_values.get(name)}
+        found[row.id] = Labelled(
+            now,
+            said,
+            own_tags={tag for tag, from_file in tagged[row.id].items() if not from_file},
+            removed_tags={*earlier.get("removed_tags", ()), *said.tags} - {*now.tags},
+            own_values={*earlier.get("values", ()), *differing},
         )
+    return found
 
 
 def followed(connection: Connection, said: Mapping[int, Labelling]) -> dict[int, tuple[Labelling, Labelling]]:
-    """Some images' labels as they are, and as they will be when they follow what their files now say."""
-    tagged: dict[int, dict[str, bool]] = collections.defaultdict(dict)
-    for id, tag, from_file in connection.execute(select(tags).where(tags.c.image_id.in_(said))):
-        tagged[id][tag] = from_file
-    found = {}
-    for row in connection.execute(select(images).where(images.c.id.in_(said))):
-        now = Labelling(sorted(tagged[row.id]), row.rating, row.caption, row.metadata)
-        own = [tag for tag, from_file in tagged[row.id].items() if not from_file]
-        found[row.id] = now, now.following(Labelling(**row.described or {}), said[row.id], own)
-    return found
+    """Some images' labels as they are, and as they will be when they follow what the same files now say."""
+    return {
+        id: (image.now, image.following(replace(said[id], xmp_files=image.said.xmp_files)).now)
+        for id, image in labelled(connection, said).items()
+    }
 
 
 def apply(write: Write, readings: Mapping[int, Reading]) -> None:
     """Make some images follow their files. One that has been read before is left as it is by a damaged sidecar."""
     for some in batched(readings):
         known = write.connection.execute(select(*images.c["id", "described"]).where(images.c.id.in_(some)))
-        said, rows = {}, []
+        said, columns = {}, {}
         for id, described in known.all():
-            description, new = readings[id].description, Labelling.of(readings[id].description)
-            if described and description.problems:
-                labels.set_columns(write, [id], sidecars=readings[id].sidecars)
+            reading = readings[id]
+            if described and reading.damaged:
+                labels.set_columns(write, [id], sidecars=reading.sidecars)
                 continue
-            rows.append({"image": id, "taken": description.taken, "sidecars": readings[id].sidecars})
-            if new != Labelling(**described or {}):
-                said[id] = new
-        _update(write, rows)
-        _relabel(write, said)
+            columns[id] = {"taken": reading.taken, "sidecars": reading.sidecars}
+            if reading.labels != Labelling(**described or {}):
+                said[id] = reading.labels
+        labels.update_each(write, columns)
+        if said:
+            _relabel(write, said)
 
 
 def _relabel(write: Write, said: Mapping[int, Labelling]) -> None:
-    if not said:
-        return
-    changes = followed(write.connection, said)
-    added = [(id, tag) for id, (now, new) in changes.items() for tag in {*new.tags} - {*now.tags}]
-    if added:
-        write.connection.execute(insert(tags), [{"image_id": id, "tag": tag, "from_file": True} for id, tag in added])
-    for id, (now, new) in changes.items():
-        if dropped := {*now.tags} - {*new.tags}:
+    before = labelled(write.connection, said)
+    after = {id: image.following(said[id]) for id, image in before.items()}
+    added, columns, metadata = [], {}, {}
+    for id, image in after.items():
+        old, new = before[id].now, image.now
+        added += [{"image_id": id, "tag": tag, "from_file": True} for tag in {*new.tags} - {*old.tags}]
+        for dropped in batched({*old.tags} - {*new.tags}):
             write.connection.execute(delete(tags).where(tags.c.image_id == id, tags.c.tag.in_(dropped)))
-    rows = [
-        {"image": id, "rating": new.rating, "caption": new.caption, "described": vars(said[id])}
-        for id, (_, new) in changes.items()
-    ]
-    _update(write, rows)
-    labels.set_metadata(write, {id: new.metadata for id, (now, new) in changes.items() if new.metadata != now.metadata})
+        columns[id] = {name: getattr(new, name) for name in COLUMNS}
+        columns[id] |= {"described": vars(image.said), "overrides": image.overrides()}
+        if new.metadata != old.metadata:
+            metadata[id] = new.metadata
+    if added:
+        write.connection.execute(insert(tags), added)
+    labels.update_each(write, columns)
+    labels.set_metadata(write, metadata)
 
 
-def _update(write: Write, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        statement = update(images).where(images.c.id == bindparam("image")).values(revision=write.revision)
-        write.connection.execute(statement, rows)
-
-
-def take_over(write: Write, old: int, new: int) -> None:
-    """Make one image follow the files that another has read."""
-    row = write.connection.execute(select(images).where(images.c.id == new)).one()
-    apply(write, {old: Reading(Description(**row.described or {}, taken=row.taken), row.sidecars)})
+def inherit(write: Write, heir_id: int, source_id: int) -> None:
+    """Repeat on one image the changes that were made here to another's labels. In a clash, the heir's own stay."""
+    both = labelled(write.connection, [heir_id, source_id])
+    heir, source = both[heir_id], both[source_id]
+    removed_tags = source.removed_tags - heir.own_tags
+    values = {name: source.now.values().get(name) for name in source.own_values - heir.own_values}
+    columns = {name: value for name, value in values.items() if name in COLUMNS}
+    query = select(*images.c["id", "collection"]).where(images.c.id.in_(both))
+    collection = {row.id: row.collection for row in write.connection.execute(query)}
+    if collection[source_id] and not collection[heir_id]:
+        columns["collection"] = collection[source_id]
+    added = list(source.own_tags - heir.removed_tags)
+    labels.change(write, [heir_id], Changes.model_construct(add_tags=added, remove_tags=list(removed_tags), **columns))
+    with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
+        labels.change(write, [heir_id], Changes.model_construct(metadata=Labelling.of_values((), values).metadata))
+    merged = replace(heir, removed_tags=heir.removed_tags | removed_tags, own_values=heir.own_values | {*values})
+    if merged != heir:
+        labels.set_columns(write, [heir_id], overrides=merged.overrides())
 
 
 def unread_uploads(connection: Connection, after: int, limit: int) -> Sequence[ImageRow]:

@@ -48,14 +48,6 @@ def with_contents(connection: Connection, content_ids: Collection[int]) -> Seque
     return connection.execute(ROWS.where(images.c.content_id.in_(content_ids)).order_by(images.c.content_id)).all()
 
 
-def contents_in_use(connection: Connection, content_ids: Collection[int], except_job: int | None = None) -> set[int]:
-    """Those of the contents that some image has; with `except_job`, some image that this job has not indexed."""
-    query = select(images.c.content_id).where(*[images.c.job_id.is_distinct_from(except_job)] * bool(except_job))
-    return {
-        id for some in batched(content_ids) for id in connection.scalars(query.where(images.c.content_id.in_(some)))
-    }
-
-
 def highest_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(images.c.id))) or 0
 

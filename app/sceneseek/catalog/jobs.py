@@ -1,8 +1,9 @@
 """Jobs as leased rows. Whoever holds the lease does the work, and anyone may take one that has run out."""
 
+import itertools
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,13 +11,15 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, exists, func, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import failures, jobs, skips, uploads
+from sceneseek.catalog.tables import arrivals, failures, jobs, skips, uploads
 from sceneseek.errors import NotFoundError
+from sceneseek.imaging.pairs import shot_name
 from sceneseek.schemas.records import Failure, Job, Skip
 from sceneseek.schemas.requests import LARGEST_ID
 
 LEASE_SECONDS = 8.0
 SKIPS_KEPT = 200_000  # of earlier jobs, since every rescan lists the same files again
+REMOVED = "it has been removed from the library"  # why the file of a deleted image is skipped
 UNFINISHED = jobs.c.state.in_(("receiving", "queued", "running"))  # nobody has been told of a job that is `receiving`
 
 
@@ -108,7 +111,8 @@ def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> 
     settled = {"total": jobs.c.indexed + jobs.c.skipped + jobs.c.failed} if state == "done" else {}  # files come and go
     renew(write, lease, state=state, error=error, finished=time.time(), **settled)
     if state == "done":
-        _forget_labels(write, jobs.c.id == lease.job_id)
+        _forget_request(write, jobs.c.id == lease.job_id)
+    write.connection.execute(delete(arrivals).where(arrivals.c.job_id == lease.job_id))
     newest = write.connection.scalar(select(func.max(skips.c.id))) or 0
     write.connection.execute(delete(skips).where(skips.c.id <= newest - SKIPS_KEPT, skips.c.job_id != lease.job_id))
 
@@ -117,7 +121,8 @@ def cancel(write: Write, job_id: int) -> None:
     write.connection.execute(
         update(jobs).where(jobs.c.id == job_id, UNFINISHED).values(state="cancelled", finished=time.time())
     )
-    _forget_labels(write, jobs.c.id == job_id)
+    _forget_request(write, jobs.c.id == job_id)
+    write.connection.execute(delete(arrivals).where(arrivals.c.job_id == job_id))
 
 
 def forget_spent_labels(write: Write) -> None:
@@ -127,14 +132,34 @@ def forget_spent_labels(write: Write) -> None:
     )
     spent = [id for id, request in write.connection.execute(failed).all() if not request.get("folders")]
     for some in batched(spent):
-        _forget_labels(write, jobs.c.id.in_(some))
+        _forget_request(write, jobs.c.id.in_(some))
 
 
-def _forget_labels(write: Write, chosen: ColumnElement[bool]) -> None:
-    """A job that can add no more images must not keep their labels, which would outlive their purging."""
-    for id, request in write.connection.execute(select(jobs.c.id, jobs.c.request).where(chosen)).all():
-        if request.get("labels"):
-            write.connection.execute(update(jobs).where(jobs.c.id == id).values(request=request | {"labels": {}}))
+def _forget_request(write: Write, chosen: ColumnElement[bool]) -> None:
+    """Drop the labels and file names of jobs that can add no more images. They would outlive a purge."""
+    query = select(jobs.c.id, jobs.c.request).where(chosen, jobs.c.kind == "index")
+    for id, request in write.connection.execute(query).all():
+        whole_folders = [[folder, only] for folder, only in request["folders"] if not only]
+        bare = request | {"labels": {}, "folders": whole_folders}
+        if bare != request:
+            write.connection.execute(update(jobs).where(jobs.c.id == id).values(request=bare))
+
+
+def forget_names(write: Write, photos: Iterable[str]) -> None:
+    """Take purged photos out of all jobs' lists, with the sidecars and other files that are named after them."""
+    shots = {shot_name(name) for name in photos}
+    if not shots:
+        return
+    write.connection.execute(delete(skips).where(skips.c.reason == REMOVED))  # also under names that they once had
+    for table in (failures, skips):
+        listed = write.connection.execute(select(table.c.id, table.c.name)).all()
+        for some in batched(id for id, name in listed if shots.intersection(_before_dots(name.lower()))):
+            write.connection.execute(delete(table).where(table.c.id.in_(some)))
+
+
+def _before_dots(name: str) -> Iterable[str]:
+    """For `a.jpg.xmp`: `a`, `a.jpg` and itself."""
+    return itertools.accumulate(name.split("."), "{}.{}".format)
 
 
 def unfinished(connection: Connection, kind: str) -> int | None:

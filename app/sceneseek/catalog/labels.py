@@ -1,26 +1,25 @@
 """Adding and changing images: collections, tags, metadata and states."""
 
-import contextlib
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import bindparam, case, delete, exists, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import contents, images, metadata_digests, tags, uploaded_sidecars
-from sceneseek.errors import InvalidRequestError
-from sceneseek.schemas.requests import Changes, Labels, checked
-
-HAS_LABELS = (
-    images.c.collection.is_not(None)
-    | images.c.rating.is_not(None)
-    | images.c.caption.is_not(None)
-    | exists().where(tags.c.image_id == images.c.id)
-    | exists().where(metadata_digests.c.image_id == images.c.id)
+from sceneseek.catalog.marks import Marks
+from sceneseek.catalog.tables import (
+    contents,
+    fingerprints,
+    images,
+    metadata_digests,
+    tags,
+    uploaded_raws,
+    uploaded_sidecars,
 )
+from sceneseek.schemas.requests import Changes, Labels, checked
 
 
 def digests(metadata: Mapping[str, JsonValue]) -> set[str]:
@@ -83,31 +82,10 @@ def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> No
     """Replace the metadata of up to a few hundred images."""
     if not new:
         return
-    statement = update(images).where(images.c.id == bindparam("image")).values(revision=write.revision)
-    write.connection.execute(statement, [{"image": id, "metadata": metadata} for id, metadata in new.items()])
+    update_each(write, {id: {"metadata": metadata} for id, metadata in new.items()})
     write.connection.execute(delete(metadata_digests).where(metadata_digests.c.image_id.in_(new)))
     if rows := [{"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digests(metadata)]:
         write.connection.execute(insert(metadata_digests), rows)
-
-
-def inherit(write: Write, heir: int, source: int) -> None:
-    """Add the labels that were set on one image to another's. Where they clash, the heir keeps its own."""
-    own, theirs = (write.connection.execute(select(images).where(images.c.id == id)).one() for id in (heir, source))
-    names = write.connection.scalars(select(tags.c.tag).where(tags.c.image_id == source, ~tags.c.from_file)).all()
-    said, own_said = theirs.described or {}, own.described or {}
-    columns = {
-        name: getattr(theirs, name)
-        for name in ("collection", "rating", "caption")
-        if getattr(theirs, name) != said.get(name) and getattr(own, name) == own_said.get(name)
-    }
-    change(write, [heir], Changes.model_construct(add_tags=list(names), **columns))
-    metadata = {
-        key: value
-        for key, value in theirs.metadata.items()
-        if value != said.get("metadata", {}).get(key) and own.metadata.get(key) == own_said.get("metadata", {}).get(key)
-    }
-    with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
-        change(write, [heir], Changes.model_construct(metadata=metadata))
 
 
 def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
@@ -129,24 +107,39 @@ def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = No
     return sum(write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids))
 
 
+def update_each(write: Write, values: Mapping[int, Mapping[str, Any]]) -> None:
+    """Give each of some images its own values for the same columns, under this write's revision."""
+    if values:
+        statement = update(images).where(images.c.id == bindparam("image")).values(revision=write.revision)
+        write.connection.execute(statement, [{"image": id, **columns} for id, columns in values.items()])
+
+
 def touch_contents(write: Write, content_ids: Collection[int]) -> None:
     """Tell indexes that something has been added to up to a few hundred contents."""
     write.connection.execute(update(images).where(images.c.content_id.in_(content_ids)).values(revision=write.revision))
 
 
 def purge(write: Write, ids: Collection[int]) -> None:
-    """Forget all but each file's place and hash, which keep it out of later scans."""
+    """Forget all but each file's place and some digests, which keep it out of later scans."""
     for some in batched(ids):
-        for table in (tags, metadata_digests, uploaded_sidecars):
+        for table in (tags, metadata_digests, uploaded_sidecars, uploaded_raws):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
-    sha256 = select(contents.c.sha256).where(contents.c.id == images.c.content_id).scalar_subquery()
-    set_columns(write, ids, if_state="deleted", purged_sha256=case((images.c.root_id.is_not(None), sha256)))
+        _keep_digests(write, some)
     set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)  # it may come back as new
-    emptied = dict.fromkeys(("content_id", "collection", "taken", "rating", "caption", "described"))
+    emptied = dict.fromkeys(("content_id", "collection", "taken", "rating", "caption", "described", "overrides"))
     set_columns(write, ids, state="purged", name="", metadata={}, **emptied)
+
+
+def _keep_digests(write: Write, ids: Collection[int]) -> None:
+    query = (
+        select(images.c.id, *contents.c["sha256", "taken", "width", "height", "blank"], fingerprints.c.fingerprint)
+        .select_from(images.join(contents).outerjoin(fingerprints))
+        .where(images.c.id.in_(ids), images.c.state.concat("") == "deleted", images.c.root_id.is_not(None))
+    )
+    update_each(write, {row.id: Marks.of(row).as_purged() for row in write.connection.execute(query).all()})
 
 
 def forget(write: Write, ids: Collection[int]) -> None:
     """Purge images, and forget their files too. The bare rows remain, to tell indexes of the removal."""
     purge(write, ids)
-    set_columns(write, ids, root_id=None, folder=None, filename=None, purged_sha256=None)
+    set_columns(write, ids, root_id=None, folder=None, filename=None, **Marks().as_purged())

@@ -2,13 +2,14 @@
 
 import contextlib
 
-from sceneseek.catalog import images
+from sceneseek.catalog import images, uploads
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.images import ImageRow
 from sceneseek.errors import NotFoundError, SceneseekError
 from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import Source
 from sceneseek.imaging.files import hash_file
+from sceneseek.imaging.locations import Stamp
 
 
 def locate(catalog: Catalog, image: ImageRow) -> str:
@@ -16,8 +17,8 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
     if image.root_id is None:
         return catalog.store.locate("originals", image.sha256)
     location = images.location(image)
-    with contextlib.suppress(OSError, SceneseekError):
-        if location and _is_unchanged(location, image):
+    with contextlib.suppress(OSError):
+        if location and is_unchanged(location, Stamp(image.size, image.mtime), image.sha256):
             # A link may have been put in the way since the scan.
             inside = locations.below(locations.resolve(location), image.location) is not None
             if inside or catalog.settings.follow_links:
@@ -25,12 +26,22 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
     raise NotFoundError(f"the file of image {image.id} is offline, moved or changed since it was indexed")
 
 
-def _is_unchanged(location: str, image: ImageRow) -> bool:
-    """Copying a folder, or a change of clocks, gives files new times and leaves their bytes alone."""
-    stamp = locations.stamp(location)
-    return bool(stamp.size == image.size) and bool(
-        stamp.mtime == image.mtime or hash_file(location, stamp.size, stamp) == image.sha256
-    )
+def locate_raw(catalog: Catalog, image: ImageRow) -> str:
+    """Where the RAW file is that was uploaded with an image."""
+    with catalog.database.read() as connection:
+        raws = uploads.raws(connection, image.id)
+    if not raws:
+        raise NotFoundError(f"no RAW file was uploaded with image {image.id}")
+    return catalog.store.locate("originals", raws[0].sha256)
+
+
+def is_unchanged(location: str, stamp: Stamp, sha256: str | None) -> bool:
+    """Whether a file still has the bytes that it had. Copying it, or a change of clocks, alters only its time."""
+    now = locations.stamp(location)
+    try:
+        return now == stamp or (now.size == stamp.size and hash_file(location, now.size, now) == sha256)
+    except SceneseekError:  # it is no image any more
+        return False
 
 
 def best_source(catalog: Catalog, image: ImageRow) -> Source:

@@ -1,8 +1,6 @@
 """Deleting images, which can be undone, and purging them, which cannot."""
 
-from sqlalchemy import select
-
-from sceneseek.catalog import chores, codes, images, labels, tables
+from sceneseek.catalog import chores, codes, images, jobs, labels, pairs, tables
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.models import StoredModel
@@ -15,7 +13,7 @@ from sceneseek.schemas.records import Image
 def delete(write: Write, image_id: int) -> Image:
     if images.row(write.connection, image_id, state=None).state == "deleted":
         raise NotFoundError(f"image {image_id} is deleted")
-    labels.set_columns(write, [image_id], state="deleted")
+    labels.set_columns(write, [image_id], state="deleted", horizon=images.highest_id(write.connection))
     return images.record(write.connection, image_id, state=None)
 
 
@@ -47,12 +45,10 @@ def _has_gone(image: ImageRow) -> bool:
 def purge(write: Write, missing: bool) -> list[str]:
     """Purge deleted images, and with `missing` those whose file is gone. Returns their hashes."""
     states = ["deleted", "missing"] if missing else ["deleted"]
-    query = (
-        select(tables.images.c.id, tables.contents.c.sha256)
-        .join(tables.contents)
-        .where(tables.images.c.state.in_(states))
-    )
-    hashes = dict(write.connection.execute(query).all())
-    labels.purge(write, hashes)
+    query = images.ROWS.where(tables.images.c.state.in_(states))
+    purged = write.connection.execute(query).all()
+    jobs.forget_names(write, (image.name for image in purged))
+    labels.purge(write, [image.id for image in purged])
+    pairs.forget_unused(write)
     chores.add(write, "sweep")
-    return list(hashes.values())
+    return [image.sha256 for image in purged]

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from sceneseek.catalog import chores, jobs, labels
 from sceneseek.catalog.database import Write
+from sceneseek.catalog.images import highest_id
 from sceneseek.catalog.tables import PRESENT, images, roots
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.imaging import locations
@@ -20,6 +21,7 @@ class RootRow:
     whole: bool
     offline: bool
     collection: str | None
+    horizon: int
 
 
 def read(connection: Connection) -> list[RootRow]:
@@ -44,15 +46,21 @@ def register(write: Write, folder: str, whole: bool, collection: str | None) -> 
         if whole and not inner.whole and locations.below(inner.location, folder):
             set_columns(write, inner.id, whole=True)
     if root is None:
-        write.connection.execute(
-            insert(roots).values(location=folder, whole=whole, offline=False, collection=collection if whole else None)
-        )
+        values = {"collection": collection if whole else None, "horizon": highest_id(write.connection)}
+        write.connection.execute(insert(roots).values(location=folder, whole=whole, offline=False, **values))
     elif whole and root.location == folder:
         set_columns(write, root.id, whole=True, collection=collection or root.collection)
 
 
 def set_columns(write: Write, root_id: int, **values: object) -> None:
     write.connection.execute(update(roots).where(roots.c.id == root_id).values(**values))
+
+
+def advance_horizon(write: Write, root_id: int, highest_id: int) -> None:
+    """Note that all the files of a root have been seen, at a time when there were no images beyond an id."""
+    write.connection.execute(
+        update(roots).where(roots.c.id == root_id, roots.c.horizon < highest_id).values(horizon=highest_id)
+    )
 
 
 def find(connection: Connection, folder: str | os.PathLike[str]) -> RootRow:
@@ -80,8 +88,10 @@ def relocate(write: Write, root: RootRow, target: str) -> None:
 
 
 def forget(write: Write, root: RootRow) -> None:
-    ids = write.connection.scalars(select(images.c.id).where(images.c.root_id == root.id)).all()
-    labels.forget(write, ids)
+    query = select(images.c.id, images.c.name).where(images.c.root_id == root.id)
+    names = dict(write.connection.execute(query).all())
+    jobs.forget_names(write, names.values())
+    labels.forget(write, names)
     chores.add(write, "sweep")
     write.connection.execute(delete(roots).where(roots.c.id == root.id))
 

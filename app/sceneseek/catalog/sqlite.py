@@ -3,11 +3,12 @@
 import sqlite3
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from sceneseek.errors import DatabaseDownError
 
 LEAST_VERSION = (3, 35)  # which has RETURNING
+LOCK_SECONDS, READER_SECONDS = 120, 3  # to wait for the write lock; and for readers, while holding it
 NO_WAL = ("SQLITE_IOERR_SHM", "SQLITE_IOERR_LOCK", "SQLITE_PROTOCOL")  # as network drives fail
 
 
@@ -17,9 +18,18 @@ def connect(url: URL, **options: Any) -> Engine:
             f"this Python has SQLite {sqlite3.sqlite_version}, and sceneseek needs 3.35 or later: "
             "use a Python with its own, as from uv or conda, or set SCENESEEK_DATABASE_URL to a Postgres database"
         )
-    engine = create_engine(url, connect_args={"timeout": 120}, **options)
+    engine = create_engine(url, connect_args={"timeout": LOCK_SECONDS}, **options)
     event.listen(engine, "connect", _configure)
     return engine
+
+
+def empty_log(connection: Connection) -> bool:
+    """Move the log into the database, and cut it to nothing. Returns whether that could be done."""
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * READER_SECONDS}")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * LOCK_SECONDS}")
 
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:

@@ -145,6 +145,8 @@ roots = Table(
     required("whole", Boolean),  # false if only single files in it were named
     required("offline", Boolean),
     Column("collection", Text),  # for the files that appear in it later
+    # The highest image id when all its files were last seen. No image up to that can be one of those files, moved.
+    required("horizon", BigInteger, server_default="0"),
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -169,6 +171,11 @@ images = Table(
     Column("caption", Text),
     Column("described", JSON(none_as_null=True)),  # the labels that its files gave when they were last read
     Column("sidecars", String(32)),  # a digest of their names and stamps then; null if it has never been read
+    Column("horizon", BigInteger),  # as a root's, from when it was deleted
+    required("superseded", Boolean, server_default=false()),  # a copy took on its labels when its file went
+    Column("overrides", JSON(none_as_null=True)),  # what had been changed here when its files were last read
+    Column("purged_pixels", String(32)),  # digests, by which a purged photo is known after a change to its file
+    Column("purged_taken", String(32)),
     Index(None, "root_id", "folder", "filename", unique=True),
     Index(None, "state", "root_id"),
     Index(None, "revision", "id"),
@@ -192,6 +199,15 @@ uploaded_sidecars = Table(
     required("data", LargeBinary),
 )  # fmt: skip
 
+# The RAW files that were uploaded with an image's own file. They are in the file store.
+uploaded_raws = Table(
+    "uploaded_raws", schema,
+    owner("image_id", "images", primary_key=True),
+    required("sha256", String(64), primary_key=True, index=True),
+    required("name", Text),
+    required("size", BigInteger),
+)  # fmt: skip
+
 # A digest of each key and value in an image's metadata, which both databases can index alike.
 metadata_digests = Table(
     "metadata_digests", schema,
@@ -209,6 +225,19 @@ rejects = Table(
     required("mtime", BigInteger),
     Column("reason", Text),  # null for a file that was never meant to be an image
     required("retry", Boolean),  # the cause may pass while the file stays the same
+)  # fmt: skip
+
+# Whether a RAW file and the rendered file of its name are one shot, so that a rescan need not open them again.
+pairs = Table(
+    "pairs", schema,
+    owner("root_id", "roots", primary_key=True),
+    required("folder", FileName, primary_key=True),
+    required("raw", FileName, primary_key=True, index=True),
+    required("size", BigInteger),  # this and the next are the RAW file's
+    required("mtime", BigInteger, index=True),
+    required("rendered", FileName),
+    required("stamps", String(32)),  # a digest of both names, sizes and times
+    required("one_shot", Boolean),
 )  # fmt: skip
 
 jobs = Table(
@@ -237,6 +266,23 @@ uploads = Table(
     required("archive", Boolean),
     Column("archive_id", BigInteger),  # the upload that it came out of
     sqlite_autoincrement=True,
+)  # fmt: skip
+
+# The files that a scan has read, and will give to their records once it has read all.
+arrivals = Table(
+    "arrivals", schema,
+    owner("job_id", "jobs", primary_key=True),
+    owner("root_id", "roots", primary_key=True),
+    required("folder", FileName, primary_key=True),
+    required("filename", FileName, primary_key=True),
+    required("size", BigInteger),
+    required("mtime", BigInteger),
+    owner("content_id", "contents", index=True),
+    required("named", Boolean),  # on its own, and not found in a folder
+    required("described", JSON),  # this and the next two are as in `images`
+    Column("taken", DateTime),
+    required("sidecars", String(32)),
+    required("damaged", Boolean),  # one of its sidecars
 )  # fmt: skip
 
 failures = Table(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.tables import uploads
+from sceneseek.catalog.tables import PRESENT, images, uploaded_raws, uploads
 
 
 @dataclass(frozen=True)
@@ -21,25 +21,26 @@ class StoredUpload:
 class Listed(NamedTuple):
     name: str
     sha256: str
-    archive_id: int | None  # that it came out of
+    size: int
+    archive_id: int | None = None  # that it came out of
 
 
 def add(write: Write, job_id: int, new: Sequence[StoredUpload], archive_id: int | None) -> None:
     write.connection.execute(insert(uploads).values(job_id=job_id, archive_id=archive_id), list(map(asdict, new)))
 
 
-def waiting(
-    connection: Connection, job_id: int, *, archives: bool, after: int = 0, limit: int | None = None
-) -> dict[int, StoredUpload]:
-    """A job's archives, or its other files, by ascending id."""
-    query = select(*uploads.c["id", "name", "sha256", "size", "archive"]).filter_by(job_id=job_id, archive=archives)
-    rows = connection.execute(query.where(uploads.c.id > after).order_by(uploads.c.id).limit(limit))
+def archives(connection: Connection, job_id: int) -> dict[int, StoredUpload]:
+    """A job's archives, by ascending id."""
+    query = select(*uploads.c["id", "name", "sha256", "size", "archive"]).filter_by(job_id=job_id, archive=True)
+    rows = connection.execute(query.order_by(uploads.c.id))
     return {id: StoredUpload(*columns) for id, *columns in rows}
 
 
 def listing(connection: Connection, job_id: int) -> dict[int, Listed]:
     """All that a job has waiting, by id."""
-    query = select(*uploads.c["id", "name", "sha256", "archive_id"]).where(uploads.c.job_id == job_id)
+    query = (
+        select(*uploads.c["id", "name", "sha256", "size", "archive_id"]).filter_by(job_id=job_id).order_by(uploads.c.id)
+    )
     return {id: Listed(*columns) for id, *columns in connection.execute(query)}
 
 
@@ -53,15 +54,40 @@ def drop(
     job_id: int,
     *,
     ids: Collection[int] | None = None,
-    names: Collection[str] | None = None,
     archive_id: int | None = None,
 ) -> list[str]:
     """Forget a job's uploads: all, or only those that pass the conditions given. Returns their hashes."""
     only: list[ColumnElement[bool]] = [uploads.c.job_id == job_id]
     if ids is not None:
         only.append(uploads.c.id.in_(ids))
-    if names is not None:
-        only.append(uploads.c.name.in_(names))
     if archive_id is not None:
         only.append(uploads.c.archive_id == archive_id)
     return list(write.connection.scalars(delete(uploads).where(*only).returning(uploads.c.sha256)))
+
+
+def indexed_names(connection: Connection, collection: str | None) -> dict[int, str]:
+    """The names of the present images that were uploaded, by id. With `collection`, not those in another one."""
+    query = select(images.c.id, images.c.name).where(PRESENT, images.c.root_id.is_(None))
+    if collection:
+        query = query.where((images.c.collection == collection) | images.c.collection.is_(None))
+    return dict(connection.execute(query).all())
+
+
+def keep_raw(write: Write, image_id: int, raw: Listed) -> None:
+    """Keep the stored RAW file of a pair for as long as its image."""
+    write.connection.execute(delete(uploaded_raws).filter_by(image_id=image_id, sha256=raw.sha256))
+    write.connection.execute(
+        insert(uploaded_raws).values(image_id=image_id, name=raw.name, sha256=raw.sha256, size=raw.size)
+    )
+
+
+def raws(connection: Connection, image_id: int) -> list[Listed]:
+    """The RAW files that were uploaded with an image."""
+    query = (
+        select(*uploaded_raws.c["name", "sha256", "size"]).filter_by(image_id=image_id).order_by(uploaded_raws.c.name)
+    )
+    return [Listed(*row) for row in connection.execute(query)]
+
+
+def raw_names(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(uploaded_raws.c.name)).all()

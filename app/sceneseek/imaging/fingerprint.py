@@ -44,6 +44,12 @@ def directions(fingerprints: Iterable[bytes]) -> NDArray[np.float32]:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1))
 
 
+def quarter_turned(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The directions of the same pictures after a quarter turn, which is a transposition and a flip: (N, 256)."""
+    spectra = vectors.reshape(-1, FREQUENCIES, FREQUENCIES).transpose(0, 2, 1)
+    return np.ascontiguousarray(spectra * (-1) ** _ORDERS).reshape(-1, LENGTH)
+
+
 def hashes(vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
     """The signs of random projections, which differ in proportion to the angle between two vectors: (N, 16)."""
     return np.packbits(vectors @ _PLANES > 0, axis=1)

@@ -27,7 +27,7 @@ DETAILED = 25  # the energy of slopes above which a window has detail, in square
 LEAST_SHARE, MOST_SHARE = 0.07, 0.45  # of one window's energy that may differ, in clean and in noisy copies
 OVERALL_SHARE = 0.15  # of all the energy
 TINT = 32  # the colour, in levels of Cb and Cr, that a grade may leave unexplained
-BURST_SHARE, EDIT_SHARE = 0.55, 0.7  # of the detailed windows, which must agree
+BURST_SHARE = 0.55  # of the detailed windows, which must agree
 
 
 class Agreement(NamedTuple):
@@ -42,11 +42,11 @@ def mismatch(first: bytes, second: bytes) -> float:
         return math.inf
     if first == second:
         return 0
-    glance = next(_agreements(_decode(first, GLANCE), _decode(second, GLANCE), GLANCE), None)
+    glance = next(_agreements(opened(first, GLANCE), opened(second, GLANCE), GLANCE), None)
     if glance and glance.worst > 4 and glance.share > 0.8:
         return glance.worst  # one backdrop, and plainly something else before it
     least = math.inf
-    for a, b in _whole_and_trimmed(_decode(first, SIDE), _decode(second, SIDE)):
+    for a, b in _whole_and_trimmed(opened(first, SIDE), opened(second, SIDE)):
         for agreement in _agreements(a, b, SIDE):
             if (least := min(least, agreement.worst)) < 1:
                 return least
@@ -54,10 +54,10 @@ def mismatch(first: bytes, second: bytes) -> float:
 
 
 def mostly_agree(first: bytes, second: bytes, share: float) -> bool:
-    """Whether so much of the detail is the same, as between the frames of a burst, or a photo and its edit."""
+    """Whether so much of the detail is the same, as between the frames of a burst."""
     if not (first and second):
         return False
-    a, b = (_decode(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
+    a, b = (opened(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
     return any(each.share >= share or each.worst < 1 for each in _agreements(a, b, LOOSE_SIDE, tolerance=0.25))
 
 
@@ -68,7 +68,8 @@ def _whole_and_trimmed(*whole: Image.Image) -> Iterator[Sequence[Image.Image]]:
         yield inside
 
 
-def _decode(thumbnail: bytes, side: int) -> Image.Image:
+def opened(thumbnail: bytes, side: int) -> Image.Image:
+    """A thumbnail in RGB, decoded no larger than a longer side of `side` needs."""
     image = Image.open(io.BytesIO(thumbnail), formats=["JPEG"])
     image.draft(None, (image.width * side // max(image.size) or 1, image.height * side // max(image.size) or 1))
     return image.convert("RGB")
@@ -88,7 +89,7 @@ def _agreements(a: Image.Image, b: Image.Image, side: int, tolerance: float = SH
 def _agreement(a: Image.Image, b: Image.Image) -> Agreement:
     colours = [np.asarray(image.reduce(2 * STEP).convert("YCbCr"), np.float32).reshape(-1, 3) for image in (a, b)]
     regraded = float(np.abs(colours[0] - colours[1]).sum(1).mean())  # in levels
-    errors, energies = _errors(*(in_one_grade(a, b) if regraded > 3 else (a.convert("L"), b.convert("L"))))
+    errors, energies = slope_errors(*(in_one_grade(a, b) if regraded > 3 else (a.convert("L"), b.convert("L"))))
     shares = (errors / (energies + 1e-3))[energies > DETAILED / 2]
     overall = (errors.sum(1) / (energies + DETAILED).sum(1)).max()
     # Compression disturbs all detail about equally, so the cleaner the rest is, the less one window may differ.
@@ -100,7 +101,7 @@ def _agreement(a: Image.Image, b: Image.Image) -> Agreement:
     return Agreement(float(worst), int(np.count_nonzero(shares < OVERALL_SHARE)) / max(len(shares), 1))
 
 
-def _errors(a: Image.Image, b: Image.Image) -> tuple[Map, Map]:
+def slope_errors(a: Image.Image, b: Image.Image) -> tuple[Map, Map]:
     """How much of the slopes of two gray pictures differs, and how much there is: (2, windows) twice.
 
     Slopes across and down are kept apart, since all pages of text agree in their lines and differ only along them.

@@ -21,6 +21,9 @@ class Undescribed:
     file: File
     sidecars: str = ""  # their digest
 
+    def reading(self, outcome: Outcome) -> Reading:
+        return Reading.of(outcome.description, (sidecar.name for sidecar in self.file.sidecars), self.sidecars)
+
 
 def describe_again(job: JobContext, changed: Mapping[int, ChangedFile]) -> None:
     """For a scan: follow the sidecars that have changed. It has counted all these files as skipped."""
@@ -52,7 +55,7 @@ def _describe(job: JobContext, items: Iterable[Undescribed], counted: bool) -> N
                 old = contents.set_aside(write, sha256)
                 [(*_, new)] = job.save_contents(write, [pair])
                 contents.supersede(write, old, new or old)
-            descriptions.apply(write, {each.image.id: Reading(out.description, each.sidecars) for each, out in read})
+            descriptions.apply(write, {each.image.id: each.reading(outcome) for each, outcome in read})
             times = {each.image.sha256: time for each, out in read if (time := out.description.shutter)}
             contents.fill_in_times(write, times)
             job.advance(write, failed, skipped=-len(failed) * counted, indexed=len(read) * (not counted))

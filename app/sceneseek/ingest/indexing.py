@@ -9,6 +9,7 @@ from sceneseek.ingest import receiving, scanning, uploads
 from sceneseek.ingest.receiving import Upload
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.runner import Runner
+from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.requests import Labels
 
 QUICK_FILES = 64  # an upload of no more overtakes bulk jobs
@@ -32,15 +33,15 @@ def submit(
     )
 
 
-def index(job: JobContext) -> None:
+def index(decoders: Decoders, job: JobContext) -> None:
     request, offline = job.lease.request, []
     additions = labels.additions(Labels(**request["labels"]))
     if request["folders"] and not request.get("scanned"):
-        offline = scanning.scan(job, request["folders"], additions)
+        offline = scanning.scan(job, decoders, request["folders"], additions)
         if not offline:
             with job.write() as write:  # so that a resumed job does not count the folders again
                 jobs.renew(write, job.lease, request=request | {"scanned": True})
     receiving.unpack_archives(job)
-    uploads.index_uploads(job, additions)
+    uploads.index_uploads(job, decoders, additions)
     if offline:
         raise JobError(f"{', '.join(offline)} is offline: unmounted, unreadable or empty. Its photos stay searchable")

@@ -1,206 +1,181 @@
-"""Which record a file in a folder belongs to: its own, one that has moved, or a new one.
+"""Gives each file that a scan has read its image: the one that `ingest.identity` finds for it, or a new one."""
 
-A record follows its bytes. Where other bytes have taken their place, it stays for an edit, and not for another photo.
-"""
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-import enum
-import functools
-from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-from sceneseek.catalog import descriptions, fingerprints, folders, images, labels
+from sceneseek.catalog import arrivals, chores, descriptions, folders, images, labels, pairs, roots, sightings
+from sceneseek.catalog.arrivals import Arrival
 from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.descriptions import Reading
-from sceneseek.catalog.folders import FileRow
-from sceneseek.imaging import locations
-from sceneseek.imaging.folders import has_files
-from sceneseek.imaging.metadata.description import Description
-from sceneseek.ingest.edits import is_edit, taken_apart
-from sceneseek.ingest.survey import ChangedFile
+from sceneseek.catalog.descriptions import Labelling, Reading
+from sceneseek.catalog.folders import Place
+from sceneseek.catalog.marks import Marks
+from sceneseek.catalog.roots import RootRow
+from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.imaging.locations import Stamp
+from sceneseek.ingest import identity
+from sceneseek.ingest.missing_files import BATCH, mark_gone, pass_on_labels
+from sceneseek.ingest.unclaimed import Unclaimed
 from sceneseek.jobs.context import JobContext, StartAgainError
-
-REMOVED = ("deleted", "purged")
-
-
-class Arrival(NamedTuple):
-    """A file that has been read."""
-
-    found: ChangedFile
-    content: int
-    sha256: str
-    description: Description
-
-    @property
-    def reading(self) -> Reading:
-        return Reading(self.description, self.found.sidecars_digest)
+from sceneseek.schemas.requests import Changes
 
 
-class Whereabouts(enum.Enum):
-    """What has become of a record's file."""
+def add_or_queue(write: Write, job_id: int, root: RootRow, read: Sequence[Arrival]) -> list[int]:
+    """Add the files whose place and bytes are new, and return their ids. The others wait for `place_all`."""
+    occupied = folders.holders(write.connection, [each.place for each in read])
+    known = folders.known_contents(write.connection, {each.content_id: each.place.filename for each in read})
+    new, waiting = list[Arrival](), list[Arrival]()
+    for each in read:
+        (waiting if each.place in occupied or each.content_id in known else new).append(each)
+    arrivals.add(write, job_id, waiting)
+    rows = [each.columns(job_id) | {"collection": root.collection, "sidecars": each.reading.sidecars} for each in new]
+    added = dict(zip(labels.insert_images(write, rows), (each.reading for each in new), strict=True))
+    descriptions.apply(write, {id: each for id, each in added.items() if each.taken or each.labels != Labelling()})
+    return list(added)
 
-    THERE = enum.auto()
-    LEFT = enum.auto()
-    CHANGED = enum.auto()
-    OFFLINE = enum.auto()
+
+def place_all(
+    job: JobContext, scanned: Collection[RootRow], vacated: Mapping[int, Place], additions: Changes | None
+) -> set[int]:
+    """The last step of a scan. Returns the other roots that it has found to be offline.
+
+    `vacated` has the images whose place the scan found empty. This may be interrupted anywhere, since all that is
+    still open can then be found again.
+    """
+    unclaimed = Unclaimed(job, scanned, vacated)
+    matched = Placement(job, unclaimed, additions).run()
+    # A record that has found its file may itself be newer than one that has not, and so be that one's photo.
+    left = [record for record in unclaimed.records.values() if record not in matched and not record.gone]
+    if matched and left and max(record.id for record in matched) > min(record.horizon for record in left):
+        Placement(job, Unclaimed(job, scanned, {}), additions).run()
+    _join_pairs(job)
+    with job.write() as write:
+        now = sightings.records(write.connection, [record.id for record in left if record.state == "present"])
+        job.advance(write, missing=sum(record.state == "missing" for record in now))
+    return unclaimed.offline
 
 
-class Placer:
-    """Records the files of one job. Those that depend on what became of other files wait until all have been read."""
+class Placement:
+    """Matches records with files, and writes the outcome."""
 
-    def __init__(self, job: JobContext) -> None:
-        self._job = job
-        self._waiting: dict[tuple[int, str, str], Arrival] = {}  # by place
-        self._waiting_hashes: set[str] = set()
-        self._already_held: set[int] | None = None  # their contents that an older image has; None until all are read
-        self._is_online = functools.cache(has_files)
-        self.displaced: list[int] = []  # the images whose place another photo has taken
-        self.offline: set[int] = set()  # the roots that turned out to be so
+    def __init__(self, job: JobContext, unclaimed: Unclaimed, additions: Changes | None) -> None:
+        self._job, self._unclaimed, self._additions = job, unclaimed, additions
+        self._displaced: set[int] = set()  # the records whose place has been given to another
 
-    def place(self, write: Write, batch: list[Arrival]) -> tuple[list[int], int]:
-        """Record some files. Returns the images that are now present, and how many of the files must wait."""
-        connection, places = write.connection, [each.found.place for each in batch]
-        held, taken = (
-            images.contents_in_use(connection, [each.content for each in batch]),
-            folders.taken(connection, places),
-        )
-        purged = folders.purged(connection, [each.sha256 for each in batch], [filename for *_, filename in places])
-        present, new, waiting = dict[int, Arrival](), list[Arrival](), len(self._waiting)
-        for arrival in batch:
-            found = arrival.found
-            own = folders.image_at(connection, *found.place) if found.place in taken else None
-            has_twins = arrival.content in held or any(_was(row, arrival) for row in purged)
-            if own or has_twins or found.partner:
-                present |= dict.fromkeys(self._place_one(write, arrival, own), arrival)
-            else:
-                new.append(arrival)
-        rows = [
-            self._columns(each) | {"collection": each.found.root.collection, "sidecars": each.found.sidecars_digest}
-            for each in new
-        ]
-        added = dict(zip(labels.insert_images(write, rows), new, strict=True))
-        described = present | {id: each for id, each in added.items() if each.description != Description()}
-        descriptions.apply(write, {id: each.reading for id, each in described.items()})
-        return [*present, *added], len(self._waiting) - waiting
+    def run(self) -> Collection[Record]:
+        """Returns the records that have found their file."""
+        records = self._unclaimed.records.values()
+        matched = identity.match(self._job, records, self._unclaimed.files)
+        for some in batched((record for record in records if not record.gone and record not in matched), BATCH):
+            with self._job.write() as write:
+                ids = [record.id for record in self._current(write, some)]
+                mark_gone(write, ids)
+                pass_on_labels(write, ids)
+        for batch in batched(matched.items(), BATCH):
+            with self._job.write() as write:
+                self._move(write, dict(batch))
+        claimed = set(matched.values())
+        for files in batched((file for file in self._unclaimed.arrivals if file not in claimed), BATCH):
+            with self._job.write() as write:
+                self._add(write, files)
+        return matched
 
-    def waiting(self) -> Iterator[list[Arrival]]:
-        """The files that had to wait, for `place` to decide now. Call this once all have been read."""
-        arrivals = list(self._waiting.values())
-        contents = {each.content for each in arrivals}
-        with self._job.catalog.database.read() as connection:
-            self._already_held = images.contents_in_use(connection, contents, except_job=self._job.lease.job_id)
-            if len(fingerprints.read(connection, contents)) < len(contents):  # a purge has swept some away meanwhile
+    def _move(self, write: Write, matched: Mapping[Record, Sighting]) -> None:
+        """Give records their files. A file that had become an image of its own meanwhile ceases to be one."""
+        states = {record.id: record.state for record in self._current(write, matched)}
+        files = {record.id: self._take(write, file, heir=record) for record, file in matched.items()}
+        self._vacate(write, [file.place for file in files.values()])
+        rows = {}
+        for record, file in matched.items():
+            state = "present" if states[record.id] == "missing" else states[record.id]
+            rows[record.id] = self._columns(write, files[record.id], file, state)
+        labels.update_each(write, rows)
+        self._describe(write, files, rows, counted=sum(isinstance(file, Record) for file in matched.values()))
+
+    def _add(self, write: Write, files: Sequence[Sighting]) -> None:
+        """Add images. The copy of a removed photo is removed too, and one from an offline root has its labels."""
+        taken = [self._take(write, file) for file in files]
+        self._vacate(write, [arrival.place for arrival in taken])
+        collections_by_root = {root.id: root.collection for root in roots.read(write.connection)}
+        added, rows = {}, {}
+        for file, arrival in zip(files, taken, strict=True):
+            source = self._source(write, file)
+            state = source.state if source and source.is_removed and not file.named else "present"
+            row = self._columns(write, arrival, file, state)
+            collection = None if state == "purged" else collections_by_root[arrival.place.root_id]
+            [id] = labels.insert_images(write, [row | {"collection": collection}])
+            if source and state != "purged" and (state == "deleted" or source.root_id in self._unclaimed.offline):
+                descriptions.inherit(write, id, source.id)
+            added[id], rows[id] = arrival, row
+        self._describe(write, added, rows)
+
+    def _source(self, write: Write, copy: Sighting) -> Record | None:
+        """The record that a file is most likely a copy of."""
+        twins = self._unclaimed.twins(write.connection, copy)
+        return max(twins, key=lambda twin: (identity.resemblance(twin, copy), not twin.is_removed), default=None)
+
+    def _take(self, write: Write, file: Sighting, heir: Record | None = None) -> Arrival:
+        if isinstance(file, Record) and heir:
+            if self._current(write, [file])[0].state != "present":
                 raise StartAgainError
-        return batched(arrivals, 32)
+            return _dissolve(write, file.id, None if heir.state == "purged" else heir.id)
+        arrival = file.place and arrivals.take(write, self._job.lease.job_id, file.place)
+        if not arrival:
+            raise StartAgainError
+        return arrival
 
-    def _place_one(self, write: Write, arrival: Arrival, own: FileRow | None) -> list[int]:
-        found = arrival.found
-        if own and own.state == "purged" and found.named:  # which brings it back as a new image
-            labels.set_columns(write, [own.id], folder=None, filename=None, purged_sha256=None)
-            own = None
-        if own and (own.content_id == arrival.content or _was(own, arrival)):
-            return self._assign(write, own, arrival)
-        twins = {twin: self._whereabouts(twin) for twin in _twins(write, arrival)}
-        if self._already_held is None and (own or Whereabouts.CHANGED in twins.values()):
-            self._waiting[found.place] = arrival
-            self._waiting_hashes.add(arrival.sha256)
-            return []
-        if own and self._stays(write, own, arrival):
-            return self._assign(write, own, arrival)
-        if own:  # if its own file has moved too, that will claim it
-            labels.set_columns(write, [own.id], folder=None, filename=None, gone=True)
-            labels.set_columns(write, [own.id], if_state="present", state="missing")
-            self.displaced.append(own.id)
-        if record := self._moved(write, twins, arrival) or self._partner(write, arrival):
-            return self._assign(write, record, arrival)
-        return self._add_copy(write, arrival, twins)
+    def _vacate(self, write: Write, places: Collection[Place]) -> None:
+        ids = folders.holders(write.connection, places).values()
+        if any(id not in self._unclaimed.records for id in ids):
+            raise StartAgainError
+        self._current(write, [self._unclaimed.records[id] for id in ids])
+        mark_gone(write, ids)
+        labels.set_columns(write, ids, folder=None, filename=None)
+        self._displaced.update(ids)
 
-    def _whereabouts(self, record: FileRow) -> Whereabouts:
-        if record.gone or record.state == "missing" or record.folder is None:
-            return Whereabouts.LEFT
-        try:
-            stamp = locations.stamp(locations.join(record.location, record.folder + record.filename))
-        except (FileNotFoundError, NotADirectoryError):
-            return Whereabouts.LEFT if self._is_online(record.location) else Whereabouts.OFFLINE
-        except OSError:
-            return Whereabouts.THERE
-        return Whereabouts.THERE if stamp == (record.size, record.mtime) else Whereabouts.CHANGED
+    def _current(self, write: Write, records: Collection[Record]) -> list[Record]:
+        """Read records again. The job starts again if another scan or a purge has changed their files meanwhile."""
+        before = {each.id: (None if each.id in self._displaced else each.place, each.content_id) for each in records}
+        now = sightings.records(write.connection, before)
+        if {each.id: (each.place, each.content_id) for each in now} != before:
+            raise StartAgainError
+        return now
 
-    def _stays(self, write: Write, record: FileRow, arrival: Arrival) -> bool:
-        """Whether other bytes in a record's place are an edit. They are, unless something speaks for another photo."""
-        turned_up = (record.sha256 or record.purged_sha256) in self._waiting_hashes
-        held = arrival.content in (self._already_held or ())
-        if turned_up and held:  # files have changed places
-            return False
-        traits = fingerprints.read(write.connection, filter(None, [record.content_id, arrival.content]))
-        before, after = traits.get(record.content_id), traits[arrival.content]
-        if not (turned_up or held or record.gone or (before and taken_apart(before, after))):
-            return True
-        return before is not None and is_edit(self._job.catalog.store, before, after, strictly=held or record.gone)
+    def _columns(self, write: Write, arrival: Arrival, file: Sighting, state: str) -> dict[str, Any]:
+        columns = arrival.columns(self._job.lease.job_id) | {"state": state, "sidecars": descriptions.STALE}
+        if state != "purged":
+            return columns | Marks().as_purged()
+        chores.add(write, "sweep")  # reading the file has made its thumbnail again
+        return columns | {"content_id": None, "name": ""} | file.marks.as_purged()
 
-    def _moved(self, write: Write, twins: dict[FileRow, Whereabouts], arrival: Arrival) -> FileRow | None:
-        """The record with the same bytes whose own file has left, and so has become this one."""
-
-        def has_left(twin: FileRow) -> bool:
-            if twins[twin] != Whereabouts.CHANGED:
-                return twins[twin] == Whereabouts.LEFT
-            if successor := self._waiting.get((twin.root_id, twin.folder, twin.filename)):
-                return successor.sha256 != arrival.sha256 and not self._stays(write, twin, successor)
-            return bool(twin.mtime == arrival.found.stamp.mtime)  # its place is outside this scan
-
-        # An old deletion must not claim the copy of a twin that was kept.
-        likely = [twin for n, twin in enumerate(twins) if not (n and twin.gone and twin.state in REMOVED)]
-        return next(filter(has_left, sorted(likely, key=lambda twin: twin.gone)), None)
-
-    def _partner(self, write: Write, arrival: Arrival) -> FileRow | None:
-        """The record of the other half of a RAW+JPEG pair."""
-        found = arrival.found
-        record = (
-            folders.image_at(write.connection, found.root.id, found.folder, found.partner) if found.partner else None
-        )
-        return record if record and self._stays(write, record, arrival) else None
-
-    def _assign(self, write: Write, record: FileRow, arrival: Arrival) -> list[int]:
-        state = "present" if record.state == "missing" else record.state
-        labels.set_columns(write, [record.id], **self._columns(arrival, state))
-        return [record.id] if state == "present" else []
-
-    def _add_copy(self, write: Write, arrival: Arrival, twins: dict[FileRow, Whereabouts]) -> list[int]:
-        """A new record. The copy of a removed photo is removed too, and one from an offline root has its labels."""
-        source = next(iter(twins), None)
-        state = source.state if source and source.state in REMOVED and not arrival.found.named else "present"
-        collection = None if state == "purged" else arrival.found.root.collection
-        [image] = labels.insert_images(write, [self._columns(arrival, state) | {"collection": collection}])
-        if source and (state == "deleted" or twins[source] == Whereabouts.OFFLINE):
-            labels.inherit(write, image, source.id)
-        self.offline.update(twin.root_id for twin, place in twins.items() if place == Whereabouts.OFFLINE)
-        return [image] if state == "present" else []
-
-    def _columns(self, arrival: Arrival, state: str = "present") -> dict[str, Any]:
-        found = arrival.found
-        place = {"root_id": found.root.id, "folder": found.folder, "filename": found.filename, "gone": False}
-        picture = {"purged_sha256": arrival.sha256} if state == "purged" else {"content_id": arrival.content}
-        name = "" if state == "purged" else found.name
-        others = {"state": state, "name": name, "job_id": self._job.lease.job_id, "sidecars": descriptions.STALE}
-        return place | picture | found.stamp._asdict() | others
+    def _describe(
+        self, write: Write, files: Mapping[int, Arrival], rows: Mapping[int, dict[str, Any]], counted: int = 0
+    ) -> None:
+        """Label the images that are present, and count all but the `counted` that were counted as indexed before."""
+        present = [id for id, row in rows.items() if row["state"] == "present"]
+        descriptions.apply(write, {id: files[id].reading for id in present})
+        if self._additions:
+            labels.change(write, present, self._additions)
+        self._job.advance(write, indexed=len(present) - counted, skipped=len(files) - len(present))
 
 
-def _was(record: FileRow, arrival: Arrival) -> bool:
-    """Whether a record is of this file, purged. Where it has no hash, the name, size and time must do."""
-    if record.state != "purged" or record.purged_sha256:
-        return bool(record.purged_sha256 == arrival.sha256)
-    return (record.filename, record.size, record.mtime) == (arrival.found.filename, *arrival.found.stamp)
+def _join_pairs(job: JobContext) -> None:
+    """Merge a RAW file's own image into that of the pair which the file has become half of, as by being moved."""
+    with job.catalog.database.read() as connection:
+        doubled = pairs.with_two_images(connection)
+    for raw_id, rendered_id in doubled:
+        with job.write() as write:
+            both = images.rows(write.connection, [raw_id, rendered_id])
+            if len(both) == 2 and identity.is_one_picture(job, both[raw_id].sha256, both[rendered_id].sha256):
+                descriptions.inherit(write, rendered_id, raw_id)
+                if both[raw_id].state == "missing":  # to delete one of the two was to keep the other
+                    labels.set_columns(write, [rendered_id], if_state="deleted", state="present")
+                labels.forget(write, [raw_id])
 
 
-def _twins(write: Write, arrival: Arrival) -> list[FileRow]:
-    """The records in folders that have a file's bytes. The one that it most likely came from is first."""
-    found = arrival.found
-    twins = list(folders.twins(write.connection, arrival.content, found.filename))
-    if not found.named:
-        twins += (
-            row for row in folders.purged(write.connection, [arrival.sha256], [found.filename]) if _was(row, arrival)
-        )
-    path = found.file.location
-    return sorted(
-        twins,
-        key=lambda twin: (-folders.resemblance(twin, path), twin.state in REMOVED, twin.mtime != found.stamp.mtime),
-    )
+def _dissolve(write: Write, image_id: int, heir_id: int | None) -> Arrival:
+    """Forget an image, and return its file. The labels that were set on it go to its heir."""
+    image = images.row(write.connection, image_id)
+    if heir_id:
+        descriptions.inherit(write, heir_id, image_id)
+    labels.forget(write, [image_id])
+    return Arrival(Place.of(image), Stamp(image.size, image.mtime), image.content_id, Reading.stored(image))

@@ -2,17 +2,23 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from sceneseek.catalog import folders, images, jobs, labels, roots, uploads
+from sceneseek.catalog import arrivals, folders, images, jobs, labels, pairs, roots, uploads
+from sceneseek.catalog.arrivals import Arrival
 from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.descriptions import Reading
 from sceneseek.catalog.folders import Place
+from sceneseek.catalog.pairs import Verdict
 from sceneseek.imaging import locations
-from sceneseek.ingest import departures, describing, skips
-from sceneseek.ingest.placement import Arrival, Placer
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.formats import RAW_SUFFIXES
+from sceneseek.imaging.locations import Stamp
+from sceneseek.ingest import describing, missing_files, pairing, placement, skips
 from sceneseek.ingest.survey import ChangedFile, FolderChanges, Survey
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.extraction import Outcome
+from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Failure
 from sceneseek.schemas.requests import Changes
 
@@ -23,66 +29,74 @@ class OfflineError(Exception):
     """The root is unmounted or empty."""
 
 
-def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], additions: Changes | None) -> list[str]:
+def scan(
+    job: JobContext, decoders: Decoders, targets: Sequence[tuple[str, list[str] | None]], additions: Changes | None
+) -> list[str]:
     """Scan folders, each with the files to index in it or None for all. Returns the roots that are offline."""
+    surveys = _plan(job, targets)
+    with job.catalog.database.read() as connection:
+        earlier = arrivals.stamps(connection, job.lease.job_id)
+    scanned, vacated, offline = list[Survey](), dict[int, Place](), set[int]()
+    for survey in surveys:
+        try:
+            vacated |= FolderScan(job, decoders, survey, additions, earlier).run()
+            scanned.append(survey)
+        except OfflineError:
+            offline.add(survey.root.id)
+    with job.write() as write:
+        arrivals.drop(write, job.lease.job_id, earlier)  # what is left of them has gone since
+
+    found_offline = placement.place_all(job, [survey.root for survey in scanned], vacated, additions)
+    with job.write() as write:
+        for survey in scanned:
+            if not (survey.start or survey.only):
+                roots.advance_horizon(write, survey.root.id, images.highest_id(write.connection))
+        absent = [root for root in roots.read(write.connection) if root.id in offline | found_offline]
+    still_absent = [root for root in absent if missing_files.mark_offline(job.catalog, root)]
+    return [locations.display(root.location) for root in still_absent if root.id in offline]
+
+
+def _plan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]]) -> list[Survey]:
+    """Find the surveys that cover the targets, and set the job's total."""
     with job.catalog.database.read() as connection:
         known = roots.read(connection)
         total = uploads.count_files(connection, job.lease.job_id)
-    covering = (
-        Survey.covering(job.catalog, known, folder, frozenset(only) if only else None) for folder, only in targets
-    )
-    surveys = list(
-        {(survey.root.id, survey.start, survey.only): survey for some in covering for survey in some}.values()
-    )
-    for survey in surveys:
+    surveys = {
+        (survey.root.id, survey.start, survey.only): survey
+        for folder, only in targets
+        for survey in Survey.covering(job.catalog, known, folder, frozenset(only) if only else None)
+    }
+    for survey in surveys.values():
         for folder in survey.folders():
             job.check_stopping()
             total += len(survey.only or folder.files)
     with job.write() as write:
         jobs.recount(write, job.lease, total=total)
-        highest_id = images.highest_id(write.connection)
-    placer, gone, offline = Placer(job), dict[int, Place](), set[int]()
-    for survey in surveys:
-        try:
-            gone |= FolderScan(job, survey, placer, additions).run()
-        except OfflineError:
-            offline.add(survey.root.id)
-    for batch in placer.waiting():
-        with job.write() as write:
-            present, _ = placer.place(write, batch)
-            labels.change(write, present, additions or Changes())
-            job.advance(write, indexed=len(present), skipped=len(batch) - len(present))
-    _record_departures(job, gone, placer.displaced, highest_id)
-    with job.catalog.database.read() as connection:
-        absent = [root for root in roots.read(connection) if root.id in offline | placer.offline]
-    still_absent = [root for root in absent if departures.mark_offline(job.catalog, root)]
-    return [locations.display(root.location) for root in still_absent if root.id in offline]
-
-
-def _record_departures(job: JobContext, gone: Mapping[int, Place], displaced: list[int], highest_id: int) -> None:
-    """`gone` has the place in which each image's file was not found. One that has another by now has moved."""
-    with job.catalog.database.read() as connection:
-        left = folders.still_at(connection, gone)
-    departures.follow_edits(job, left, highest_id)
-    for some in batched(left, departures.BATCH):
-        with job.write() as write:
-            ids = folders.still_at(write.connection, {id: gone[id] for id in some})
-            job.advance(write, missing=departures.mark_gone(write, ids))
-    for some in batched(displaced, departures.BATCH):
-        with job.write() as write:
-            folders.pass_on_labels(write, missing := folders.missing(write.connection, some))
-            job.advance(write, missing=len(missing))
+    return list(surveys.values())
 
 
 class FolderScan:
-    def __init__(self, job: JobContext, survey: Survey, placer: Placer, additions: Changes | None) -> None:
-        self._job, self._survey, self._placer, self._additions = job, survey, placer, additions
+    """Reads what is new or changed in one survey.
+
+    `earlier` has the files that an interrupted attempt has read. Those that are still there are taken out of it.
+    """
+
+    def __init__(
+        self,
+        job: JobContext,
+        decoders: Decoders,
+        survey: Survey,
+        additions: Changes | None,
+        earlier: dict[Place, Stamp],
+    ) -> None:
+        self._job, self._decoders, self._additions, self._earlier = job, decoders, additions, earlier
+        self._survey = dataclasses.replace(survey, judge=self._judge)
         self._gone: dict[int, Place] = {}
         self._undescribed: dict[int, ChangedFile] = {}
         self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
     def run(self) -> dict[int, Place]:
-        """Read what is new or changed. Returns the images whose place has no file."""
+        """Returns the images whose place has no file."""
         self._require_online()
         with self._job.write() as write:
             roots.set_columns(write, self._survey.root.id, offline=False)
@@ -105,8 +119,30 @@ class FolderScan:
             if time.monotonic() > due or len(comparison.changed) > 1000:
                 self._settle(settled)
                 settled, due = [], time.monotonic() + REPORT_SECONDS
-            yield from comparison.changed
+            for found in comparison.changed:
+                if self._earlier.get(found.place) == found.stamp:
+                    del self._earlier[found.place]
+                else:
+                    yield found
         self._settle(settled)
+
+    def _judge(self, folder: str, unjudged: dict[str, Verdict]) -> dict[str, Verdict]:
+        """Find out which files that are named like pairs are pairs, and remember it."""
+        root, verdicts = self._survey.root, dict[str, Verdict]()
+
+        def locate(name: str) -> str:
+            return locations.join(root.location, folder + name)
+
+        for some in batched(unjudged.items(), 64):
+            candidates = [
+                pairing.Candidate(locate(raw), locate(each.rendered), side_by_side=True) for raw, each in some
+            ]
+            answers = zip(some, pairing.judge(self._decoders, candidates), strict=True)
+            new = {raw: verdict._replace(one_shot=answer) for (raw, verdict), answer in answers if answer is not None}
+            with self._job.write() as write:
+                pairs.save(write, root.id, folder, new)
+            verdicts |= new
+        return verdicts
 
     def _settle(self, comparisons: list[FolderChanges]) -> None:
         unchanged = [image for comparison in comparisons for image in comparison.unchanged]
@@ -117,6 +153,8 @@ class FolderScan:
             for comparison in comparisons:
                 for folder, filename in comparison.forgotten:
                     folders.forget_rejects(write, self._survey.root.id, folder, [filename])
+                for folder, raw in comparison.unpaired:
+                    pairs.forget(write, self._survey.root.id, folder, [raw])
             skipped = len(unchanged) - resumed + sum(comparison.skipped for comparison in comparisons)
             self._job.advance(
                 write,
@@ -129,45 +167,40 @@ class FolderScan:
     def _record(self, batch: list[tuple[ChangedFile, Outcome]], skipped: int = 0) -> None:
         if any(outcome.unreachable for _, outcome in batch):
             self._require_online()
+        root = self._survey.root
         with self._job.write() as write:
             outcomes = self._job.save_contents(write, batch)
             for folder in {found.folder for found, _ in batch}:
-                folders.forget_rejects(
-                    write,
-                    self._survey.root.id,
-                    folder,
-                    [found.filename for found, _ in batch if found.folder == folder],
-                )
-            arrivals = [
-                Arrival(found, content, outcome.sha256 or "", outcome.description)
-                for found, outcome, content in outcomes
-                if content
-            ]
-            present, waiting = self._placer.place(write, arrivals)
+                names = [found.filename for found, _ in batch if found.folder == folder]
+                folders.forget_rejects(write, root.id, folder, names)
+            failed, read = describing.damaged_sidecars(outcome for _, outcome in batch), []
+            for found, outcome, content_id in outcomes:
+                if content_id:
+                    reading = Reading.of(outcome.description, found.sidecars, found.sidecars_digest)
+                    read.append(Arrival(found.place, found.stamp, content_id, reading, found.named))
+                    self._earlier.pop(found.place, None)
+                else:
+                    self._reject(write, found, outcome)
+                    if outcome.reason:
+                        failed.append(Failure(name=found.name, reason=outcome.reason))
+            added = placement.add_or_queue(write, self._job.lease.job_id, root, read)
             if self._additions:
-                labels.change(write, present, self._additions)
-            failed = [
-                failure
-                for found, outcome, content in outcomes
-                if not content and (failure := self._reject(write, found, outcome))
-            ]
-            failed += describing.damaged_sidecars(outcome for _, outcome in batch)
+                labels.change(write, added, self._additions)
             passed = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
-            skipped += len(batch) - len(present) - waiting - len(failed)
-            self._job.advance(write, failed, passed, indexed=len(present), skipped=skipped)
+            skipped += len(batch) - len(read) - len(failed)
+            self._job.advance(write, failed, passed, indexed=len(added), skipped=skipped)
 
-    def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> Failure | None:
-        folders.reject(write, found.root.id, found.folder, found.filename, found.stamp, outcome.reason, outcome.retry)
-        record = None if outcome.retry else folders.image_at(write.connection, *found.place)
-        if record:  # what it showed is no longer there
-            self._job.advance(
-                write, missing=labels.set_columns(write, [record.id], if_state="present", state="missing")
-            )
-        if found.partner and found.partner_stamp:
-            self._stand_ins.append(
-                ChangedFile(found.root, found.folder, found.partner, found.partner_stamp, found.filename)
-            )
-        return Failure(name=found.name, reason=outcome.reason) if outcome.reason else None
+    def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> None:
+        folders.reject(write, found.place, found.stamp, outcome.reason, outcome.retry)
+        ids = folders.holders(write.connection, [found.place]).values()
+        if ids and outcome.retry:
+            return
+        # What its image showed is no longer there.
+        self._job.advance(write, missing=labels.set_columns(write, ids, if_state="present", state="missing"))
+        for name, stamp in found.sidecars.items():
+            if suffix(name) in RAW_SUFFIXES and not found.named:
+                others = {other: stamp for other, stamp in found.sidecars.items() if other != name}
+                self._stand_ins.append(ChangedFile(found.root, found.folder, name, stamp, sidecars=others))
 
     def _require_online(self) -> None:
         if not self._survey.reachable():

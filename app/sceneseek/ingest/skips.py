@@ -2,6 +2,9 @@
 
 import mimetypes
 
+from sceneseek.catalog.jobs import REMOVED
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.ingest.archives import SUFFIXES
 from sceneseek.schemas.records import Skip
 
@@ -20,9 +23,27 @@ def paired(raw: str, rendered: str) -> Skip:
     return Skip(name=raw, reason=f"it is the RAW file of {rendered.rpartition('/')[2]}, which stands for both")
 
 
+def is_backup(name: str) -> bool:
+    """Whether it is the copy that exiftool leaves of a photo. By its bytes, it would take that photo's record."""
+    return name.endswith("_original") and suffix(name.removesuffix("_original")) in IMAGE_SUFFIXES
+
+
+def backup(name: str) -> Skip:
+    return Skip(name=name, reason="it is exiftool's backup of a photo")
+
+
 def removed(name: str) -> Skip:
-    return Skip(name=name, reason="it has been removed from the library")
+    return Skip(name=name, reason=REMOVED)
 
 
 def sent_before(name: str) -> Skip:
     return Skip(name=name, reason="it is in the library already")
+
+
+def stray_sidecar(name: str, photos: int) -> Skip:
+    """`photos` is how many earlier uploads it could describe."""
+    if photos:
+        return Skip(
+            name=name, reason=f"it is a sidecar, and {photos} uploaded photos have its name: send it with its photo"
+        )
+    return Skip(name=name, reason="it is named like a sidecar, but no uploaded photo has its name")

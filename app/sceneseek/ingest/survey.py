@@ -1,26 +1,30 @@
-"""Compares a folder with the catalog, without opening a file."""
+"""Compares a folder with the catalog, by the names, sizes and times of its files."""
 
 import functools
 import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from sceneseek.catalog import folders, roots
+from sceneseek.catalog import folders, pairs, roots
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.folders import FileRow
+from sceneseek.catalog.folders import FileRow, Place
+from sceneseek.catalog.pairs import Verdict
 from sceneseek.catalog.roots import RootRow
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import Folder, Walk, exclusion
 from sceneseek.imaging.locations import Stamp
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
-from sceneseek.imaging.pairs import pairs
+from sceneseek.imaging.pairs import pairs as named_alike
 from sceneseek.ingest import skips
+from sceneseek.ingest.pairing import sidecars_of
 from sceneseek.jobs.extraction import File
 from sceneseek.schemas.records import Failure, Finding, Skip
 
 Entry = TypeVar("Entry")
+# Given a folder and its pairs to be, by the RAW file's name, it settles `one_shot` for those that it can open.
+Judge = Callable[[str, dict[str, Verdict]], dict[str, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,12 @@ class ChangedFile:
     folder: str
     filename: str
     stamp: Stamp
-    partner: str | None = None  # the other half of a RAW+JPEG pair, whose record it takes over
-    partner_stamp: Stamp | None = None  # if that is a RAW file, which can stand in should this one fail
     named: bool = False  # on its own, and not found in a folder
     sidecars: Mapping[str, Stamp] = field(default_factory=dict)  # by file name, the one that wins first
 
     @property
-    def place(self) -> folders.Place:
-        return self.root.id, self.folder, self.filename
+    def place(self) -> Place:
+        return Place(self.root.id, self.folder, self.filename)
 
     @property
     def name(self) -> str:
@@ -67,8 +69,10 @@ class FolderChanges:
     skipped: int = 0
     passed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
     failed: list[Failure] = field(default_factory=list)
-    gone: dict[int, folders.Place] = field(default_factory=dict)  # by image
+    gone: dict[int, Place] = field(default_factory=dict)  # by image
     forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
+    unpaired: list[tuple[str, str]] = field(default_factory=list)  # RAW files that were named like another, and are not
+    unjudged: bool = False  # it has files that are taken for pairs by their names alone
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ class Survey:
     start: str = ""  # a folder below the root: empty, or ending in a slash
     only: frozenset[str] | None = None  # these files in it, and no subfolders
     retry: bool = True  # files whose failure may have passed
+    judge: Judge | None = None  # without one, files that are named like a pair count as one until it is known
 
     @classmethod
     def covering(
@@ -145,53 +150,79 @@ class Survey:
             for name, row in rejected.items()
             if folder.files.get(name) == (row.size, row.mtime) and not (self.retry and row.retry)
         }
-        readable = [name for name in folder.files if name not in refused]
-        covered = pairs(readable)
-        partners = {rendered: raw for raw, rendered in covered.items()} | pairs(
-            [*readable, *(name for name in known if name not in folder.files or name in refused)]
-        )
+        result = FolderChanges(failed=[_failure(folder.path + name, error) for name, error in folder.problems.items()])
+        covered, strangers = self._pairs(listing, refused, result)
+        covered = {raw: rendered for raw, rendered in covered.items() if rendered in folder.files}
 
         def shown(name: str) -> str:
             return locations.display(folder.path + name)
 
-        result = FolderChanges(failed=[_failure(folder.path + name, error) for name, error in folder.problems.items()])
         for name, stamp in sorted(folder.files.items()):
-            row = known.get(name)
-            if name in covered:
+            row = known.get(covered.get(name, name))
+            if row and row.state == "purged" and not self._is_new(row, folder.files[row.filename]):
+                result.skipped += 1  # and not listed, since its name is not to be seen any more
+            elif name in covered:
                 result.passed.append(skips.paired(shown(name), shown(covered[name])))
             elif is_sidecar(name) and not row:
                 result.skipped += 1
+            elif skips.is_backup(name) and not (row or self.only):
+                result.passed.append(skips.backup(shown(name)))
             elif name in refused and (reason := rejected[name].reason):
                 result.failed.append(Failure(name=shown(name), reason=reason))
             elif name in refused:
                 result.passed.append(skips.not_an_image(shown(name)))
             else:
-                names = beside.of(name)
+                names = sidecars_of(name, beside, strangers[name]) if name in strangers else beside.of(name)
                 sidecars = {each: listing.files[each] for each in names if each in listing.files}
-                if self._is_new(row, stamp):
-                    partner = partners.get(name)
-                    raw = folder.files[partner] if partner in covered else None
-                    found = ChangedFile(self.root, folder.path, name, stamp, partner, raw, bool(self.only), sidecars)
-                    result.changed.append(found)
-                elif known[name].state != "present":
+                if row is None or self._is_new(row, stamp):
+                    result.changed.append(ChangedFile(self.root, folder.path, name, stamp, bool(self.only), sidecars))
+                elif row.state != "present":
                     result.passed.append(skips.removed(shown(name)))
                 else:
-                    result.unchanged.append(((row := known[name]).id, row.job_id))
+                    result.unchanged.append((row.id, row.job_id))
                     if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
                         result.undescribed[row.id] = ChangedFile(self.root, folder.path, name, stamp, sidecars=sidecars)
         result.skipped += len(result.passed)
         there = (folder.files.keys() - covered.keys()) | folder.problems.keys()
         result.gone = {
-            row.id: (self.root.id, folder.path, name)
+            row.id: Place(self.root.id, folder.path, name)
             for name, row in known.items()
             if name not in there and not row.gone
         }
         result.forgotten = [(folder.path, name) for name in rejected if name not in folder.files]
         return result
 
-    def _is_new(self, row: FileRow | None, stamp: Stamp) -> bool:
+    def _pairs(
+        self, folder: Folder, refused: set[str], result: FolderChanges
+    ) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """The rendered file that stands for each RAW file; and the RAW files that only share a rendered one's name."""
+        alike = named_alike(name for name in folder.files if name not in refused)
+        if not alike:
+            return {}, {}
+        with self.catalog.database.read() as connection:
+            verdicts = pairs.verdicts(connection, self.root.id, folder.path)
+        result.unpaired = [(folder.path, raw) for raw in verdicts if raw not in alike]
+        unjudged = {}
+        for raw, rendered in alike.items():
+            stamps = _digest({name: folder.files[name] for name in (raw, rendered)})
+            if raw not in verdicts or verdicts[raw].stamps != stamps:
+                unjudged[raw] = Verdict(*folder.files[raw], rendered, stamps, one_shot=True)
+        verdicts |= unjudged
+        if self.judge:
+            wanted = {raw: each for raw, each in unjudged.items() if not self.only or self.only & {raw, each.rendered}}
+            verdicts |= self.judge(folder.path, wanted)
+        result.unjudged = bool(unjudged)
+        covered, strangers = {}, dict[str, list[str]]()
+        for raw, rendered in alike.items():
+            if verdicts[raw].one_shot:
+                covered[raw] = rendered
+            else:
+                strangers.setdefault(rendered, []).append(raw)
+        return covered, strangers
+
+    def _is_new(self, row: FileRow, stamp: Stamp) -> bool:
         """Whether a file has to be opened to learn what it is."""
-        if row is None or row.gone or row.state == "missing":
+        if row.gone or row.state == "missing":
             return True
         return (row.size, row.mtime) != stamp or (row.state == "purged" and bool(self.only))
 
@@ -210,17 +241,17 @@ def check_roots(catalog: Catalog) -> Iterator[Finding]:
     for root in known:
         place = locations.display(root.location)
         if Survey(catalog, root).reachable():
-            paused = " is not watched, since its scan was cancelled: index it again" * (
-                scans.get(root.id) == "cancelled"
-            )
-            yield Finding(subject="folder", detail=place + paused)
+            if scans.get(root.id) == "cancelled":
+                place += " is not watched, since its scan was cancelled: index it again"
+            yield Finding(subject="folder", detail=place)
         else:
             remedy = "mount it, or use `sceneseek roots relocate` or `forget`"
             yield Finding(subject="folder", detail=f"{place} is offline", remedy=remedy)
 
 
-def _digest(sidecars: Mapping[str, Stamp]) -> str:
-    return hashlib.blake2b(ascii(list(sidecars.items())).encode(), digest_size=16).hexdigest() if sidecars else ""
+def _digest(files: Mapping[str, Stamp]) -> str:
+    """It changes when any of some files does, or its name."""
+    return hashlib.blake2b(ascii(list(files.items())).encode(), digest_size=16).hexdigest() if files else ""
 
 
 def _failure(path: str, error: OSError) -> Failure:

@@ -1,22 +1,20 @@
 """Turns a job's stored uploads into images."""
 
 import collections
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sceneseek.catalog import descriptions, images, labels, uploads
-from sceneseek.catalog.database import Write
+from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.descriptions import Reading
-from sceneseek.catalog.store import Store
-from sceneseek.catalog.uploads import Listed
-from sceneseek.imaging import locations
-from sceneseek.imaging.folders import suffix
-from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
-from sceneseek.imaging.pairs import pairs
+from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import skips
+from sceneseek.ingest.companions import Listing, find_companions, find_pairs
 from sceneseek.ingest.describing import damaged_sidecars
+from sceneseek.ingest.late_sidecars import apply_late_sidecars, as_sidecar, keep_sidecar
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
+from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Failure
 from sceneseek.schemas.requests import Changes
 
@@ -27,108 +25,102 @@ class WaitingFile:
     file: File
 
 
-class Companions:
-    """Finds an upload's sidecars among the other files of its job."""
-
-    def __init__(self, store: Store, listing: Mapping[int, Listed]) -> None:
-        self._store, self._listing = store, listing
-        self._names = SidecarNames([each.name for each in listing.values()])
-        self._by_name: dict[str, dict[int | None, str]] = collections.defaultdict(dict)  # hashes, by archive
-        for each in listing.values():
-            self._by_name[each.name][each.archive_id] = each.sha256
-
-    def of(self, upload_id: int) -> tuple[Sidecar, ...]:
-        """Takeout may put a photo's JSON in its next archive. Another archive's photo of that name keeps its own."""
-        photo = self._listing[upload_id]
-        others = self._by_name[photo.name].keys() - {photo.archive_id}
-        found = {
-            name: sha256
-            for name in self._names.of(photo.name)
-            for archive, sha256 in sorted(self._by_name[name].items(), key=lambda pair: pair[0] == photo.archive_id)
-            if archive not in others
-        }
-        return tuple(Sidecar(name, self._store.locate("originals", sha256)) for name, sha256 in found.items())
+def index_uploads(job: JobContext, decoders: Decoders, additions: Changes | None) -> None:
+    """Index all that the job has waiting."""
+    listing = _waiting(job)
+    if not listing:
+        return
+    UploadedPhotos(job, listing, find_pairs(job, decoders, listing), additions).index()
+    sidecars = _waiting(job)
+    if sidecars:
+        apply_late_sidecars(job, sidecars, additions.collection if additions else None)
+    job.catalog.remove_originals([upload.sha256 for upload in listing.values() if is_sidecar(upload.name)])
 
 
-def index_uploads(job: JobContext, additions: Changes | None) -> None:
-    """Index all that the job has waiting. A RAW file with a JPEG is indexed only if the JPEG fails."""
+def _waiting(job: JobContext) -> Listing:
     with job.catalog.database.read() as connection:
-        listing = uploads.listing(connection, job.lease.job_id)
-    covered, companions = pairs(each.name for each in listing.values()), Companions(job.catalog.store, listing)
-    put_off: dict[int, str] = {}  # the uploads that there was no memory for
-    for passed_over in (covered, {}):
-        waiting = (
-            each for each in _waiting(job, companions) if each.file.name not in passed_over and each.id not in put_off
+        return uploads.listing(connection, job.lease.job_id)
+
+
+class UploadedPhotos:
+    """Indexes the photos among a job's uploads. `paired` gives the rendered upload that stands for each RAW one."""
+
+    def __init__(self, job: JobContext, listing: Listing, paired: dict[int, int], additions: Changes | None) -> None:
+        self._job, self._listing, self._paired, self._additions = job, listing, paired, additions
+        self._companions = find_companions(listing, paired)
+        self._unread = set(self._companions)  # the photos
+        self._users = collections.Counter(id for ids in self._companions.values() for id in ids)  # of each companion
+        self._put_off: list[str] = []  # the names of those that there was no memory for
+
+    def index(self) -> None:
+        """The RAW file of a pair is kept with the rendered one's image. It becomes an image only if that one fails."""
+        self._index([id for id in self._companions if id not in self._paired])
+        self._index(
+            [id for id, rendered in self._paired.items() if id in self._unread and rendered not in self._unread]
         )
-        for batch in job.process(waiting):
-            put_off |= {upload.id: upload.file.name for upload, outcome in batch if outcome.out_of_memory}
-            _record(job, [pair for pair in batch if pair[0].id not in put_off], additions, passed_over)
-    if put_off:
-        raise JobError(
-            f"there was not enough memory to decode {len(put_off)} uploads, such as {min(put_off.values())}. "
-            "They have been kept: retry the job"
-        )
-    if listing:
-        with job.write() as write:
-            job.advance(write, skipped=len(sidecars := uploads.drop(write, job.lease.job_id)))
-        job.catalog.remove_originals([*sidecars, *(each.sha256 for each in listing.values() if each.name in covered)])
+        if self._put_off:
+            raise JobError(
+                f"there was not enough memory to decode {len(self._put_off)} uploads, such as {min(self._put_off)}. "
+                "They have been kept: retry the job"
+            )
 
+    def _index(self, ids: list[int]) -> None:
+        for batch in self._job.process(map(self._waiting_file, ids)):
+            self._put_off += (upload.file.name for upload, outcome in batch if outcome.out_of_memory)
+            read = [(upload, outcome) for upload, outcome in batch if not outcome.out_of_memory]
+            with self._job.write() as write:  # first, since the uploads of a cancelled job are meant to be gone
+                self._record(write, read)
+            self._job.catalog.remove_originals([each.file.sha256 or "" for each, outcome in read if not outcome.sha256])
 
-def _waiting(job: JobContext, companions: Companions) -> Iterator[WaitingFile]:
-    after = 0
-    while True:
-        with job.catalog.database.read() as connection:
-            page = uploads.waiting(connection, job.lease.job_id, archives=False, after=after, limit=1000)
-        if not page:
-            return
-        for id, row in page.items():
-            if not is_sidecar(row.name):
-                location = job.catalog.store.locate("originals", row.sha256)
-                yield WaitingFile(id, File(location, row.name, row.size, None, row.sha256, companions.of(id)))
-        after = max(page)
+    def _waiting_file(self, id: int) -> WaitingFile:
+        store, upload = self._job.catalog.store, self._listing[id]
+        sidecars = tuple(as_sidecar(store, self._listing[other]) for other in self._companions[id])
+        location = store.locate("originals", upload.sha256)
+        return WaitingFile(id, File(location, upload.name, upload.size, None, upload.sha256, sidecars))
 
-
-def _record(
-    job: JobContext, batch: list[tuple[WaitingFile, Outcome]], additions: Changes | None, covered: dict[str, str]
-) -> None:
-    with job.write() as write:  # first, since the uploads of a cancelled job are meant to be gone
+    def _record(self, write: Write, batch: list[tuple[WaitingFile, Outcome]]) -> None:
         for upload, outcome in batch:
             if outcome.unreachable:  # failing the job keeps its uploads for a retry
                 raise JobError(f"the stored upload {upload.file.name} {outcome.reason}")
-        present, readings, indexed, unwanted = [], {}, 0, []
+        collection = self._additions.collection if self._additions else None
+        present, readings, indexed = [], {}, 0
         failed, passed = damaged_sidecars(outcome for _, outcome in batch), []
-        for upload, outcome, content in job.save_contents(write, batch):
+        done = [upload.id for upload, _ in batch]
+        for upload, outcome, content in self._job.save_contents(write, batch):
             name = upload.file.name
             if not content:
-                failed += [Failure(name=name, reason=outcome.reason)] if outcome.reason else []
-                passed += [] if outcome.reason else [skips.not_an_image(name)]
-                unwanted.append(upload.file.sha256 or "")
+                if outcome.reason:
+                    failed.append(Failure(name=name, reason=outcome.reason))
+                else:
+                    passed.append(skips.not_an_image(name))
                 continue
-            image_id, is_new, has_returned = _place(write, upload, content, additions.collection if additions else None)
+            image_id, is_new, has_returned = _place(write, upload, content, collection)
             present.append(image_id)
-            indexed += is_new or has_returned
-            passed += [] if is_new or has_returned else [skips.sent_before(name)]
+            if is_new or has_returned:
+                indexed += 1
+            else:
+                passed.append(skips.sent_before(name))
             if is_new or upload.file.sidecars:  # the same photo without its sidecar says nothing new
-                readings[image_id] = Reading(outcome.description, "")
-                _keep_sidecar(write, image_id, upload.file, outcome)
+                readings[image_id] = Reading.of(outcome.description, (each.name for each in upload.file.sidecars))
+                keep_sidecar(write, image_id, upload.file, outcome)
+            for raw_id in (id for id in self._companions[upload.id] if id in self._paired):
+                uploads.keep_raw(write, image_id, self._listing[raw_id])
+                passed.append(skips.paired(self._listing[raw_id].name, name))
+                done.append(raw_id)
         descriptions.apply(write, readings)
-        if additions:
-            labels.change(write, present, additions)
-        uploads.drop(write, job.lease.job_id, ids=[upload.id for upload, _ in batch])
-        rendered = {upload.file.name for upload, outcome in batch if outcome.sha256}
-        raw = {name: partner for name, partner in covered.items() if partner in rendered}
-        paired = uploads.drop(write, job.lease.job_id, names=raw) if raw else []
-        passed += (skips.paired(*pair) for pair in raw.items())
-        job.advance(write, failed, passed, indexed=indexed, skipped=len(batch) - indexed - len(failed) + len(paired))
-    job.catalog.remove_originals(unwanted)
+        if self._additions:
+            labels.change(write, present, self._additions)
+        dropped = self._drop(write, done)
+        self._job.advance(write, failed, passed, indexed=indexed, skipped=dropped - indexed - len(failed))
 
-
-def _keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> None:
-    for name, location in file.sidecars:
-        if suffix(name) == ".xmp" and name not in outcome.description.problems:
-            with locations.open_file(location) as sidecar:
-                descriptions.keep_sidecar(write, image_id, name, sidecar.read())
-            return
+    def _drop(self, write: Write, photos: Iterable[int]) -> int:
+        """Take photos off the job's list, with the sidecars that no other one needs. Returns how many files that is."""
+        ids = []
+        for photo in photos:
+            self._unread.remove(photo)
+            self._users.subtract(self._companions[photo])
+            ids += [photo, *(id for id in self._companions[photo] if not self._users[id] and id not in self._paired)]
+        return sum(len(uploads.drop(write, self._job.lease.job_id, ids=some)) for some in batched(ids))
 
 
 def _place(write: Write, upload: WaitingFile, content: int, collection: str | None) -> tuple[int, bool, bool]:

@@ -1,13 +1,12 @@
 """Looks for changes in the indexed folders of a running server. It polls, since network drives send no events."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable
 
-from sceneseek.catalog import jobs, roots
+from sceneseek.catalog import images, jobs, roots
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.ingest.departures import mark_offline
+from sceneseek.ingest.missing_files import mark_offline
 from sceneseek.ingest.survey import Survey
 
 RETRY_SECONDS = 300  # between attempts at files that could not be read
@@ -29,6 +28,7 @@ class Watcher:
         with self._catalog.database.read() as connection:
             scans = jobs.latest_scans(connection)
             known, outcomes = roots.read(connection), roots.latest_scans(connection)
+            highest_id = images.highest_id(connection)
         if any(state in ("queued", "running") for _, state in scans):
             return
         changed = []
@@ -37,18 +37,27 @@ class Watcher:
             resting = outcomes.get(root.id) == "cancelled" or (
                 outcomes.get(root.id) == "failed" and not (retry or root.offline)
             )
-            if root.whole and self._has_changed(Survey(self._catalog, root, retry=retry), resting):
+            if root.whole and self._has_changed(Survey(self._catalog, root, retry=retry), resting, highest_id):
                 changed.append(root.location)
         if changed:
             self._scan(changed)
         self._stopping.wait(IDLE_SHARE * (time.monotonic() - started))
 
-    def _has_changed(self, survey: Survey, resting: bool) -> bool:
+    def _has_changed(self, survey: Survey, resting: bool, highest_id: int) -> bool:
         if not survey.reachable():
             if not survey.root.offline:
                 mark_offline(self._catalog, survey.root)
             return False
         if resting:
             return False
-        folders = itertools.takewhile(lambda _: not self._stopping.is_set(), survey.compare())
-        return survey.root.offline or any(folder.changed or folder.undescribed or folder.gone for folder in folders)
+        if survey.root.offline:
+            return True
+        for folder in survey.compare():
+            if self._stopping.is_set():
+                return False
+            if folder.changed or folder.undescribed or folder.gone or (folder.unjudged and survey.retry):
+                return True
+        if survey.root.horizon < highest_id:  # this look is as good as a scan
+            with self._catalog.database.write() as write:
+                roots.advance_horizon(write, survey.root.id, highest_id)
+        return False

@@ -1,0 +1,139 @@
+"""Records and files in one form, for `ingest.identity` to match. A record is a file as it was last seen."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from sceneseek.catalog.database import batched
+from sceneseek.catalog.folders import Place
+from sceneseek.catalog.marks import Marks
+from sceneseek.catalog.tables import arrivals, contents, fingerprints, images, roots
+from sceneseek.imaging import locations
+from sceneseek.imaging.locations import Stamp
+
+TWINS = 32  # that are looked at for one file
+PICTURE = *contents.c["sha256", "taken", "width", "height", "blank"], fingerprints.c.fingerprint, roots.c.location
+RECORDS = select(
+    *images.c["id", "state", "root_id", "folder", "filename", "name", "size", "mtime", "gone", "horizon", "revision"],
+    *images.c["content_id", "superseded", "purged_sha256", "purged_pixels", "purged_taken"],
+    *PICTURE,
+    roots.c.horizon.label("root_horizon"),
+).select_from(images.join(roots).outerjoin(contents).outerjoin(fingerprints))
+ARRIVALS = select(
+    *arrivals.c["root_id", "folder", "filename", "size", "mtime", "named", "content_id"], *PICTURE
+).select_from(arrivals.join(roots).join(contents).outerjoin(fingerprints))
+
+
+@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
+class Sighting:
+    """A file in a folder, and what it shows."""
+
+    root: str  # its location
+    path: str  # below the root
+    place: Place | None  # None once another image has taken it
+    stamp: Stamp
+    marks: Marks
+    content_id: int | None  # this and the next two are None once it is purged
+    taken: datetime | None  # by the camera's own record
+    fingerprint: bytes | None
+    named: bool = False  # to be indexed on its own, and not found in a folder
+
+    @property
+    def location(self) -> str:
+        return locations.join(self.root, self.path)
+
+    @property
+    def filename(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
+class Record(Sighting):
+    """The file of an image."""
+
+    id: int
+    root_id: int
+    state: str
+    gone: bool  # an earlier scan found it so
+    superseded: bool  # and a copy then took on its labels
+    horizon: int  # no image up to this id can be its file, moved
+    revision: int
+
+    @property
+    def is_removed(self) -> bool:
+        return self.state in ("deleted", "purged")
+
+
+def arrived(connection: Connection, job_id: int) -> list[Sighting]:
+    """The files that a job has read and has yet to place."""
+    query = ARRIVALS.where(arrivals.c.job_id == job_id).order_by(*arrivals.primary_key)
+    return [
+        Sighting(**_shared(row), path=row.folder + row.filename, marks=Marks.of(row), named=row.named)
+        for row in connection.execute(query)
+    ]
+
+
+def records(connection: Connection, ids: Collection[int]) -> list[Record]:
+    return [record for some in batched(ids) for record in _records(connection, images.c.id.in_(some))]
+
+
+def without_file(connection: Connection) -> list[Record]:
+    """The records whose file earlier scans did not find."""
+    return _records(
+        connection, images.c.state.in_(("missing", "deleted", "purged")), images.c.gone | (images.c.state == "missing")
+    )
+
+
+def newer_than(connection: Connection, image_id: int) -> list[Record]:
+    """The records of the present images with a higher id."""
+    return _records(connection, images.c.id > image_id, images.c.state.concat("") == "present")
+
+
+def twins(connection: Connection, content_id: int | None, filename: str) -> list[Record]:
+    """Some of the records that have a content. Those with the same file name come first."""
+    likeliest = images.c.filename.is_distinct_from(filename), images.c.gone, images.c.revision
+    query = RECORDS.where(images.c.content_id == content_id).order_by(*likeliest).limit(TWINS)
+    return list(map(_record, connection.execute(query)))
+
+
+def purged(connection: Connection) -> list[Record]:
+    return _records(connection, images.c.state == "purged")
+
+
+def taken_at(connection: Connection, taken: datetime | None) -> set[str]:
+    """The hashes of three or fewer of the images' files that have some capture time."""
+    query = select(contents.c.sha256).join(images).where(contents.c.taken == taken).distinct()
+    return set(connection.scalars(query.limit(3)))
+
+
+def _records(connection: Connection, *conditions: ColumnElement[bool]) -> list[Record]:
+    return list(map(_record, connection.execute(RECORDS.where(*conditions))))
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> Record:
+    return Record(
+        **_shared(row),
+        path=row.name if row.folder is None else row.folder + row.filename,
+        marks=Marks.of(row) if row.content_id else Marks(row.purged_sha256, row.purged_pixels, row.purged_taken),
+        id=row.id,
+        root_id=row.root_id,
+        state=row.state,
+        gone=row.gone,
+        superseded=row.gone and row.superseded,
+        horizon=max(row.id, row.root_horizon, row.horizon or 0),
+        revision=row.revision,
+    )
+
+
+def _shared(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    return {
+        "root": row.location,
+        "place": None if row.folder is None else Place.of(row),
+        "stamp": Stamp(row.size, row.mtime),
+        "content_id": row.content_id,
+        "taken": row.taken,
+        "fingerprint": row.fingerprint,
+    }

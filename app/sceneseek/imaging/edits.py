@@ -1,0 +1,104 @@
+"""Whether one picture is an edit of another: regraded, retouched, turned, straightened or cropped, or all of those."""
+
+import functools
+import math
+from datetime import datetime, time
+
+import numpy as np
+from PIL import Image, ImageChops, ImageFilter, ImageStat
+
+from sceneseek.imaging import framing, locations, sameness
+from sceneseek.imaging.borders import picture_area
+from sceneseek.imaging.canvas import THUMBNAIL, render
+from sceneseek.imaging.metadata.description import describe
+from sceneseek.imaging.registration import aligned, in_one_grade
+
+SIDE = 128  # the longer side that is compared
+SHADING = 4  # pixels; what changes more slowly than over this radius is not detail
+LEAST_ENERGY = 4  # of a window with detail, both across and down, in squared gray levels
+LEAST_WINDOWS = 16  # with detail, for a full agreement
+TOLERANCE = 0.2  # the share of a window's energy that may differ
+EDIT_SHARE = 0.6  # of the detail, which an edit has in common with its original
+PLAIN_SHARE = 0.9  # beyond which no other framing is looked for
+LEAST_CORRELATION = 0.5  # at which a framing is worth a closer look
+
+
+class Picture:
+    """A thumbnail without its borders, ready to be compared with many others."""
+
+    def __init__(self, thumbnail: bytes) -> None:
+        whole = sameness.opened(thumbnail, 2 * SIDE)  # so that half of it is still large enough
+        self.image = whole.crop(picture_area(np.asarray(whole.convert("L"))))
+
+    @functools.cached_property
+    def pyramid(self) -> framing.Pyramid:
+        return framing.Pyramid(self.image)
+
+
+def agreement(a: Picture, b: Picture) -> float:
+    """The share of their detail that two pictures have in common, at best. From `EDIT_SHARE` on, they are one photo."""
+    share = 0.0
+    if math.isclose(a.image.width / a.image.height, b.image.width / b.image.height, rel_tol=sameness.SHAPE_TOLERANCE):
+        share = _shared_detail(a.image, b.image)
+    for whole, part in ((a, b), (b, a)):
+        if share >= PLAIN_SHARE:
+            break
+        found = framing.locate(part.pyramid, whole.pyramid)
+        if found.correlation >= LEAST_CORRELATION:
+            shown = whole.image.crop(np.multiply(found.box, whole.image.size * 2).tolist())
+            share = max(share, _shared_detail(shown, framing.turned(part.image, found.turn)))
+    return share
+
+
+def _shared_detail(a: Image.Image, b: Image.Image) -> float:
+    """The share of detail in common, for two pictures with about the same framing and any grade."""
+    size = [max(SIDE // 4, round(SIDE * side / max(a.size))) for side in a.size]
+    duller, richer = sorted((each.resize(size, Image.Resampling.BILINEAR) for each in (a, b)), key=_colourfulness)
+    if _colourfulness(duller) < _colourfulness(richer) / 2:
+        richer = _mixed_like(richer, duller.convert("L"))
+    a, b = in_one_grade(richer, duller)
+    share = _agreeing_windows(a, b)
+    moved = None if share >= PLAIN_SHARE else aligned(a, b)
+    return max(share, _agreeing_windows(*moved)) if moved else share
+
+
+def _colourfulness(image: Image.Image) -> float:
+    """How much the colour varies, so that a toned print has little."""
+    return sum(ImageStat.Stat(image.convert("YCbCr")).stddev[1:])
+
+
+def _mixed_like(colour: Image.Image, gray: Image.Image) -> Image.Image:
+    """A picture in black and white, with the mix of its channels that comes nearest to `gray`."""
+    channels, tones = np.asarray(colour, np.float32).reshape(-1, 3), np.asarray(gray, np.float32).ravel()
+    weights = np.linalg.lstsq(channels - channels.mean(0), tones - tones.mean())[0].clip(1e-3)
+    return colour.convert("L", (*(weights / weights.sum()).tolist(), 0)).convert("RGB")
+
+
+def _agreeing_windows(a: Image.Image, b: Image.Image) -> float:
+    """Only windows with detail both across and down count, since unrelated photos share borders, horizons and skies."""
+    errors, energies = sameness.slope_errors(_without_shading(a), _without_shading(b))
+    detailed = (energies > LEAST_ENERGY).all(0)
+    agreeing = detailed & (errors < TOLERANCE * energies).all(0)
+    return int(agreeing.sum()) / max(int(detailed.sum()), LEAST_WINDOWS)
+
+
+def _without_shading(gray: Image.Image) -> Image.Image:
+    return ImageChops.subtract(gray, gray.filter(ImageFilter.GaussianBlur(SHADING)), offset=128)
+
+
+def is_exact(taken: datetime | None) -> bool:
+    """Whether a capture time names a moment. Midnight does not, since a bare date gives that."""
+    return taken is not None and taken.time() != time.min
+
+
+def is_one_shot(raw: str, rendered: str, side_by_side: bool) -> bool:
+    """Whether the files at two locations, which are named alike, are a RAW+JPEG pair.
+
+    Their pictures must agree, unless they lie side by side and have the same exact capture time.
+    """
+    if side_by_side:
+        taken = describe(raw, ()).shutter
+        if is_exact(taken) and taken == describe(rendered, ()).shutter:
+            return True
+    pictures = [Picture(render(locations.source(location), THUMBNAIL)) for location in (raw, rendered)]
+    return agreement(*pictures) >= EDIT_SHARE

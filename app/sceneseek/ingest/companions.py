@@ -1,0 +1,74 @@
+"""Finds the files that belong to each uploaded photo among the others of its job: its RAW file and its sidecars."""
+
+import collections
+from collections.abc import Mapping
+
+from sceneseek.catalog.database import batched
+from sceneseek.catalog.uploads import Listed
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.metadata.sidecars import SidecarNames, is_sidecar
+from sceneseek.imaging.pairs import RENDERED, pairs, shot_name
+from sceneseek.ingest import pairing
+from sceneseek.jobs.context import JobContext
+from sceneseek.runtime.decoders import Decoders
+
+CANDIDATES = 4  # rendered files that one RAW file is compared with
+
+Listing = Mapping[int, Listed]  # a job's uploads, by id
+
+
+def find_pairs(job: JobContext, decoders: Decoders, listing: Listing) -> dict[int, int]:
+    """The rendered upload that is one shot with each RAW upload, where there is one. Its own archive's comes first."""
+    rendered = collections.defaultdict(list)
+    for id, upload in listing.items():
+        if suffix(upload.name) in RENDERED:
+            rendered[shot_name(upload.name)].append(id)
+    named_alike, candidates = pairs(upload.name for upload in listing.values()), {}
+    for raw_id, raw in listing.items():
+        if raw.name in named_alike:
+            others = sorted(rendered[shot_name(raw.name)], key=lambda id: listing[id].archive_id != raw.archive_id)
+            for id in others[:CANDIDATES]:
+                first, second = (job.catalog.store.locate("originals", each.sha256) for each in (raw, listing[id]))
+                candidates[raw_id, id] = pairing.Candidate(first, second, listing[id].archive_id == raw.archive_id)
+    found: dict[int, int] = {}
+    for some in batched(candidates, 64):
+        job.check_stopping()
+        for (raw_id, id), one_shot in zip(
+            some, pairing.judge(decoders, [candidates[ids] for ids in some]), strict=True
+        ):
+            if one_shot:
+                found.setdefault(raw_id, id)
+    return found
+
+
+def find_companions(listing: Listing, paired: Mapping[int, int]) -> dict[int, list[int]]:
+    """The uploads that describe each photo: its sidecars, the one that wins first, and then its RAW files.
+
+    Takeout may put a photo's JSON in its next archive. So a sidecar in another archive counts too, unless a photo there
+    has a claim to it.
+    """
+    names, by_name = SidecarNames([upload.name for upload in listing.values()]), collections.defaultdict(list)
+    for id, upload in listing.items():
+        by_name[upload.name].append(id)
+    photos = {id: upload for id, upload in listing.items() if not is_sidecar(upload.name)}
+    claimed = {(name, photo.archive_id) for photo in photos.values() for name in names.of(photo.name)}
+    raws = collections.defaultdict(list)
+    for raw_id, id in paired.items():
+        raws[id].append(raw_id)
+
+    companions = {}
+    for id, photo in photos.items():
+        archives = [listing[each].archive_id for each in (id, *raws[id])]
+        strangers = [
+            name
+            for name in names.of(photo.name)
+            if not is_sidecar(name)
+            and any(listing[other].archive_id == photo.archive_id and other not in raws[id] for other in by_name[name])
+        ]
+        sidecars = []
+        for name in filter(is_sidecar, pairing.sidecars_of(photo.name, names, strangers)):
+            own = [other for other in by_name[name] if listing[other].archive_id in archives]
+            free = [other for other in by_name[name] if (name, listing[other].archive_id) not in claimed]
+            sidecars += (own or free)[-1:]
+        companions[id] = sidecars + raws[id]
+    return companions

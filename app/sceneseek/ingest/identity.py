@@ -1,0 +1,271 @@
+"""Which file is which record's photo. This is the whole rule, and nothing else in a scan decides it.
+
+1. Equal bytes decide first, and then equal pixels.
+2. Otherwise the pictures must agree. Places, names, times and fingerprints only say which are worth comparing.
+3. The one exception is a file in a record's place with its exact capture time, if no other photo has that time.
+
+In doubt, nothing is matched.
+"""
+
+import collections
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from pathlib import PurePath
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from sceneseek.catalog import sightings
+from sceneseek.catalog.database import batched
+from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.imaging import edits, fingerprint, sameness
+from sceneseek.imaging.pairs import shot_name
+from sceneseek.jobs.context import JobContext
+from sceneseek.runtime.workers import faiss_on_one_core, spread
+
+CANDIDATES = 3  # records that are compared with one file, for each kind of clue
+CLUE = 0.6  # the inner product of fingerprints that is a clue
+FEW_PAIRS = 400  # up to which all that is left over is compared, with no clue at all
+PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
+HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
+
+Pair = tuple[Record, Sighting]
+Key = Callable[[Sighting], Hashable]  # None is equal to nothing
+
+
+def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> dict[Record, Sighting]:
+    """Give each record that has lost its file the one of `files` that is its photo, if there is one."""
+    matching = Matching(job, records, files)
+    matching.by_equal(_bytes)
+    matching.by_equal(_name_and_stamp, only_if=lambda record: record.marks.sha256 is None)  # purged without a hash
+    matching.prefer_edits_to_backups()
+    matching.by_equal(lambda each: each.marks.pixels)
+    for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
+        matching.by_picture(_with_clues(matching.records_where(superseded), matching.files))
+        left = matching.records_where(superseded)
+        if len(left) * len(matching.files) <= FEW_PAIRS:
+            matching.by_picture(itertools.product(left, matching.files))
+    matching.by_place_and_time()
+    return matching.matched
+
+
+def is_one_picture(job: JobContext, first: str, second: str) -> bool:
+    """Whether the pictures of two files agree, by their hashes."""
+    thumbnails = [job.catalog.store.thumbnail(sha256) for sha256 in (first, second)]
+    return all(thumbnails) and edits.agreement(*map(edits.Picture, thumbnails)) >= edits.EDIT_SHARE
+
+
+def resemblance(a: Sighting, b: Sighting) -> int:
+    """How many parts at the end of their paths are the same, as they are after copying a folder."""
+    return sum(_path_end(a, parts) == _path_end(b, parts) for parts in range(1, PATH_PARTS + 1))
+
+
+class Matching:
+    """The records and files that are still unclaimed, and those that have been matched."""
+
+    def __init__(self, job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> None:
+        self._job = job
+        # Where two have an equal claim, a kept photo goes before a removed one, and then the one last written.
+        self.records = sorted(records, key=lambda record: (record.is_removed, -record.revision, record.id))
+        self.files = list(files)
+        self.matched: dict[Record, Sighting] = {}
+        self._agreements: dict[Pair, float] = {}
+        self._thumbnail = functools.lru_cache(128)(job.catalog.store.thumbnail)
+        self._picture = functools.lru_cache(128)(edits.Picture)
+
+    def records_where(self, superseded: bool) -> list[Record]:
+        return [record for record in self.records if record.superseded == superseded]
+
+    def by_equal(self, key: Key, only_if: Callable[[Record], bool] = lambda _: True) -> None:
+        """Match those that have the same key."""
+        groups = _groups(list(filter(only_if, self.records)), self.files, key)
+        self._claim(pair for records, files in groups for pair in _pair_off(records, files))
+
+    def prefer_edits_to_backups(self) -> None:
+        """Keep a record in its place if an edit is there, and its old bytes were only saved elsewhere.
+
+        Old bytes that still have their modification time may be the file itself, renamed. Then only the very same
+        picture keeps the record, as when a tool that sets keywords leaves `a.jpg.bak`.
+        """
+        unclaimed = {file.place: file for file in self.files}
+        for record, backup in list(self.matched.items()):
+            edit = unclaimed.get(record.place)
+            if (
+                edit
+                and _may_claim(record, edit)
+                and self._agreement(record, edit, strictly=backup.stamp == record.stamp)
+            ):
+                self.matched[record], unclaimed[record.place] = edit, backup
+        self.files = list(unclaimed.values())
+
+    def by_picture(self, candidates: Iterable[Pair]) -> None:
+        """Match those whose pictures agree. Each file picks its best record, which prefers a file in its own place."""
+        pairs = [pair for pair in dict.fromkeys(candidates) if _may_claim(*pair)]
+        for some in batched((pair for pair in pairs if pair not in self._agreements), 64):
+            self._job.check_stopping()
+            self._agreements.update(zip(some, spread(lambda pair: self._agreement(*pair), some), strict=True))
+        ranked = sorted((pair for pair in pairs if self._agreements[pair]), key=self._rank, reverse=True)
+        while ranked:
+            picks = _first_of_each(ranked, lambda record, file: file)
+            picks.sort(key=lambda pair: not _in_place(*pair))
+            self._claim(_first_of_each(picks, lambda record, file: record))
+            claimed = set(self.matched.values())
+            ranked = [(record, file) for record, file in ranked if record not in self.matched and file not in claimed]
+
+    def by_place_and_time(self) -> None:
+        """Match the edits that are past recognising. A time that was set for a whole batch says nothing."""
+        pairs = []
+        with self._job.catalog.database.read() as connection:
+            for records, files in _groups(self.records, self.files, _place_and_time):
+                record, file = records[0], files[0]
+                others = sightings.taken_at(connection, file.taken) - {record.marks.sha256, file.marks.sha256}
+                if _may_claim(record, file) and not others:
+                    pairs.append((record, file))
+        self._claim(pairs)
+
+    def _claim(self, pairs: Iterable[Pair]) -> None:
+        new = dict(pairs)
+        claimed = set(new.values())
+        self.matched |= new
+        self.records = [record for record in self.records if record not in new]
+        self.files = [file for file in self.files if file not in claimed]
+
+    def _rank(self, pair: Pair) -> tuple[float, bool, int]:
+        """The frames of a burst may all agree, and then the fingerprints tell them apart."""
+        record, file = pair
+        score = self._agreements[pair] + _likeness(record, file) + (HOME_ADVANTAGE if _in_place(*pair) else 0)
+        return score, not record.gone, resemblance(record, file)
+
+    def _agreement(self, record: Record, file: Sighting, strictly: bool = False) -> float:
+        """How well two pictures agree, or 0 if they are not one photo.
+
+        Only a plain copy will do if the capture times differ, as in a burst; or to hide a file in another place.
+        """
+        in_place, alike = _in_place(record, file), _likeness(record, file) > fingerprint.ALIKE
+        strictly = strictly or _taken_apart(record, file) or (record.is_removed and not in_place)
+        if record.content_id is None or (strictly and not (alike or in_place)):
+            return 0
+        first, second = self._thumbnail(record.marks.sha256), self._thumbnail(file.marks.sha256)
+        if not (first and second):  # one is lost, and its fingerprint is all that is known of it
+            return edits.EDIT_SHARE if in_place and alike else 0
+        if not strictly:
+            share = edits.agreement(self._picture(first), self._picture(second))
+            if share >= edits.EDIT_SHARE:
+                return share
+            if not in_place:
+                return 0
+        # This also keeps a picture without any detail, such as fog, as long as it stays in its place.
+        return 1 if first == second or (alike and sameness.mismatch(first, second) < 1) else 0
+
+
+def _may_claim(record: Record, file: Sighting) -> bool:
+    """A file that is an image already is free only if no scan has seen it beside the record's own."""
+    if isinstance(file, Record):
+        return file.id > record.horizon and file.content_id != record.content_id
+    return not (file.named and record.state == "purged")  # naming a purged file brings it back as a new image
+
+
+def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
+    """Pair twins off by their paths. Those that have just lost their file choose first, and superseded ones last."""
+    if len(records) == len(files) == 1:
+        if _may_claim(records[0], files[0]):
+            yield records[0], files[0]
+        return
+    path_ends = [functools.partial(_path_end, parts=parts) for parts in range(PATH_PARTS, -1, -1)]
+    keys: list[Key] = [lambda each: each.place, *path_ends]
+    paired: set[Sighting] = set()
+    for standing in sorted({(record.gone, record.superseded) for record in records}):
+        for key in keys:
+            choosing = [each for each in records if (each.gone, each.superseded) == standing and each not in paired]
+            for alike, free in _groups(choosing, [file for file in files if file not in paired], key):
+                for record in alike:
+                    file = next((file for file in free if _may_claim(record, file)), None)
+                    if file:
+                        free.remove(file)
+                        paired.update([record, file])
+                        yield record, file
+
+
+def _with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
+    """The pairs that share a place, a name or a capture time, or whose fingerprints are alike in any quarter turn."""
+    records = [record for record in records if record.content_id]
+    if not (records and files):
+        return
+    keys: list[Key] = [_shot_place, lambda each: shot_name(each.filename), lambda each: each.marks.taken]
+    for key in keys:
+        for some_records, some_files in _groups(records, files, key):
+            yield from _nearest(some_records, some_files, _directions(some_files), least=-2)
+    vectors = _directions(files)
+    for _ in range(4):
+        yield from _nearest(records, files, vectors, least=CLUE)
+        vectors = fingerprint.quarter_turned(vectors)
+
+
+def _nearest(
+    records: list[Record], files: list[Sighting], vectors: NDArray[np.float32], least: float
+) -> Iterator[Pair]:
+    """Each file with the few records that are nearest to its vector."""
+    with faiss_on_one_core():
+        found = faiss.knn(vectors, _directions(records), min(CANDIDATES, len(records)), faiss.METRIC_INNER_PRODUCT)
+    likeness, nearest = found
+    for row, column in np.argwhere(likeness >= least):
+        yield records[nearest[row, column]], files[row]
+
+
+def _groups(records: list[Record], files: list[Sighting], key: Key) -> Iterable[tuple[list[Record], list[Sighting]]]:
+    """The records and the files with each key that both have."""
+    groups: dict[Hashable, tuple[list[Record], list[Sighting]]] = collections.defaultdict(lambda: ([], []))
+    for record in records:
+        groups[key(record)][0].append(record)
+    groups.pop(None, None)
+    for file in files if groups else ():
+        if key(file) in groups:
+            groups[key(file)][1].append(file)
+    return [group for group in groups.values() if all(group)]
+
+
+def _first_of_each(pairs: list[Pair], side: Callable[[Record, Sighting], Sighting]) -> list[Pair]:
+    first: dict[Sighting, Pair] = {}
+    for pair in pairs:
+        first.setdefault(side(*pair), pair)
+    return list(first.values())
+
+
+def _bytes(each: Sighting) -> Hashable:
+    return each.marks.sha256
+
+
+def _name_and_stamp(each: Sighting) -> Hashable:
+    return each.filename, each.stamp
+
+
+def _path_end(each: Sighting, parts: int) -> Hashable:
+    return PurePath(each.location).parts[-parts:] if parts else ()
+
+
+def _shot_place(each: Sighting) -> Hashable:
+    """A place counts as the same with another suffix, as for the two files of a RAW+JPEG pair."""
+    return each.root, shot_name(each.path)
+
+
+def _place_and_time(each: Sighting) -> Hashable:
+    return (_shot_place(each), each.marks.taken) if each.marks.taken else None
+
+
+def _in_place(record: Record, file: Sighting) -> bool:
+    return _shot_place(record) == _shot_place(file)
+
+
+def _taken_apart(record: Record, file: Sighting) -> bool:
+    return None not in (record.taken, file.taken) and record.taken != file.taken
+
+
+def _likeness(record: Record, file: Sighting) -> float:
+    first, second = _directions([record, file])
+    return float(first @ second)
+
+
+def _directions(some: Sequence[Sighting]) -> NDArray[np.float32]:
+    return fingerprint.directions(each.fingerprint or bytes(fingerprint.LENGTH) for each in some)

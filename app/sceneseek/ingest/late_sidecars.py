@@ -1,0 +1,101 @@
+"""Applies sidecars that are uploaded without their photo to the earlier upload of that name."""
+
+import collections
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sceneseek.catalog import descriptions, images, uploads
+from sceneseek.catalog.database import Write
+from sceneseek.catalog.descriptions import Reading
+from sceneseek.catalog.store import Store
+from sceneseek.catalog.uploads import Listed
+from sceneseek.imaging import locations
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
+from sceneseek.ingest import skips
+from sceneseek.ingest.describing import damaged_sidecars
+from sceneseek.ingest.pairing import sidecars_of
+from sceneseek.jobs.context import JobContext, JobError
+from sceneseek.jobs.extraction import File, Outcome
+from sceneseek.schemas.records import Failure
+
+
+@dataclass(frozen=True)
+class EarlierUpload:
+    image_id: int
+    file: File
+
+
+def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, Listed], collection: str | None) -> None:
+    """Apply each of a job's sidecars, or say why not. One that fits two different photos is applied to neither."""
+    latest = {upload.name: upload for upload in sidecars.values()}
+    photos = _described_by(job, latest, collection)
+    namesakes = collections.defaultdict(set)
+    for photo in photos:
+        namesakes[photo.file.name].add(photo.file.sha256)
+    fits = {sidecar.name: len(namesakes[each.file.name]) for each in photos for sidecar in each.file.sidecars}
+    failed: dict[str, Failure] = {}
+    for batch in job.process(each for each in photos if len(namesakes[each.file.name]) == 1):
+        with job.write() as write:
+            for photo, outcome in batch:
+                if outcome.reason:  # failing the job keeps its uploads for a retry
+                    raise JobError(f"the stored upload {photo.file.name} {outcome.reason}")
+                _apply(write, photo, outcome)
+        failed |= {each.name: each for each in damaged_sidecars(outcome for _, outcome in batch)}
+    names = [upload.name for upload in sidecars.values() if upload.name not in failed]
+    passed = [skips.stray_sidecar(name, fits.get(name, 0)) for name in names if fits.get(name) != 1]
+    with job.write() as write:
+        uploads.drop(write, job.lease.job_id)
+        job.advance(write, list(failed.values()), passed, indexed=len(names) - len(passed), skipped=len(passed))
+
+
+def as_sidecar(store: Store, upload: Listed) -> Sidecar:
+    return Sidecar(upload.name, store.locate("originals", upload.sha256))
+
+
+def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> None:
+    """Keep the XMP that wins, for an export to start from."""
+    for name, location in file.sidecars:
+        if suffix(name) == ".xmp" and name not in outcome.description.problems:
+            with locations.open_file(location) as sidecar:
+                descriptions.keep_sidecar(write, image_id, name, sidecar.read())
+            return
+
+
+def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: str | None) -> list[EarlierUpload]:
+    """The earlier uploads that any of some sidecars is named after."""
+    store, found = job.catalog.store, []
+    with job.catalog.database.read() as connection:
+        photos = uploads.indexed_names(connection, collection)
+        names = SidecarNames([*sidecars, *photos.values(), *uploads.raw_names(connection)])
+        for image_id, name in photos.items():
+            if sidecars.keys().isdisjoint(names.of(name)):
+                continue
+            image, raws = images.row(connection, image_id, state=None), uploads.raws(connection, image_id)
+            strangers = {other for other in names.of(name) if not is_sidecar(other)} - {raw.name for raw in raws}
+            late = [sidecars[other] for other in sidecars_of(name, names, strangers) if other in sidecars]
+            if late:
+                beside = tuple(as_sidecar(store, upload) for upload in late + raws)
+                file = File(
+                    store.locate("originals", image.sha256), name, image.size, None, image.sha256, beside, "never"
+                )
+                found.append(EarlierUpload(image_id, file))
+    return found
+
+
+def _apply(write: Write, photo: EarlierUpload, outcome: Outcome) -> None:
+    """The sidecars that came with the photo are not at hand, so what they said fills in for them.
+
+    A new XMP replaces the one before. Takeout's JSON has only a date and a caption, and ranks below any XMP.
+    """
+    image = images.rows(write.connection, [photo.image_id]).get(photo.image_id)
+    if image is None or outcome.description.problems:
+        return
+    old, new = Reading.stored(image), Reading.of(outcome.description, (each.name for each in photo.file.sidecars))
+    had_xmp, has_xmp = descriptions.kept_sidecar(write.connection, image.id) is not None, new.labels.xmp_files > 0
+    first, second = (old, new) if had_xmp and not has_xmp else (new, old)
+    caption = new.labels.caption if had_xmp and has_xmp else first.labels.caption or second.labels.caption
+    descriptions.apply(
+        write, {image.id: Reading(replace(first.labels, caption=caption), first.taken or second.taken, "")}
+    )
+    keep_sidecar(write, image.id, photo.file, outcome)

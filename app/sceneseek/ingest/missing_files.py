@@ -1,0 +1,59 @@
+"""Deals with the records whose files are nowhere to be found, so that their labels stay with the picture."""
+
+from collections.abc import Collection
+
+from sceneseek.catalog import descriptions, folders, labels, roots, sightings
+from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.roots import RootRow
+from sceneseek.imaging import locations
+from sceneseek.ingest.identity import resemblance
+from sceneseek.jobs.context import JobContext
+
+BATCH = 200  # images in one transaction
+
+
+def mark_gone(write: Write, ids: Collection[int]) -> None:
+    """Note that the files of some images have gone."""
+    labels.set_columns(write, ids, gone=True)
+    labels.set_columns(write, ids, if_state="present", state="missing")
+
+
+def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = None) -> None:
+    """Give the labels of each of some images to the present copy of its file that it most resembles, if there is one.
+
+    `outside` is a root whose copies do not count. A deletion is not passed on, since people delete one of two copies
+    in order to keep the other.
+    """
+    for record in sightings.records(write.connection, folders.with_present_twin(write.connection, ids)):
+        twins = sightings.twins(write.connection, record.content_id, record.filename)
+        heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
+        if heirs:
+            descriptions.inherit(write, max(heirs, key=lambda twin: resemblance(twin, record)).id, record.id)
+            labels.set_columns(write, [record.id], superseded=True)
+
+
+def mark_offline(catalog: Catalog, root: RootRow) -> bool:
+    """Deal with a root in which no file can be found. Returns False if it has only been emptied into other roots."""
+    with catalog.database.read() as connection:
+        held = folders.image_ids(connection, root.id)
+    if not root.offline:
+        for some in batched(held, BATCH):
+            with catalog.database.write() as write:
+                pass_on_labels(write, some, outside=root.id)
+    exists = locations.file_system(root.location).isdir(root.location)
+    with catalog.database.write() as write:
+        emptied = exists and folders.all_have_newer_twins(write.connection, root.id)
+        if emptied:
+            mark_gone(write, held)
+        roots.set_columns(write, root.id, offline=not emptied)
+    return not emptied
+
+
+def recover_labels(job: JobContext) -> None:
+    """Pass on the labels of every missing image, for a library in which that has not been done as they went."""
+    with job.catalog.database.read() as connection:
+        missing = folders.missing(connection)
+    for some in batched(missing, BATCH):
+        with job.write() as write:
+            pass_on_labels(write, some)

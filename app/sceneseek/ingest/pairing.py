@@ -1,0 +1,33 @@
+"""Finds out which RAW files are one shot with the rendered file of their name."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sceneseek.catalog.database import batched
+from sceneseek.imaging.edits import is_one_shot
+from sceneseek.imaging.metadata.sidecars import SidecarNames
+from sceneseek.runtime.decoders import Decoders
+from sceneseek.runtime.workers import spread
+
+AT_ONCE = 8  # pairs in one call of a decoder
+
+
+class Candidate(NamedTuple):
+    raw: str  # this and the next are locations
+    rendered: str
+    side_by_side: bool  # in one folder or archive
+
+
+def judge(decoders: Decoders, candidates: Sequence[Candidate]) -> list[bool | None]:
+    """Whether each is one shot. A file that cannot be decoded pairs with nothing. None if one could not be opened."""
+    calls = [functools.partial(is_one_shot, *candidate) for candidate in candidates]
+    results = itertools.chain.from_iterable(spread(decoders.run_each, list(batched(calls, AT_ONCE))))
+    return [None if isinstance(result, OSError) else result is True for result in results]
+
+
+def sidecars_of(photo: str, names: SidecarNames, strangers: Iterable[str]) -> list[str]:
+    """A photo's sidecars, less the RAW files that only share its name, and their sidecars."""
+    theirs = {name for raw in strangers for name in (raw, *names.of(raw))}
+    return [name for name in names.of(photo) if name not in theirs]

@@ -1,0 +1,80 @@
+"""Gathers what `ingest.identity` matches: the records that have lost their file, and the files that may be theirs."""
+
+import collections
+import functools
+from collections.abc import Collection, Iterable, Mapping
+
+from sceneseek.catalog import folders, images, originals, sightings
+from sceneseek.catalog.database import Connection
+from sceneseek.catalog.folders import Place
+from sceneseek.catalog.roots import RootRow
+from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.imaging.folders import has_files
+from sceneseek.jobs.context import JobContext
+
+
+class Unclaimed:
+    """What a scan has left open. `vacated` has the images whose place it found empty."""
+
+    def __init__(self, job: JobContext, scanned: Collection[RootRow], vacated: Mapping[int, Place]) -> None:
+        self._job, self._is_online = job, functools.cache(has_files)
+        self._purged: dict[str | None, list[Record]] = collections.defaultdict(list)  # by hash
+        self.records: dict[int, Record] = {}  # by id
+        self.offline: set[int] = set()  # the roots that turned out to be so
+        with job.catalog.database.read() as connection:
+            self.arrivals = sightings.arrived(connection, job.lease.job_id)
+            highest_id = images.highest_id(connection)
+            horizon = min((root.horizon for root in scanned), default=highest_id)
+            self._add(each for each in sightings.records(connection, vacated) if each.place == vacated[each.id])
+            if self.arrivals or horizon < highest_id:
+                self._add_gone_before(connection)
+            if self.arrivals:
+                self._add_overwritten(connection)
+                self._add_moved_twins(connection)
+            # A file of which nothing is known is added at once. It may still turn out to be a renamed edit.
+            horizon = max(horizon, min((each.horizon for each in self.records.values()), default=highest_id))
+            newcomers = [each for each in sightings.newer_than(connection, horizon) if each.id not in self.records]
+        self.files: list[Sighting] = [*self.arrivals, *newcomers]
+
+    def twins(self, connection: Connection, file: Sighting) -> list[Record]:
+        """The records with an arrival's bytes, in any state."""
+        return sightings.twins(connection, file.content_id, file.filename) + self._purged.get(file.marks.sha256, [])
+
+    def _add(self, records: Iterable[Record]) -> None:
+        self.records.update((record.id, record) for record in records)
+
+    def _add_gone_before(self, connection: Connection) -> None:
+        """Add the records that earlier scans left without a file.
+
+        One that was removed in favour of a twin stays out, or it would hide that twin's next copy.
+        """
+        gone = sightings.without_file(connection)
+        kept = folders.present_hashes(connection, (record.marks.sha256 for record in gone if record.is_removed))
+        self._add(record for record in gone if not (record.is_removed and record.marks.sha256 in kept))
+
+    def _add_overwritten(self, connection: Connection) -> None:
+        holders = folders.holders(connection, [file.place for file in self.arrivals if file.place])
+        self._add(sightings.records(connection, holders.values()))
+
+    def _add_moved_twins(self, connection: Connection) -> None:
+        """Look for the files of the arrivals' twins, since one may have come from a folder that was not scanned."""
+        for record in sightings.purged(connection):
+            self._purged[record.marks.sha256].append(record)
+        ids = folders.ids_with_contents(connection, {file.content_id for file in self.arrivals})
+        twins = sightings.records(connection, [id for id in ids if id not in self.records])
+        for sha256 in {file.marks.sha256 for file in self.arrivals}:
+            twins += self._purged.get(sha256, [])
+        names = {file.filename for file in self.arrivals}
+        twins += (record for record in self._purged.get(None, []) if record.filename in names)
+        self._add([twin for twin in twins if not (twin.gone or twin.id in self.records) and self._has_left(twin)])
+
+    def _has_left(self, record: Record) -> bool:
+        self._job.check_stopping()
+        try:
+            return not originals.is_unchanged(record.location, record.stamp, record.marks.sha256)
+        except (FileNotFoundError, NotADirectoryError):
+            if not self._is_online(record.root):
+                self.offline.add(record.root_id)
+            return record.root_id not in self.offline
+        except OSError:
+            return False

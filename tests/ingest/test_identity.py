@@ -1,0 +1,259 @@
+"""Only the picture decides whose labels they are."""
+
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sceneseek.ingest.placement import Placement
+from sceneseek.jobs.context import StartAgainError
+from tests import edits, lookalikes
+from tests.exiftool import exiftool, needs_exiftool
+from tests.imaging.files import exif
+from tests.ingest.interruptions import interrupted
+from tests.marks import only_sqlite
+from tests.pictures import jpeg, saved, scene, write
+from tests.running import by_name, counts, eventually, names
+
+BATCH_TIME = "1985:06:01 12:00:00"
+
+
+def shot(picture, taken=None, **options):
+    picture = scene(picture) if isinstance(picture, int) else picture
+    return saved(picture, **({"exif": exif(1, taken)} if taken else {}), **options)
+
+
+def edited(seed, edit=edits.regraded, taken=None):
+    return shot(edit(scene(seed), np.random.default_rng(seed)), taken)
+
+
+def labelled(library):
+    """Tag each image with its name. Returns what `tagged` then gives."""
+    for image in library.images():
+        library.update(image.id, tags=[image.name])
+    return tagged(library)
+
+
+def tagged(library):
+    return {image.name: (image.id, image.tags) for image in library.images()}
+
+
+@pytest.fixture
+def other(library, tmp_path):
+    """A second root."""
+    library.index(folder := write(tmp_path / "other", {"notes.txt": b"never empty"}))
+    return folder
+
+
+@needs_exiftool
+@only_sqlite
+@pytest.mark.parametrize("times", [[None] * 6, [f"2020:01:02 03:04:0{n}" for n in range(6)], [BATCH_TIME] * 6])
+@pytest.mark.parametrize("options", [["-overwrite_original"], []], ids=["plain", "leaving originals"])
+def test_renumbered_frames_of_a_burst_with_a_new_copyright_keep_their_own_labels(library, photos, times, options):
+    library.index(write(photos, {f"{n}.jpg": shot(lookalikes.frame(n, scene(0)), times[n]) for n in range(6)}))
+    before = labelled(library)
+    for n in reversed(range(6)):
+        (photos / f"{n}.jpg").rename(photos / f"{n + 1}.jpg")
+    exiftool("-Copyright=Ana", *options, str(photos))
+    assert library.index(photos).missing == 0
+    after = tagged(library)
+    assert [after[f"{n + 1}.jpg"] for n in range(6)] == [before[f"{n}.jpg"] for n in range(6)]
+
+
+@only_sqlite
+@pytest.mark.parametrize("renamed", [False, True])
+def test_every_ordinary_edit_keeps_its_record(library, photos, renamed):
+    kinds = [edit for edit in edits.EDITS if edit is not edits.all_at_once]
+    library.index(write(photos, {f"{n}.jpg": n for n in range(len(kinds))}))
+    before = labelled(library)
+    (photos / "0.jpg").unlink()
+    library.index(write(photos, {f"{n + renamed}.jpg": edited(n, edit) for n, edit in enumerate(kinds)}))
+    assert tagged(library) == {f"{n + renamed}.jpg": before[f"{n}.jpg"] for n in range(len(kinds))}
+
+
+@pytest.mark.parametrize("state", ["present", "deleted", "purged"])
+def test_another_photo_in_a_record_s_place_is_a_new_visible_image(library, photos, state):
+    library.index(write(photos, {"a.jpg": 1}))
+    old = library.update(1, tags=["kept"], rating=5, caption="Mine")
+    if state != "present":
+        library.delete(old.id)
+    if state == "purged":
+        library.purge()
+    library.index(write(photos, {"a.jpg": 2}))
+    [new] = library.images()
+    assert (new.id > old.id, new.tags, new.rating, new.caption) == (True, [], None, None)
+    library.index(write(photos, {"back.jpg": 1}))
+    assert tagged(library).get("back.jpg") == ((old.id, ["kept"]) if state == "present" else None)
+
+
+@only_sqlite
+@pytest.mark.parametrize("make", [lookalikes.page, lambda seed: Image.new("RGB", (320, 240), (90 * seed,) * 3)])
+def test_another_page_or_flat_tone_is_another_photo(library, photos, make):
+    library.index(write(photos, {"a.jpg": shot(make(1))}))
+    labelled(library)
+    assert library.index(write(photos, {"a.jpg": shot(make(2))})).missing == 1
+    assert by_name(library)["a.jpg"].tags == []
+
+
+@only_sqlite
+@pytest.mark.parametrize("edit", [None, edits.half_the_area], ids=["as it is", "cropped"])
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]], ids=["old root first", "new root first"])
+def test_a_photo_that_leaves_its_name_to_another_is_followed_to_another_root(library, photos, other, order, edit):
+    library.index(write(photos, {"a.jpg": 1}))
+    before = labelled(library)
+    write(other, {"moved.jpg": edited(1, edit) if edit else 1})
+    write(photos, {"a.jpg": 2})
+    for n in order:
+        library.index([photos, other][n])
+    assert tagged(library)["moved.jpg"] == before["a.jpg"]
+    assert tagged(library)["a.jpg"][1] == []
+    assert not list(library.images(state="missing"))
+
+
+@only_sqlite
+def test_a_renamed_file_goes_before_the_lookalike_that_takes_its_name(library, photos):
+    library.index(write(photos, {"a.jpg": shot(lookalikes.frame(1, scene(0)))}))
+    before = labelled(library)
+    (photos / "a.jpg").rename(photos / "b.jpg")
+    library.index(write(photos, {"a.jpg": shot(lookalikes.frame(2, scene(0)))}))
+    assert tagged(library)["b.jpg"] == before["a.jpg"]
+
+
+@only_sqlite
+def test_a_shared_capture_time_joins_nothing(library, photos):
+    library.index(write(photos, {f"x/{n}.jpg": shot(n, BATCH_TIME) for n in range(3)}))
+    labelled(library)
+    (photos / "x/0.jpg").unlink()
+    library.index(write(photos, {"y/0.jpg": shot(4, BATCH_TIME), "x/1.jpg": shot(5, BATCH_TIME)}))
+    assert names(library.images(state="missing")) == ["x/0.jpg", "x/1.jpg"]
+
+
+@only_sqlite
+@pytest.mark.parametrize(("taken", "is_kept"), [("2020:01:02 03:04:05", True), ("2020:01:02 00:00:00", False)])
+def test_the_same_place_and_exact_time_keep_an_edit_that_is_past_recognising(library, photos, taken, is_kept):
+    library.index(write(photos, {"a.jpg": shot(1, taken)}))
+    before = labelled(library)
+    library.index(write(photos, {"a.jpg": shot(2, taken)}))
+    assert (tagged(library) == before) == is_kept
+
+
+@only_sqlite
+def test_a_corrected_clock_keeps_a_record_and_the_next_frame_does_not(library, photos):
+    first, second = (lookalikes.frame(n, scene(0)) for n in (1, 2))
+    library.index(write(photos, {"a.jpg": shot(first, "2020:01:02 03:04:05")}))
+    before = labelled(library)
+    library.index(write(photos, {"a.jpg": shot(first, "2020:01:02 04:04:05", quality=80)}))
+    assert tagged(library) == before
+    assert library.index(write(photos, {"a.jpg": shot(second, "2020:01:02 04:04:06")})).missing == 1
+
+
+def test_a_purged_photo_stays_out_when_its_file_is_changed(library, photos):
+    taken = "2020:01:02 03:04:05"
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": shot(2, taken)}))
+    library.delete(1), library.delete(2), library.purge()
+    (photos / "a.jpg").unlink()
+    library.index(write(photos, {"renamed.jpg": jpeg(1, comment="Ana"), "b.jpg": edited(2, taken=taken)}))
+    assert len(library) == 0
+
+
+@only_sqlite
+def test_an_old_deletion_hides_no_copy_of_the_twin_that_was_kept(library, photos):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 1}))
+    library.delete(by_name(library)["a.jpg"].id)
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    library.index(write(photos, {"copy.jpg": 1, "small.jpg": saved(scene(1).reduce(2))}))
+    assert set(by_name(library)) == {"b.jpg", "copy.jpg", "small.jpg"}
+
+
+@only_sqlite
+def test_deleting_a_photo_in_favour_of_its_export_in_another_root_keeps_that(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2}))
+    library.index(write(other, {"export.jpg": jpeg(1, quality=70)}))
+    library.delete(by_name(library)["a.jpg"].id)
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    assert set(by_name(library)) == {"b.jpg", "export.jpg"}
+
+
+@only_sqlite
+def test_an_edit_that_was_seen_beside_its_original_keeps_its_own_id(library, photos):
+    library.index(write(photos, {"a.jpg": 1}))
+    library.index(write(photos, {"edit.jpg": edited(1)}))
+    before = labelled(library)
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    assert tagged(library) == {"edit.jpg": before["edit.jpg"]}
+
+
+@only_sqlite
+def test_a_server_s_look_counts_as_having_seen_both(open_library, library, photos, other):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2}))
+    library.index(write(other, {"edit.jpg": edited(1)}))
+    before = labelled(library)
+    open_library(watch_seconds=0.02).start()
+    with library._database.read() as connection:
+        eventually(lambda: connection.exec_driver_sql("SELECT min(horizon) FROM roots").scalar() == 3)
+    (photos / "a.jpg").unlink()
+    eventually(lambda: "a.jpg" not in by_name(library))
+    assert tagged(library)["edit.jpg"] == before["edit.jpg"]
+
+
+@pytest.mark.parametrize("how", ["stop", "cancel"])
+def test_a_scan_that_is_interrupted_at_any_step_ends_as_one_that_is_not(library, photos, how):
+    library.index(write(photos, {f"{n}.jpg": n for n in range(4)}))
+    before = labelled(library)
+    for step in range(1, 99):
+        for path in list(photos.iterdir()):
+            path.unlink()
+        shift = step % 2 * 2  # so that two take others' names, and two get new ones
+        write(photos, {f"{n + shift}.jpg": jpeg(n, quality=95 - step) for n in range(4)})
+        with interrupted(library, step, how) as happened:
+            job = library.index(photos)
+        if how == "cancel":
+            job = library.index(photos)
+        assert tagged(library) == {f"{n + shift}.jpg": before[f"{n}.jpg"] for n in range(4)}
+        assert (job.indexed + job.skipped, job.missing) == (4, 0)
+        if not happened:
+            break
+    assert step > 5
+
+
+@only_sqlite
+def test_a_resumed_scan_reads_again_only_what_has_changed_meanwhile(library, photos, monkeypatch, opened):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2, "c.jpg": 3}))
+    before, run = labelled(library), Placement.run
+
+    def stop(self):
+        monkeypatch.setattr(Placement, "run", run)
+        write(photos, {"b.jpg": edited(2, edits.turned)})
+        (photos / "c.jpg").unlink()
+        opened.clear()
+        raise StartAgainError
+
+    monkeypatch.setattr(Placement, "run", stop)
+    job = library.index(write(photos, {"a.jpg": edited(1), "b.jpg": edited(2), "c.jpg": edited(3)}))
+    assert opened == ["b.jpg"]
+    assert (counts(job), job.missing) == ((2, 0, 0), 1)
+    assert tagged(library) == {name: before[name] for name in ("a.jpg", "b.jpg")}
+
+
+@only_sqlite
+def test_an_edit_in_place_is_known_without_the_old_thumbnail(library, photos):
+    library.index(write(photos, {"a.jpg": 1}))
+    before = labelled(library)
+    shutil.rmtree(library.settings.home / "store/thumbnails")
+    library.index(write(photos, {"a.jpg": edited(1)}))
+    assert tagged(library) == before
+    assert Image.open(io.BytesIO(library.thumbnail(1))).size == (320, 240)
+
+
+@only_sqlite
+def test_many_twins_are_told_apart_by_their_paths(library, photos):
+    library.index(write(photos, {f"x/{n}/a.jpg": jpeg(1, (64, 48)) for n in range(50)}))
+    before = labelled(library)
+    (photos / "x").rename(photos / "y")
+    library.index(photos)
+    assert tagged(library) == {"y" + name[1:]: value for name, value in before.items()}
