@@ -52,6 +52,7 @@ from sceneseek.ingest import indexing, reindexing
 from sceneseek.ingest.describing import describe_all
 from sceneseek.ingest.missing_files import recover_labels
 from sceneseek.ingest.receiving import Upload
+from sceneseek.ingest.rereading_uploads import reread_uploads
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
 from sceneseek.ingest.watching import Watcher
@@ -101,7 +102,7 @@ from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
 from sceneseek.signals import words as word_models
 from sceneseek.signals.weights import Weights
-from sceneseek.transfer import annotations, backup, downloads, export, xmp
+from sceneseek.transfer import annotations, backup, downloads, export, table, xmp
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +125,6 @@ JOBS: Kinds = {
     "reindex": reindexing.reindex,
     "duplicates": find_duplicates,
     "words": seeing.see_photos,
-    "upkeep": functools.partial(upkeep.do_chores, CHORES),
 }
 UPKEEP_SECONDS = 3  # that a starting server waits for its chores, before it answers beside them
 
@@ -167,7 +167,12 @@ class Library:
         self._model = models.CurrentModel(self._database, self.settings.device)
         self._searcher = Searcher(self._catalog, self._model, self._decoders, self._device)
         self._extractor = self._choose_extractor()
-        kinds: Kinds = {**JOBS, "index": functools.partial(indexing.index, self._decoders)}
+        chores: upkeep.Chores = {**CHORES, "uploads": functools.partial(reread_uploads, self._decoders)}
+        kinds: Kinds = {
+            **JOBS,
+            "index": functools.partial(indexing.index, self._decoders),
+            "upkeep": functools.partial(upkeep.do_chores, chores),
+        }
         self._runner = Runner(self._catalog, self._model, self._extractor, kinds)
         self._background: Background | None = None
         self._lanes = Lanes()
@@ -607,17 +612,18 @@ class Library:
         add_tags: Sequence[str] = (),
         remove_tags: Sequence[str] = (),
         rating: int | EllipsisType | None = ...,
+        title: str | EllipsisType | None = ...,
         caption: str | EllipsisType | None = ...,
         metadata: Json | None = None,
     ) -> Image:
         """Change an image's labels, and return its new record. What is left out stays as it is.
 
-        A `collection`, `rating` or `caption` of None removes it. `tags` replaces its tags. `metadata` is merged key by
-        key, and a value of None removes its key.
+        A `collection`, `rating`, `title` or `caption` of None removes it. `tags` replaces its tags. `metadata` is
+        merged key by key, and a value of None removes its key.
         """
         changes = from_arguments(Changes, locals())
         with self._database.write() as write:
-            labels.change(write, [images.row(write.connection, image_id).id], changes)
+            labels.change(write, [images.row(write.connection, image_id).id], changes, strict=True)
         return self.image(image_id)
 
     def import_csv(self, csv: AnyPath | bytes, encoding: str | None = None) -> Imported:
@@ -644,14 +650,17 @@ class Library:
 
     def export_csv(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         """Stream a CSV of some images, which `import_csv` can read back."""
-        return downloads.as_csv(list(chosen))
+        return table.as_csv(list(chosen))
 
     def export_zip(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         """Stream a zip of some images' files."""
         return downloads.as_zip(chosen, self.original)
 
     def export_xmp(self, chosen: Iterable[Image]) -> Iterator[bytes]:
-        """Stream a zip of XMP sidecars with some images' tags, ratings and captions. Each starts from its own."""
+        """Stream a zip of XMP sidecars with some images' labels. Each starts from the image's own.
+
+        Unless all the images are in one root, each root, and the uploads, gets a folder. The zip's comment says which.
+        """
         return xmp.as_sidecars(self._catalog, self._decoders, chosen)
 
     # Files

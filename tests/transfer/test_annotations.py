@@ -1,4 +1,7 @@
 import pytest
+from hypothesis import HealthCheck, example, given
+from hypothesis import settings as trying
+from hypothesis import strategies as st
 
 from sceneseek.errors import InvalidRequestError
 from tests.marks import only_sqlite
@@ -109,3 +112,35 @@ def test_an_export_comes_back_with_capital_headings_and_decimal_commas_but_not_w
         with pytest.raises(InvalidRequestError, match=r"line 2: .* thousands or decimals"):
             library.import_csv(f"{heading}{unclear}".encode())
     assert library.image(image.id).metadata == {"price": 2.75}
+
+
+AWKWARD = st.lists(st.sampled_from([*"aA'\"=-@;,|\\ \t\r\n\x1c\ufeffé", "id", "tags", "metadata."]), max_size=4).map(
+    "".join
+)
+LABELS = AWKWARD.filter(str.strip)
+KEYS = AWKWARD | st.sampled_from(["\0", "Name", "SourceFile", "title", '"a"'])
+VALUES = AWKWARD | st.sampled_from(["a\0", 0, -1.5, 1e22, True, [], ["\0"], {"a": None}, "null"])
+
+
+@only_sqlite
+@trying(max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(tags=st.lists(LABELS, max_size=3), text=LABELS, metadata=st.dictionaries(KEYS, VALUES, max_size=4))
+@example(tags=[f"{n:0200}" for n in range(1000)], text="'=1+1", metadata={"camera": 1, "Camera": 2, "": 3, " a": "\0"})
+@example(tags=["a", "id", "photo", *"qrstuvwxyz"], text="x", metadata={})
+def test_an_untouched_export_imports_with_no_change(library, tags, text, metadata):
+    image = by_name(library)["b.jpg"]
+    library.update(image.id, metadata=dict.fromkeys(image.metadata))
+    image = library.update(image.id, tags=tags, caption=text, collection=text, metadata=metadata)
+    exported = b"".join(library.export_csv(library.images()))
+    assert library.import_csv(exported).updated == 4
+    assert library.image(image.id) == image
+
+
+@only_sqlite
+@pytest.mark.parametrize("text", ["'=1+1", "''-", "'plain", "=1"])
+def test_an_apostrophe_of_one_s_own_comes_back_from_an_export(library, text):
+    image = library.update(1, caption=text)
+    exported = b"".join(library.export_csv([image]))
+    library.update(1, caption=None)
+    library.import_csv(exported)
+    assert library.image(1).caption == text

@@ -129,7 +129,10 @@ def export_zip(library: TheLibrary, selection: Annotated[Selection, Form()]) -> 
 
 @router.post("/export/xmp", **_binary("application/zip"))
 def export_xmp(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
-    """Sidecars with tags, rating and caption. Each starts from the photo's own, so it can be copied over that."""
+    """Sidecars with tags, rating, title and caption. Each starts from the photo's own, so it can be copied over that.
+
+    Unless all the photos are in one root, each root, and the uploads, gets a folder. The zip's comment says which.
+    """
     return _download(library.export_xmp(selection.images(library)), "sceneseek-xmp.zip", "application/zip")
 
 

@@ -21,7 +21,7 @@ class Change(NamedTuple):
     look: bytes | None
     subject: bytes | None
     words: bytes | None  # the image-text model's vector
-    texts: Sequence[str | None]  # its name, caption and tags
+    texts: Sequence[str | None]  # its name, title, caption and tags
     sketches: Sequence[bytes | None]  # for each signal that has them
 
 
@@ -47,10 +47,10 @@ def _changes(
         source = source.outerjoin(word_vectors, joined)
     columns: list[Any] = [*images.c["revision", "id", "state", "content_id"], contents.c.blank]
     columns += *fingerprints.c["fingerprint", "look"], own["layout"].c.subject
-    columns += word_vectors.c.vector if words_id else null(), images.c.name, images.c.caption, TAGS
+    columns += word_vectors.c.vector if words_id else null(), *images.c["name", "title", "caption"], TAGS
     order, cursor = (images.c.revision, images.c.id), {"revision": revision, "id": LARGEST_ID}
     later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))
     query = select(*columns, *(table.c.sketch for table in own.values())).select_from(source).where(later, *only)
     while rows := connection.execute(query.order_by(*order).limit(4096), cursor).all():
-        yield [Change._make((*row[1:9], row[9:12], row[12:])) for row in rows]
+        yield [Change._make((*row[1:9], row[9:13], row[13:])) for row in rows]
         cursor = {"revision": rows[-1][0], "id": rows[-1][1]}

@@ -16,10 +16,11 @@ from sceneseek.catalog.tables import images, tags, uploaded_sidecars
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.description import Description
+from sceneseek.imaging.metadata.keywords import as_tag
 from sceneseek.schemas.requests import Changes
 
 STALE = "stale"  # in place of a digest of sidecars, on an image whose file is to be read when it is next present
-COLUMNS = ("rating", "caption")  # the single values that are not metadata
+COLUMNS = ("rating", "caption", "title")  # the single values that are not metadata
 METADATA = "metadata."  # before a key, to keep it apart from those
 
 
@@ -30,23 +31,28 @@ class Labelling:
     tags: list[str] = field(default_factory=list)
     rating: int | None = None
     caption: str | None = None
+    title: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     xmp_files: int = 0  # how many of those files were XMP sidecars
 
     @classmethod
     def of(cls, description: Description, sidecars: Iterable[str] = ()) -> "Labelling":
         xmp_files = sum(suffix(name) == ".xmp" for name in sidecars)
-        return cls(description.tags, description.rating, description.caption, description.metadata, xmp_files)
+        return cls(description.tags, **_columns(description), metadata=description.metadata, xmp_files=xmp_files)
 
     @classmethod
     def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "Labelling":
         metadata = {name.removeprefix(METADATA): value for name, value in values.items() if name not in COLUMNS}
-        return cls(sorted(tags), values.get("rating"), values.get("caption"), metadata)
+        return cls(sorted(tags), values.get("rating"), values.get("caption"), values.get("title"), metadata)
 
     def values(self) -> dict[str, Any]:
         """All that is set but the tags, by name."""
-        columns = {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
+        columns = {name: value for name, value in _columns(self).items() if value is not None}
         return columns | {METADATA + key: value for key, value in self.metadata.items()}
+
+
+def _columns(labelled: object) -> dict[str, Any]:
+    return {name: getattr(labelled, name) for name in COLUMNS}
 
 
 class Reading(NamedTuple):
@@ -90,7 +96,8 @@ class Labelled:
             removed_tags = removed_tags - ({*after.tags} - {*self.said.tags})
         values = {name: value for name, value in now.items() if name in own_values}
         values |= {name: value for name, value in new.items() if name not in own_values}
-        labelling = Labelling.of_values(self.own_tags | ({*after.tags} - removed_tags), values)
+        respelled = set(map(as_tag, self.own_tags)) - {*self.now.tags}  # as own tags come back from an export
+        labelling = Labelling.of_values(self.own_tags | ({*after.tags} - removed_tags - respelled), values)
         return Labelled(labelling, after, self.own_tags, removed_tags, own_values)
 
     def overrides(self) -> dict[str, list[str]] | None:
@@ -107,7 +114,7 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled
         tagged[id][tag] = from_file
     found = {}
     for row in connection.execute(select(images).where(images.c.id.in_(ids))):
-        now = Labelling(sorted(tagged[row.id]), row.rating, row.caption, row.metadata)
+        now = Labelling(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
         said, earlier = Labelling(**row.described or {}), row.overrides or {}
         values, said_values = now.values(), said.values()
         differing = {name for name in values | said_values if values.get(name) != said_values.get(name)}
@@ -156,7 +163,7 @@ def _relabel(write: Write, said: Mapping[int, Labelling]) -> None:
         added += [{"image_id": id, "tag": tag, "from_file": True} for tag in {*new.tags} - {*old.tags}]
         for dropped in batched({*old.tags} - {*new.tags}):
             write.connection.execute(delete(tags).where(tags.c.image_id == id, tags.c.tag.in_(dropped)))
-        columns[id] = {name: getattr(new, name) for name in COLUMNS}
+        columns[id] = _columns(new)
         columns[id] |= {"described": vars(image.said), "overrides": image.overrides()}
         if new.metadata != old.metadata:
             metadata[id] = new.metadata
@@ -186,9 +193,10 @@ def inherit(write: Write, heir_id: int, source_id: int) -> None:
         labels.set_columns(write, [heir_id], overrides=merged.overrides())
 
 
-def unread_uploads(connection: Connection, after: int, limit: int) -> Sequence[ImageRow]:
-    unread = ROWS.where(images.c.root_id.is_(None), images.c.sidecars.is_(None), images.c.id > after)
-    return connection.execute(unread.order_by(images.c.id).limit(limit)).all()
+def uploads_marked(connection: Connection, mark: str | None, after: int, limit: int) -> Sequence[ImageRow]:
+    """A page of the uploads that are `STALE`; or with None, of those that have never been read."""
+    marked = ROWS.where(images.c.root_id.is_(None), images.c.sidecars == mark, images.c.id > after)
+    return connection.execute(marked.order_by(images.c.id).limit(limit)).all()
 
 
 def keep_sidecar(write: Write, image_id: int, name: str, data: bytes) -> None:

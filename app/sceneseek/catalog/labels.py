@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.marks import Marks
@@ -19,6 +19,8 @@ from sceneseek.catalog.tables import (
     uploaded_raws,
     uploaded_sidecars,
 )
+from sceneseek.errors import InvalidRequestError
+from sceneseek.schemas.limits import MAX_TAGS
 from sceneseek.schemas.requests import Changes, Labels, checked
 
 
@@ -46,12 +48,13 @@ def additions(labels: Labels) -> Changes | None:
     return Changes(**{name: value for name, value in given.items() if value}) if any(given.values()) else None
 
 
-def change(write: Write, ids: Iterable[int], changes: Changes) -> None:
+def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool = False) -> None:
+    """Edit some images. Tags past an image's limit are refused if `strict`, or else left off, as a job needs."""
     connection = write.connection
     for some in batched(ids):
-        if columns := changes.model_fields_set & {"collection", "rating", "caption"}:
+        if columns := changes.model_fields_set & {"collection", "rating", "title", "caption"}:
             set_columns(write, some, **{name: getattr(changes, name) for name in columns})
-        _change_tags(write, some, changes)
+        _change_tags(write, some, changes, strict)
         if changes.metadata:
             merged = {
                 id: {key: value for key, value in (before | changes.metadata).items() if value is not None}
@@ -62,19 +65,27 @@ def change(write: Write, ids: Iterable[int], changes: Changes) -> None:
             set_metadata(write, merged)
 
 
-def _change_tags(write: Write, ids: list[int], changes: Changes) -> None:
+def _change_tags(write: Write, ids: list[int], changes: Changes, strict: bool) -> None:
     """A tag that is added is the library's own from then on. One that a new list merely keeps stays the file's."""
     if changes.tags is None and not changes.add_tags and not changes.remove_tags:
         return
     set_columns(write, ids)
-    chosen, dropped = tags.c.image_id.in_(ids), tags.c.tag.in_([*changes.add_tags, *changes.remove_tags])
+    chosen = tags.c.image_id.in_(ids)
+    dropped = tags.c.tag.in_(changes.remove_tags) | (tags.c.tag.in_(changes.add_tags) & tags.c.from_file)
     write.connection.execute(
         delete(tags).where(chosen, dropped if changes.tags is None else dropped | tags.c.tag.not_in(changes.tags))
     )
-    there = select(*tags.c["image_id", "tag"]).where(chosen)
-    kept = set(map(tuple, write.connection.execute(there))) if changes.tags else set()
-    wanted = {*(changes.tags or ()), *changes.add_tags} - {*changes.remove_tags}
-    if rows := [{"image_id": id, "tag": tag} for id in ids for tag in wanted if (id, tag) not in kept]:
+    wanted = sorted({*(changes.tags or ()), *changes.add_tags} - {*changes.remove_tags})
+    there = select(*tags.c["image_id", "tag"]).where(chosen, tags.c.tag.in_(wanted))
+    kept = set(map(tuple, write.connection.execute(there)))
+    counting = select(tags.c.image_id, func.count()).where(chosen, ~tags.c.from_file).group_by(tags.c.image_id)
+    own, rows = dict(write.connection.execute(counting).all()), []
+    for id in ids:
+        new, room = [tag for tag in wanted if (id, tag) not in kept], max(MAX_TAGS - own.get(id, 0), 0)
+        if strict and len(new) > room:
+            raise InvalidRequestError(f"image {id} would pass the limit of {MAX_TAGS} tags")
+        rows += [{"image_id": id, "tag": tag} for tag in new[:room]]
+    if rows:
         write.connection.execute(insert(tags), rows)
 
 
@@ -126,7 +137,9 @@ def purge(write: Write, ids: Collection[int]) -> None:
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
         _keep_digests(write, some)
     set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)  # it may come back as new
-    emptied = dict.fromkeys(("content_id", "collection", "taken", "rating", "caption", "described", "overrides"))
+    emptied = dict.fromkeys(
+        ("content_id", "collection", "taken", "rating", "title", "caption", "described", "overrides")
+    )
     set_columns(write, ids, state="purged", name="", metadata={}, **emptied)
 
 

@@ -169,6 +169,7 @@ images = Table(
     Column("taken", DateTime, index=True),
     Column("rating", Integer),
     Column("caption", Text),
+    Column("title", Text),
     Column("described", JSON(none_as_null=True)),  # the labels that its files gave when they were last read
     Column("sidecars", String(32)),  # a digest of their names and stamps then; null if it has never been read
     Column("horizon", BigInteger),  # as a root's, from when it was deleted

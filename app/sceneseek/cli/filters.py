@@ -15,7 +15,7 @@ OPTIONS: dict[str, tuple[Any, list[str], str]] = {  # the type, any other flag t
     "folder": (str, [], "The start of the name, such as 2019/rome."),
     "tags": (list[str], ["--tag"], "Can be repeated."),
     "not_tags": (list[str], ["--not-tag"], "Can be repeated."),
-    "keyword": (str, [], "Text in the name, a tag or the caption."),
+    "keyword": (str, [], "Words in the name, title, caption or tags."),
     "colour": (str, [], "A prominent colour, as '#rrggbb'."),
     "monochrome": (bool, [], "Black and white, or not."),
     "metadata": (str, [], "A JSON object."),

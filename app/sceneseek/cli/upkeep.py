@@ -28,7 +28,10 @@ def export_xmp(
     file: Annotated[Path, Argument(help="A new zip file.")],
     ids: Annotated[list[int] | None, Option("--id", help="Only these images.")] = None,
 ) -> None:
-    """Write XMP sidecars with tags, ratings and captions, to copy beside the photos."""
+    """Write XMP sidecars with tags, ratings, titles and captions, to copy beside the photos.
+
+    Unless all the photos are in one indexed folder, each of those, and the uploads, gets a folder in the zip.
+    """
     from sceneseek.transfer.downloads import ABSENT
 
     with open_library() as library:
@@ -36,10 +39,14 @@ def export_xmp(
         with file.open("xb") as output:
             output.writelines(library.export_xmp(chosen))
     with zipfile.ZipFile(file) as written:
+        sidecars = [name for name in written.namelist() if name != ABSENT]
         absent = written.read(ABSENT).decode().splitlines() if ABSENT in written.namelist() else []
+        directions = written.comment.decode(errors="replace").splitlines()
     for line in absent:
         print(f"left out: {printable(line)}")
-    print(f"{len(chosen) - len(absent)} sidecars written to {file}")
+    print(f"{len(sidecars)} sidecars written to {file}")
+    for line in directions:
+        print(printable(line))
 
 
 @commands.command()

@@ -31,7 +31,7 @@ def describe_again(job: JobContext, changed: Mapping[int, ChangedFile]) -> None:
 
 
 def describe_all(job: JobContext) -> None:
-    """The chore: read the files of every image that has never been read. A later scan does those that are offline."""
+    """The chore: read the files of every image that is unread or stale. A later scan does those that are offline."""
     with job.write() as write:
         jobs.recount(write, job.lease, total=images.count(write.connection))
     _describe(job, _uploads(job), counted=False)
@@ -83,7 +83,7 @@ def _uploads(job: JobContext) -> Iterator[Undescribed]:
     after = 0
     while True:
         with job.catalog.database.read() as connection:
-            if not (page := descriptions.unread_uploads(connection, after, PAGE)):
+            if not (page := descriptions.uploads_marked(connection, None, after, PAGE)):
                 return
         for image in page:
             file = File(job.catalog.store.locate("originals", image.sha256), image.name, image.size)

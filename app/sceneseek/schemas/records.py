@@ -38,6 +38,7 @@ class Image(Record):
     """By the clock of its place, from a sidecar, EXIF, XMP or IPTC."""
     rating: int | None = Field(examples=[4])
     """From 0 to 5 stars, or −1 if it is rejected."""
+    title: str | None = Field(examples=["Forum Romanum"])
     caption: str | None = Field(examples=["The forum at dusk"])
     collection: str | None
     tags: list[str]

@@ -76,6 +76,7 @@ ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Label = Annotated[Text, StringConstraints(max_length=MAX_LABEL)]
+Caption = Annotated[Text, StringConstraints(max_length=MAX_CAPTION)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_from_json), AfterValidator(_storable)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_has_area)]
@@ -116,7 +117,7 @@ class Filters(Request):
     not_tags: Annotated[list[Label], Field(max_length=64)] = []
     """The image has none of them."""
     keyword: Phrase | None = None
-    """Text in the name, a tag or the caption, in any case."""
+    """Words that are each in the name, title, caption or a tag. Case and accents do not count. Quotes make a phrase."""
     colour: Annotated[str, AfterValidator(_is_colour)] | None = None
     """`#rrggbb`. It covers at least an eighth of the picture."""
     monochrome: bool | None = None
@@ -209,7 +210,8 @@ class Changes(Request):
     tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] | None = None
     """Replaces the tags."""
     rating: Rating | None = None
-    caption: Annotated[Text, StringConstraints(max_length=MAX_CAPTION)] | None = None
+    title: Caption | None = None
+    caption: Caption | None = None
     add_tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] = []
     remove_tags: Annotated[list[Label], Field(max_length=MAX_TAGS)] = []
     metadata: Metadata | None = None

@@ -13,14 +13,14 @@ from sceneseek.catalog.database import Connection, Database
 from sceneseek.catalog.images import names, records, rows
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging import locations
-from sceneseek.imaging.metadata.fields import as_rating, keywords
+from sceneseek.imaging.metadata.fields import as_rating
+from sceneseek.imaging.metadata.keywords import Keyword, tags_of, without_internal
 from sceneseek.schemas.records import Image, Imported
 from sceneseek.schemas.requests import Changes, checked
-from sceneseek.transfer.downloads import LATER_COLUMNS, PREFIX, RESERVED, as_cell
-from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, read_sheet, with_decimal_point
+from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, read_back, read_sheet, with_decimal_point
+from sceneseek.transfer.table import LATER_COLUMNS, RESERVED, as_cell, key_of, tags_cell
 
 KEYS = ("id", *FILE_COLUMNS)
-DERIVED = RESERVED - {"tags", "collection", "metadata", *LATER_COLUMNS}  # in an exported CSV; they cannot be set
 EXIFTOOL_KEYWORDS = {"subject": "|", "keywords": "|", "hierarchicalsubject": "|", "tagslist": "/"}  # with their levels
 POSITION = re.compile(r"gps|latitude|longitude|geolocation|coordinates", re.IGNORECASE)
 
@@ -28,10 +28,11 @@ POSITION = re.compile(r"gps|latitude|longitude|geolocation|coordinates", re.IGNO
 def import_csv(database: Database, data: bytes, encoding: str | None = None) -> Imported:
     """Apply every row, or none if any is wrong. An empty cell changes nothing."""
     encodings = [encoding] if encoding else UNICODE
-    sheet = read_sheet(data, KEYS, encodings)
-    exported = {"id", "sha256"} <= set(map(str.casefold, sheet.columns))
-    if sheet.key == "id" and not exported and any(column.casefold() in FILE_COLUMNS for column in sheet.columns):
-        sheet = read_sheet(data, FILE_COLUMNS, encodings)  # beside a file name, `id` is the archive's own number
+    sheet = read_sheet(data, KEYS, encodings, cased=True)  # as the keys of metadata in an export are
+    columns = set(map(str.casefold, sheet.columns))
+    exported = {"id", "sha256"} <= columns
+    if not exported:  # beside a file name, `id` is the archive's own number
+        sheet = read_sheet(data, KEYS if columns.isdisjoint(FILE_COLUMNS) else FILE_COLUMNS, encodings)
     edits, unmatched = [], []
     with database.snapshot() as connection:
         find = _finder(connection, sheet.key, {_spelling(row.get(sheet.key, "")) for _, row in sheet.rows})
@@ -52,16 +53,21 @@ def import_csv(database: Database, data: bytes, encoding: str | None = None) -> 
             unmatched.append(name or f"line {line}")
     with database.write() as write:
         for ids, changes in edits:
-            labels.change(write, ids, changes)
+            labels.change(write, ids, changes, strict=True)
     return Imported(updated=len({id for ids, _ in edits for id in ids}), unmatched=unmatched)
 
 
-def _changes(row: dict[str, str], whole_tags: Collection[str] = ()) -> Changes:
+def _split_tags(cell: str, whole: Collection[str] = ()) -> list[str]:
+    """Split at commas and semicolons, but for those inside a tag that is known to be `whole`."""
+    tag = "|".join([*map(re.escape, sorted(whole, key=len, reverse=True)), r"[^;,\s][^;,]*"])
+    return re.findall(rf"({tag})\s*(?:[;,]|$)", cell)
+
+
+def _changes(row: dict[str, str]) -> Changes:
     fields: dict[str, object] = {}
     for column in list(row):
         if column.casefold() == "tags":
-            tag = "|".join([*map(re.escape, sorted(whole_tags, key=len, reverse=True)), r"[^;,\s][^;,]*"])
-            fields["add_tags"] = re.findall(rf"({tag})\s*(?:[;,]|$)", row.pop(column))
+            fields["add_tags"] = _split_tags(row.pop(column))
         elif column.casefold() == "collection":
             fields["collection"] = row.pop(column)
     return checked(Changes, fields | {"metadata": row})
@@ -70,42 +76,48 @@ def _changes(row: dict[str, str], whole_tags: Collection[str] = ()) -> Changes:
 def _is_about(row: dict[str, str], image: Image) -> bool:
     """Whether an exported row describes this image. Its file may since have been edited or moved, but hardly both."""
     cells = {column.casefold(): cell for column, cell in row.items()}
-    return cells.get("sha256", image.sha256) == image.sha256 or cells.get("name") == image.name
+    return cells.get("sha256", image.sha256) == image.sha256 or cells.get("name") == read_back(image.name)
 
 
 def _edits(row: dict[str, str], image: Image) -> Changes:
-    """A row of an export, in which the image's values have all become text."""
-    fields = {column.casefold(): row.pop(column) for column in list(row) if column.casefold() in LATER_COLUMNS}
-    changes = _changes({column: cell for column, cell in row.items() if column.casefold() not in DERIVED}, image.tags)
-    new_tags = [tag for tag in changes.add_tags if tag not in image.tags]  # so that a file's own go on following it
-    cells = {column.removeprefix(PREFIX): str(cell) for column, cell in (changes.metadata or {}).items()}
-    metadata = {key: _value(cell, image.metadata.get(key, "")) for key, cell in cells.items()}
-    return checked(
-        Changes, changes.model_dump(exclude_unset=True) | fields | {"metadata": metadata, "add_tags": new_tags}
-    )
+    """What differs in a row of an export, in which the image's values have all become text."""
+    fields, metadata = dict[str, object](), {}
+    for column, cell in row.items():
+        name = column.casefold()
+        if name not in RESERVED:
+            before = image.metadata.get(key_of(column), "")
+            if cell != read_back(as_cell(before)):
+                metadata[key_of(column)] = _value(cell, before)
+        elif name == "tags" and cell != read_back(tags_cell(image)):
+            known = set(image.tags)  # which are not added again, so that a file's own go on following it
+            fields["add_tags"] = [tag for tag in _split_tags(cell, known) if tag not in known]
+        elif name in ("collection", *LATER_COLUMNS) and cell != read_back(getattr(image, name)):
+            fields[name] = cell
+    return checked(Changes, fields | {"metadata": metadata})
 
 
 def _from_exiftool(row: dict[str, str]) -> Changes:
     """A row of `exiftool -csv`, with or without group names. Positions and binary data are left out."""
-    fields, paths, metadata = dict[str, object](), list[list[str]](), {}
+    fields, paths, metadata = dict[str, object](), list[Keyword](), {}
     for column, cell in row.items():
         tag = column.rpartition(":")[2].casefold()
         if tag in EXIFTOOL_KEYWORDS:
-            paths += (item.split(EXIFTOOL_KEYWORDS[tag]) for item in re.split(r"[,;]", cell))
+            paths += (tuple(item.strip().split(EXIFTOOL_KEYWORDS[tag])) for item in re.split(r"[,;]", cell))
         elif tag == "rating":
             fields["rating"] = as_rating(cell)
         elif tag in ("description", "caption-abstract"):
             fields.setdefault("caption", cell)
         elif not (POSITION.search(column) or cell.startswith("(Binary data") or cell == "-"):
             metadata[column] = cell
+            if tag in ("title", "objectname"):
+                fields.setdefault("title", cell)
     given = {name: value for name, value in fields.items() if value not in (None, "-")}
-    return checked(Changes, given | {"add_tags": [tag for tag in keywords(paths) if tag != "-"], "metadata": metadata})
+    tags = [tag for tag in tags_of(without_internal(paths)) if tag != "-"]
+    return checked(Changes, given | {"add_tags": tags, "metadata": metadata})
 
 
 def _value(cell: str, before: JsonValue) -> JsonValue:
     """What was a number, a list or the like stays one, if the cell reads as one."""
-    if cell == str(as_cell(before)).strip():
-        return before
     if type(before) in (int, float):
         cell = with_decimal_point(cell)
     if not isinstance(before, str):

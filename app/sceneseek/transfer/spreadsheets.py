@@ -1,7 +1,9 @@
 """CSV files as spreadsheets save them, and as spreadsheets can safely open them."""
 
+import contextlib
 import csv
 import io
+import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +18,10 @@ HEADER_WITHIN = 20  # rows
 DECIMAL_COMMA = re.compile(r"[-+]?(\d+,\d*|,\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?\d[\d.]*([,\s]\d[\d.]*)+")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # or decimals, in another locale
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+FORMULA = re.compile(r"[' ]*[=+\-@\t\r\n]")  # with any apostrophes of its own, so that ours can be told from them
+DELIMITERS = ",;\t|"
+
+csv.field_size_limit(2**31 - 1)  # an image's tags alone can pass the default
 
 
 @dataclass(frozen=True)
@@ -26,56 +31,91 @@ class Sheet:
     rows: list[tuple[int, dict[str, str]]]  # each with its line number
 
 
-def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNICODE) -> Sheet:
-    """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out."""
-    text = from_bytes(data, cp_isolation=list(encodings), threshold=1).best()
-    if text is None or "\0" in str(text):
+def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNICODE, cased: bool = False) -> Sheet:
+    """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out.
+
+    Headings that differ only in case are refused, unless they are `cased`.
+    """
+    decoded = from_bytes(data, cp_isolation=list(encodings), threshold=1).best()
+    text = str(decoded)
+    if decoded is None or "\0" in text:
         tried = "Unicode" if encodings == UNICODE else encodings[-1]
         raise InvalidRequestError(
             f"the file is not CSV text in {tried}: save it as CSV in UTF-8, or name its encoding, such as cp1252"
         )
-    found = (sheet for delimiter in ",;\t|" if (sheet := _parse(str(text), delimiter, keys)))
-    if sheet := max(found, key=lambda sheet: len(sheet.columns), default=None):
-        for line, row in sheet.rows:
-            if "" in row:
-                raise InvalidRequestError(
-                    f"line {line}: {row['']!r} is in a column without a heading; "
-                    "a value with the delimiter in it needs quotes"
-                )
-        return sheet
-    raise InvalidRequestError(f"the CSV needs a heading row with a column called {' or '.join(keys)}")
+    headers = filter(None, (_find_header(text, delimiter, keys) for delimiter in DELIMITERS))
+    header = max(headers, key=lambda header: (len(header.keys), len(header.columns)), default=None)
+    if header is None:
+        raise InvalidRequestError(f"the CSV needs a heading row with a column called {' or '.join(keys)}")
+    if len({column if cased else column.casefold() for column in header.columns}) < len(header.columns):
+        raise InvalidRequestError(f"line {header.line}: two columns have the same heading")
+    key, cells = header.keys[0], header.cells.copy()
+    cells[[cell.casefold() for cell in cells].index(key)] = key
+    rows = [(line, _named(cells, row)) for line, row in header.below if row not in (cells, header.cells)]
+    for line, row in rows:
+        if "" in row:
+            raise InvalidRequestError(
+                f"line {line}: {row['']!r} is in a column without a heading; "
+                "a value with the delimiter in it needs quotes"
+            )
+    return Sheet(key, list(filter(None, cells)), rows)
 
 
-def _parse(text: str, delimiter: str, keys: Sequence[str]) -> Sheet | None:
+@dataclass(frozen=True)
+class _Header:
+    """A row of headings, as one delimiter would split it."""
+
+    line: int
+    cells: list[str]
+    keys: list[str]  # those of the wanted ones that it has
+    below: Iterator[tuple[int, list[str]]]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(filter(None, self.cells))
+
+
+def _find_header(text: str, delimiter: str, keys: Sequence[str]) -> _Header | None:
+    rows = _rows(text, delimiter)
+    with contextlib.suppress(InvalidRequestError):  # as quotes are misplaced under the wrong delimiter
+        for line, cells in itertools.islice(rows, HEADER_WITHIN):
+            lowered = {cell.casefold() for cell in cells}
+            if not lowered.isdisjoint(keys):
+                return _Header(line, cells, [key for key in keys if key in lowered], rows)
+    return None
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, each with its line number."""
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
     )
-    rows = ((reader.line_num, cells) for row in reader if any(cells := [_unquote(cell.strip()) for cell in row]))
-    sheet = None
     try:
-        for _, (line, header) in zip(range(HEADER_WITHIN), rows, strict=False):
-            lowered = [heading.casefold() for heading in header]
-            if key := next((key for key in keys if key in lowered), None):
-                header[lowered.index(key)] = key
-                sheet = Sheet(key, list(filter(None, header)), [])
-                if len(set(filter(None, lowered))) < len(sheet.columns):
-                    raise InvalidRequestError(f"line {line}: two columns have the same heading")
-                sheet.rows.extend((line, _named(header, cells)) for line, cells in rows if cells != header)
-                break
+        for row in reader:
+            cells = list(map(_unguarded, row))
+            if any(cells):
+                yield reader.line_num, cells
     except csv.Error as error:
-        if sheet and len(sheet.columns) > 1:
-            raise InvalidRequestError(f"line {reader.line_num}: a quote is unmatched or misplaced ({error})") from None
-        return None
-    return sheet
+        raise InvalidRequestError(f"line {reader.line_num}: a quote is unmatched or misplaced ({error})") from None
 
 
 def _named(header: list[str], cells: list[str]) -> dict[str, str]:
     return {heading: cell for heading, cell in zip(header + [""] * len(cells), cells, strict=False) if cell}
 
 
-def _unquote(cell: str) -> str:
-    """Undoes `write_rows`."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    """A cell without its padding, and without the apostrophe that `write_rows` gave it."""
+    cell = cell.strip()
+    return cell[1:].strip() if cell.startswith("'") and FORMULA.match(cell, 1) else cell
+
+
+def read_back(value: object) -> str:
+    """The cell that `read_sheet` finds where `write_rows` has written a value."""
+    return "" if value is None else _unguarded(_guarded(str(value)))
 
 
 def with_decimal_point(cell: str, column: Collection[str] = ()) -> str:
@@ -97,8 +137,5 @@ def write_rows(rows: Iterable[Collection[object]]) -> Iterator[bytes]:
     yield "\ufeff".encode()
     for row in rows:
         line = io.StringIO()
-        csv.writer(line).writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
-            for cell in row
-        )
+        csv.writer(line).writerow(_guarded(cell) if isinstance(cell, str) else cell for cell in row)
         yield line.getvalue().encode()

@@ -1,98 +1,180 @@
-"""Gives tags, ratings and captions back as XMP sidecars, to be copied beside the photos."""
+"""Gives labels back as XMP sidecars, named so that copying them beside the photos replaces only the photos' own."""
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
-from sceneseek.catalog import descriptions, images, originals
+from sceneseek.catalog import descriptions, images, originals, pairs, upload_files, uploads
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.descriptions import Labelling
 from sceneseek.catalog.images import ImageRow
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
+from sceneseek.imaging.edits import is_one_shot
 from sceneseek.imaging.folders import Folder, Walk, suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
-from sceneseek.imaging.metadata import fields
-from sceneseek.imaging.metadata.description import describe
-from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames
-from sceneseek.imaging.metadata.xmp import EMPTY, HIERARCHIES, Packet
+from sceneseek.imaging.metadata.description import read_sidecar, read_statements
+from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_kind, is_sidecar, kind_of
+from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Image
 from sceneseek.transfer.downloads import ZipStream
+from sceneseek.transfer.xmp_edits import edited_sidecar
+
+UPLOADS = "sceneseek-uploads/"  # this and a root's folder are named unlike any in which photos are kept
+ALTERED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")  # by a zip, or by programs that unpack one
+LONGEST_NAME = 255  # bytes, in the usual file systems
 
 
 def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -> Iterator[bytes]:
-    """A zip. A photo is left out if its own sidecar cannot be read, since a new one would overwrite that."""
-    archive, sources = ZipStream(), Sources(catalog, decoders)
-    for image in chosen:
+    """A zip. A photo is left out if its sidecar might lose something, or might replace another file."""
+    picks = {image.id: (image.name, image.root) for image in chosen}
+    places = {root for _, root in picks.values()}
+    in_one_root = len(places) == 1 and None not in places
+    archive, sources, folders = ZipStream(), Sources(catalog, decoders), dict[str, str | None]()
+    for image_id, (name, root) in picks.items():
         try:
-            name, packet, labels = sources.of(image)
+            with catalog.database.read() as connection:
+                row = images.row(connection, image_id)
+            path, data = sources.of_upload(row) if row.root_id is None else sources.in_root(row)
+            folder = "" if in_one_root else _folder_for(row)
+            _require_exact(folder + path, archive)
         except (SceneseekError, OSError, ValueError) as error:
-            archive.leave_out(image, error)
+            archive.leave_out(name, error)
             continue
-        yield from archive.add([name, f"{image.name}.xmp"], image, [bytes(updated(packet, labels))])
-    yield from archive.close()
+        folders[folder] = root
+        yield from archive.add(folder + path, [data], len(data))
+    yield from archive.close(_directions(folders))
 
 
-def updated(packet: Packet, labels: Labelling) -> Packet:
-    """Change only what differs, so that hierarchies, translations and a developer's edits all stay."""
-    before, wanted = fields.from_xmp(packet), [tag for tag in map(fields.as_text, labels.tags) if tag]
-    removed, added = {*before["tags"]} - {*wanted}, [tag for tag in wanted if tag not in before["tags"]]
-    for name, separator in ({"dc:subject": "|"} | HIERARCHIES).items():
-        there = packet.values(name)
-        kept = [item for item in there if removed.isdisjoint(fields.keywords([item.split(separator)]))]
-        if name == "dc:subject":
-            kept += (tag for tag in wanted if tag not in kept)
-        elif there:  # programs that keep a hierarchy read that instead
-            kept += (tag for tag in added if separator not in tag)
-        if kept != there:
-            packet.set_items(name, kept)
-    if labels.rating != before["rating"]:
-        packet.set("xmp:Rating", None if labels.rating is None else str(labels.rating))
-    if labels.caption != before["caption"]:
-        packet.set_text("dc:description", labels.caption and fields.as_text(labels.caption))
-    return packet
+def _folder_for(row: ImageRow) -> str:
+    if row.root_id is None:
+        return UPLOADS
+    words = re.findall(r"\w+", os.path.basename(locations.display(row.location))[:40])
+    return "-".join(["root", str(row.root_id), *words]) + "/"
+
+
+def _directions(folders: Mapping[str, str | None]) -> str:
+    if "" in folders:
+        return f"Unzip into {folders['']}"
+    return "\n".join(
+        f"Copy the contents of the folder {folder} " + (f"into {root}" if root else "beside the uploads' own files")
+        for folder, root in sorted(folders.items())
+    )
+
+
+def _require_exact(member: str, archive: ZipStream) -> None:
+    """A sidecar under any other name would describe no photo, or the wrong one."""
+    if ALTERED.search(member):
+        raise ValueError("its path has a backslash, a control character or bytes that are not UTF-8: rename it")
+    if len(member.rpartition("/")[2].encode()) > LONGEST_NAME:
+        raise ValueError("its name is too long for a sidecar's: rename it")
+    if member in archive:
+        raise ValueError("another of these photos has a sidecar of the same name: export it on its own")
+
+
+@dataclass(frozen=True)
+class Place:
+    """An image's files among their neighbours: its photo, and then the RAW half if it is a pair."""
+
+    files: list[str]
+    names: SidecarNames
+
+    def owns(self, sidecar: str, packet: Packet) -> bool:
+        """Whether a sidecar is this image's, and no other's."""
+        owners = {owner for file in self.files for owner in self.names.owners(sidecar, file)}
+        declared = declared_kind(sidecar, packet)
+        if declared:
+            owners = {owner for owner in [*owners, *self.files] if kind_of(owner) == declared}
+        return bool(owners) and owners.issubset(self.files)
+
+    def new_names(self) -> Iterator[str]:
+        """Lightroom reads sidecars only for RAW files, and only as `a.xmp`. darktable and digiKam write `a.jpg.xmp`."""
+        main = self.files[-1]
+        short = [os.path.splitext(main)[0] + ".xmp"] if suffix(main) in RAW_SUFFIXES else []
+        return (name for name in [*short, f"{main}.xmp"] if self.owns(name, Packet()))
 
 
 class Sources:
-    """Finds what each image's sidecar starts from."""
+    """Makes each image's sidecar, and gives it with its path."""
 
     def __init__(self, catalog: Catalog, decoders: Decoders) -> None:
-        self._catalog, self._decoders, self._listing = catalog, decoders, functools.lru_cache(64)(self._list)
+        self._catalog, self._decoders = catalog, decoders
+        self._listing, self._verdicts = (
+            functools.lru_cache(64)(self._list),
+            functools.lru_cache(64)(self._read_verdicts),
+        )
 
-    def of(self, image: Image) -> tuple[str, Packet, Labelling]:
-        """The sidecar's name and packet, and the image's labels with any changes to its files since the last scan."""
-        with self._catalog.database.read() as connection:
-            row, kept = images.row(connection, image.id), descriptions.kept_sidecar(connection, image.id)
-        if row.root_id is None:
-            name, data = kept or (_usual_name(image.name), EMPTY)
-            return name, Packet(data), Labelling(image.tags, image.rating, image.caption)
-        location, sidecars = originals.locate(self._catalog, row), self._sidecars(row)
-        own = next((sidecar for sidecar in sidecars if suffix(sidecar.name) == ".xmp"), None)
-        description = self._decoders.run(describe, location, sidecars)
-        if description.problems:
-            raise ValueError("; ".join(description.problems.values()))
-        with self._catalog.database.read() as connection:
-            _, labels = descriptions.followed(connection, {image.id: Labelling.of(description)})[image.id]
-        if not own:
-            raw = next((sidecar.name for sidecar in sidecars if suffix(sidecar.name) in RAW_SUFFIXES), image.name)
-            return _usual_name(raw), Packet(), labels
-        with locations.open_file(own.location) as file:
-            return own.name, Packet(file.read()), labels
+    def of_upload(self, row: ImageRow) -> tuple[str, bytes]:
+        files = upload_files.read(self._catalog, self._decoders, row)
+        labels = self._labels(row, upload_files.renewed(row, files.said).labels)
+        place, name = Place(files.names, self._upload_names), files.sidecar_name
+        if not (name and files.sidecar and place.owns(name, Packet(files.sidecar))):
+            name = next(place.new_names(), f"{row.name}.xmp")
+        return name, edited_sidecar(files.sidecar, files.said, labels)
 
-    def _sidecars(self, row: ImageRow) -> list[Sidecar]:
+    def in_root(self, row: ImageRow) -> tuple[str, bytes]:
+        location = originals.locate(self._catalog, row)
         folder, names = self._listing(row.location, row.folder)
-        for problem in [folder.error, *map(folder.problems.get, names.of(row.filename))]:
+        beside = names.of(row.filename, [raw for raw in names.raws(row.filename) if not self._is_pair(row, raw)])
+        for problem in [folder.error, *map(folder.problems.get, beside)]:
             if problem:
                 raise problem
-        paths = (row.folder + name for name in names.of(row.filename))
-        return [Sidecar(locations.display(path), locations.join(row.location, path)) for path in paths]
+        sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
+        said = self._decoders.run(read_statements, location, sidecars)
+        if said.problems:
+            raise ValueError("; ".join(said.problems.values()))
+        labels = self._labels(row, Labelling.of(said.description()))
+        place = Place([row.filename, *(name for name in beside if not is_sidecar(name))], names)
+        name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
+        return row.folder + name, edited_sidecar(own, said, labels)
+
+    def _labels(self, row: ImageRow, said: Labelling) -> Labelling:
+        """An image's labels, with whatever its files have come to say since they were last read."""
+        with self._catalog.database.read() as connection:
+            _, labels = descriptions.followed(connection, {row.id: said})[row.id]
+        return labels
+
+    def _is_pair(self, row: ImageRow, raw: str) -> bool:
+        """Whether the RAW file that is named like an image is the same shot, as a scan has found or will find."""
+        verdict = self._verdicts(row.root_id, row.folder).get(raw)
+        if verdict and verdict.rendered == row.filename:
+            return verdict.one_shot
+        try:
+            return self._decoders.run(is_one_shot, _beside(row, raw), _beside(row, row.filename), True)
+        except SceneseekError:  # a file that cannot be decoded pairs with nothing
+            return False
+
+    @functools.cached_property
+    def _upload_names(self) -> SidecarNames:
+        with self._catalog.database.read() as connection:
+            return SidecarNames([*uploads.indexed_names(connection, None).values(), *uploads.raw_names(connection)])
+
+    def _read_verdicts(self, root_id: int, folder: str) -> dict[str, pairs.Verdict]:
+        with self._catalog.database.read() as connection:
+            return pairs.verdicts(connection, root_id, folder)
 
     def _list(self, root: str, path: str) -> tuple[Folder, SidecarNames]:
         folder = next(Walk(root, follow_links=self._catalog.settings.follow_links).folders(path))
         return folder, SidecarNames([*folder.files, *folder.problems])
 
 
-def _usual_name(photo: str) -> str:
-    """Lightroom reads sidecars only for RAW files, and only as `a.xmp`. darktable and digiKam write `a.jpg.xmp`."""
-    return (os.path.splitext(photo)[0] if suffix(photo) in RAW_SUFFIXES else photo) + ".xmp"
+def _target(row: ImageRow, place: Place, sidecars: list[str]) -> tuple[str, bytes | None]:
+    """The name and contents of the first sidecar that is the image's alone; or else a name that nothing has."""
+    for name in sidecars:
+        with locations.open_file(_beside(row, name)) as file:
+            data = read_sidecar(file)
+        if place.owns(name, Packet(data)):
+            return name, data
+    with locations.as_os_errors():
+        for name in place.new_names():
+            location = _beside(row, name)
+            if not locations.file_system(location).exists(location):
+                return name, None
+    raise ValueError("its sidecar's name is taken by a link, or by another photo's sidecar")
+
+
+def _beside(row: ImageRow, name: str) -> str:
+    return locations.join(row.location, row.folder + name)

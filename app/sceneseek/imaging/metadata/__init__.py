@@ -1,1 +1,1 @@
-"""What a photo's file and sidecars say about it. Pillow and tifffile find the blocks, and lxml reads XMP."""
+"""What a photo's file and sidecars say about it. Pillow and tifffile read EXIF and IPTC, and lxml reads XMP."""

@@ -1,7 +1,6 @@
 """One description of a photo, from its own file and its sidecars."""
 
 import contextlib
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,13 +10,17 @@ from typing import Any, BinaryIO
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata import fields
+from sceneseek.imaging.metadata.boilerplate import is_camera_stamp
+from sceneseek.imaging.metadata.dates import best_date
 from sceneseek.imaging.metadata.embedded import read_embedded
 from sceneseek.imaging.metadata.fields import Fields
-from sceneseek.imaging.metadata.sidecars import Sidecar
+from sceneseek.imaging.metadata.keywords import Keyword, tags_of
+from sceneseek.imaging.metadata.sidecars import Sidecar, is_sidecar, may_describe
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.schemas.limits import MAX_CAPTION, MAX_LABEL, MAX_SIDECAR_BYTES, MAX_TAGS
 
-METADATA = ("creator", "rights", "camera", "lens")
+METADATA = ("creator", "rights", "camera", "lens", "focal_length", "aperture", "iso")
+LONGEST_VALUE = 5 * MAX_LABEL  # characters of any of those
 
 
 @dataclass(frozen=True)
@@ -25,60 +28,110 @@ class Description:
     tags: list[str] = field(default_factory=list)
     rating: int | None = None
     caption: str | None = None
-    metadata: dict[str, str] = field(default_factory=dict)
+    title: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
     taken: datetime | None = None  # the best that is known
     shutter: datetime | None = None  # the camera's own record, which an edit leaves alone
-    problems: dict[str, str] = field(default_factory=dict)  # why each damaged sidecar could not be read, by name
+    problems: dict[str, str] = field(default_factory=dict)  # why each sidecar could not be read, by name
+
+
+@dataclass
+class Statements:
+    """All that a photo's files say, before any limit is applied. In each list, an earlier source wins."""
+
+    own: list[Fields]
+    beside: list[Fields] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+
+    def first(self, name: str) -> Any:
+        """A sidecar wins over the photo's own file."""
+        values = [source.get(name) for source in self.beside + self.own]
+        if name in ("title", "caption"):  # into which editors copy the camera's boilerplate
+            stock = {source.get("boilerplate") for source in self.beside + self.own}
+            values = [value for value in values if value and value not in stock and not is_camera_stamp(value)]
+        return next((value for value in values if value not in (None, "")), None)
+
+    def keywords(self) -> list[Keyword]:
+        """Those of all the files. One in IPTC is left out if it is another with question marks for some letters."""
+        sound, from_iptc = self.gathered("keywords"), self.gathered("iptc_keywords")
+        if from_iptc:
+            lossy = {
+                tag.encode(encoding, "replace").decode(encoding)
+                for tag in tags_of(sound)
+                for encoding in ("ascii", "latin-1", "cp1252")
+            }
+            sound += (each for each in from_iptc if not any("?" in level and level in lossy for level in each))
+        return list(dict.fromkeys(sound))
+
+    def gathered(self, name: str) -> list[Keyword]:
+        return [each for source in self.beside + self.own for each in source.get(name, ())]
+
+    def description(self) -> Description:
+        def dates(sources: list[Fields], *names: str) -> list[str]:
+            return [text for name in names for source in sources for text in source.get(name, ())]
+
+        def limited(name: str, length: int) -> Any:
+            value = self.first(name)
+            return value[:length].strip() if isinstance(value, str) else value
+
+        shutter = dates(self.own, "shutter")
+        stand_ins = dates(self.beside + self.own, "shutter", "created", "digitised", "uploaded", "saved")
+        return Description(
+            tags=sorted(tags_of(self.keywords())[:MAX_TAGS]),
+            rating=self.first("rating"),
+            caption=limited("caption", MAX_CAPTION),
+            title=limited("title", MAX_CAPTION),
+            metadata={name: value for name in METADATA if (value := limited(name, LONGEST_VALUE))},
+            taken=best_date([*dates(self.beside, "created"), *shutter, *stand_ins]),
+            shutter=best_date(shutter),
+            problems=self.problems,
+        )
 
 
 def describe(location: str, sidecars: Sequence[Sidecar]) -> Description:
-    """Keywords are gathered from all the files. For any other field, a sidecar wins over the photo's own."""
+    """Read a photo's file and its sidecars. Nothing that is in them raises, but a fault of the drive does."""
+    return read_statements(location, sidecars).description()
+
+
+def read_statements(location: str, sidecars: Sequence[Sidecar]) -> Statements:
     with locations.open_file(location, peeking=True) as file:
-        own = _from_photo(file)
-    beside, problems = list[Fields](), {}
+        said = Statements(_from_photo(file))
+    photos = [location, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
     for sidecar in sidecars:
         try:
             with locations.open_file(sidecar.location, peeking=True) as file:
-                beside += _from_sidecar(file, suffix(sidecar.name))
+                said.beside += _from_sidecar(file, sidecar.name, photos)
         except ValueError as error:
-            problems[sidecar.name] = f"the sidecar cannot be read: {error}"
+            said.problems[sidecar.name] = f"the sidecar cannot be read: {error}"
+        except (PermissionError, FileNotFoundError) as error:
+            said.problems[sidecar.name] = f"the sidecar cannot be read: {error.strerror or error}"
+    return said
 
-    def first(name: str, sources: list[Fields]) -> Any:
-        return next((source[name] for source in sources if source.get(name) not in (None, "")), None)
 
-    every, shutter = beside + own, first("shutter", own)
-    later = (first(name, every) for name in ("shutter", "created", "digitised", "uploaded", "saved"))
-    tags = (unicodedata.normalize("NFC", tag)[:MAX_LABEL].strip() for each in every for tag in each.get("tags", ()))
-    caption = first("caption", every)
-    return Description(
-        tags=sorted(set(tags))[:MAX_TAGS],
-        rating=first("rating", every),
-        caption=caption and caption[:MAX_CAPTION],
-        metadata={name: value[: 5 * MAX_LABEL] for name in METADATA if (value := first(name, every))},
-        taken=first("created", beside) or shutter or next(filter(None, later), None),
-        shutter=shutter,
-        problems=problems,
-    )
+def read_sidecar(file: BinaryIO) -> bytes:
+    data = file.read(MAX_SIDECAR_BYTES + 1)
+    if len(data) > MAX_SIDECAR_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MiB")
+    return data
 
 
 def _from_photo(file: BinaryIO) -> list[Fields]:
     with warnings.catch_warnings(action="ignore"):
-        embedded, xmp = read_embedded(file), {}
-    if embedded.xmp:
+        blocks = read_embedded(file)
+    xmp = []
+    for data in blocks.xmp:
         with contextlib.suppress(ValueError):
-            xmp = fields.from_xmp(Packet(embedded.xmp.rstrip(b"\0")))
-    iptc = fields.from_iptc(embedded.iptc_fields()) if embedded.iptc else {}
-    if any(not tag.isascii() for tag in xmp.get("tags", ())):  # IPTC repeats them, cut short or in a code page
-        iptc["tags"] = list(filter(str.isascii, iptc.get("tags", ())))
-    return [xmp, iptc, fields.from_exif(embedded) if embedded.exif else {}]
+            xmp.append(fields.from_xmp(Packet(data)))
+    iptc = fields.from_iptc(blocks.iptc) if blocks.iptc else {}
+    if any(source["keywords"] for source in xmp):  # IPTC repeats them, cut short or in a code page
+        iptc["overridden_keywords"] = iptc.pop("iptc_keywords", [])
+    return [*xmp, iptc, fields.from_exif(blocks) if blocks.exif else {}]
 
 
-def _from_sidecar(file: BinaryIO, ending: str) -> list[Fields]:
-    if ending not in (".xmp", ".json"):  # the RAW half of a pair
-        return _from_photo(file)
-    data = file.read(MAX_SIDECAR_BYTES + 1)
-    if ending == ".json":
-        return [fields.from_takeout(data)]
-    if len(data) > MAX_SIDECAR_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MiB")
-    return [fields.from_xmp(Packet(data))]
+def _from_sidecar(file: BinaryIO, name: str, photos: Sequence[str]) -> list[Fields]:
+    if suffix(name) == ".json":
+        return [fields.from_takeout(file.read(MAX_SIDECAR_BYTES))]
+    if suffix(name) == ".xmp":
+        packet = Packet(read_sidecar(file))
+        return [fields.from_xmp(packet)] if may_describe(name, packet, photos) else []
+    return _from_photo(file)  # the RAW half of a pair

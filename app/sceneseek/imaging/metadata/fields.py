@@ -1,78 +1,94 @@
 """The fields that each standard has, under one set of names.
 
-Dates are kept apart by what they mean: `shutter` is the camera's own record, `created` what someone has said, and
-`digitised`, `uploaded` and `saved` are ever poorer stand-ins.
+Dates are lists of texts, and are kept apart by what they mean: `shutter` is the camera's own record, `created` what
+someone has said, and `digitised`, `uploaded` and `saved` are ever poorer stand-ins.
 """
 
 import contextlib
 import json
-import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from sceneseek.imaging.metadata.embedded import Embedded
-from sceneseek.imaging.metadata.xmp import HIERARCHIES, Packet
+from sceneseek.imaging.metadata.blocks import Blocks
+from sceneseek.imaging.metadata.boilerplate import is_boilerplate
+from sceneseek.imaging.metadata.keywords import CONTROLS, packet_keywords, without_internal
+from sceneseek.imaging.metadata.xmp import Packet
 
 Fields = dict[str, Any]  # a field that is None, empty or absent is not known
 
-DATE = re.compile(r"(\d{4})(?:[-:/.]?(\d\d?)(?:[-:/.]?(\d\d?)(?:[T: ]+(\d\d?)[:.]?(\d\d)(?:[:.]?(\d\d))?)?)?)?")
-INTERNAL = ("darktable", "_Digikam_Internal_Tags_")  # the roots of the tags that programs keep for themselves
-CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+REJECTED = -1  # as a rating
+REJECT_FLAGS = {"digiKam:PickLabel": "1", "xmpDM:pick": "-1"}  # digiKam and Lightroom keep the stars beside these
+LARGEST_EXIF_ISO = 65535  # which stands for any higher one too
 
 
 def from_xmp(packet: Packet) -> Fields:
+    def values(*names: str) -> list[str]:
+        return [value for name in names for value in packet.values(name)]
+
     def first(*names: str) -> str | None:
-        return next((value for name in names for value in packet.values(name)), None)
+        return next(iter(values(*names)), None)
 
-    def date(*names: str) -> datetime | None:
-        return next(filter(None, (as_date(first(name)) for name in names)), None)
-
-    paths = [value.split(separator) for name, separator in HIERARCHIES.items() for value in packet.values(name)]
+    rejected = any(first(name) == flag for name, flag in REJECT_FLAGS.items())
     return {
-        "tags": keywords([*(value.split("|") for value in packet.values("dc:subject")), *paths]),
-        "rating": as_rating(first("xmp:Rating")),
+        "keywords": packet_keywords(packet),
+        "rating": REJECTED if rejected else as_rating(first("xmp:Rating")),
+        "title": first("dc:title"),
         "caption": first("dc:description"),
-        "creator": "; ".join(packet.values("dc:creator")),
+        "creator": "; ".join(values("dc:creator")),
         "rights": first("dc:rights"),
         "camera": _camera(first("tiff:Make"), first("tiff:Model")),
         "lens": first("exifEX:LensModel", "aux:Lens"),
-        "created": date("exif:DateTimeOriginal", "photoshop:DateCreated"),
-        "digitised": date("exif:DateTimeDigitized", "xmp:CreateDate"),
+        "focal_length": _measure(first("exif:FocalLength")),
+        "aperture": _measure(first("exif:FNumber")),
+        "iso": _iso(first("exifEX:PhotographicSensitivity", "exif:ISOSpeedRatings")),
+        "created": values("exif:DateTimeOriginal", "photoshop:DateCreated"),
+        "digitised": values("exif:DateTimeDigitized", "xmp:CreateDate"),
     }
 
 
-def from_iptc(datasets: dict[tuple[int, int], Any]) -> Fields:
+def from_iptc(datasets: dict[Any, Any]) -> Fields:
     def texts(number: int) -> list[str]:
         found = datasets.get((2, number)) or []
-        return [as_text(value) for value in (found if isinstance(found, list) else [found]) if value]
+        return [_text(value) for value in (found if isinstance(found, list) else [found]) if value]
+
+    def dates(day: int, time: int) -> list[str]:
+        return ["T".join([text, *texts(time)]) for text in texts(day)]
 
     return {
-        "tags": keywords(text.split("|") for text in texts(25)),
+        "iptc_keywords": without_internal([tuple(text.split("|")) for text in texts(25) if text]),
+        "title": "".join(texts(5)),
         "caption": "".join(texts(120)),
         "creator": "; ".join(texts(80)),
         "rights": "".join(texts(116)),
-        "created": as_date("T".join(texts(55) + texts(60))) if texts(55) else None,
-        "digitised": as_date("T".join(texts(62) + texts(63))) if texts(62) else None,
+        "created": dates(55, 60),
+        "digitised": dates(62, 63),
     }
 
 
-def from_exif(embedded: Embedded) -> Fields:
-    def text(name: str) -> str:
-        return as_text(embedded.exif.get(name, ""))
+def from_exif(blocks: Blocks) -> Fields:
+    """`boilerplate` is a description that no person wrote."""
+    exif = blocks.exif
 
-    windows = embedded.exif.get("XPKeywords", b"")
-    words = windows if isinstance(windows, str) else bytes(windows).decode("utf-16-le", "ignore")
+    def text(name: str) -> str:
+        return _text(exif.get(name))
+
+    description = text("ImageDescription")
+    is_stock = is_boilerplate(description, f"{text('Make')} {text('Model')}")
     return {
-        "tags": keywords([word] for word in words.split(";")),
-        "rating": as_rating(embedded.exif.get("Rating")),
+        "keywords": [(word,) for word in _windows_text(exif.get("XPKeywords")).split(";") if word],
+        "rating": as_rating(exif.get("Rating")),
+        "title": _windows_text(exif.get("XPTitle")),
+        "boilerplate" if is_stock else "caption": description,
         "creator": text("Artist"),
         "rights": text("Copyright"),
         "camera": _camera(text("Make"), text("Model")),
         "lens": text("LensModel"),
-        "shutter": as_date(text("DateTimeOriginal")),
-        "digitised": as_date(text("DateTimeDigitized")),
-        "saved": as_date(text("DateTime")) if embedded.is_raw else None,  # which no editor saves again
+        "focal_length": _measure(exif.get("FocalLength")),
+        "aperture": _measure(exif.get("FNumber")),
+        "iso": _iso(exif.get("ISOSpeedRatings")) or _iso(exif.get("RecommendedExposureIndex")),
+        "shutter": [text("DateTimeOriginal")],
+        "digitised": [text("DateTimeDigitized")],
+        "saved": [text("DateTime")] if blocks.is_raw else [],  # which no editor saves again
     }
 
 
@@ -80,42 +96,61 @@ def from_takeout(data: bytes) -> Fields:
     """Google Takeout's JSON, whose time is in UTC. Any other JSON says nothing."""
     with contextlib.suppress(ValueError, KeyError, TypeError, OverflowError, OSError, RecursionError):
         record = json.loads(data)
-        time = datetime.fromtimestamp(int(record["photoTakenTime"]["timestamp"]), UTC).replace(tzinfo=None)
-        return {"uploaded": time, "caption": as_text(record.get("description") or "")}
+        time = datetime.fromtimestamp(int(record["photoTakenTime"]["timestamp"]), UTC)
+        return {"uploaded": [time.isoformat()], "caption": _text(record.get("description"))}
     if b'"photoTakenTime"' in data:
         raise ValueError("its JSON is damaged")
     return {}
 
 
-def keywords(paths: Iterable[list[str]]) -> list[str]:
-    """Every level of each keyword's hierarchy, once. A program's own tags are left out, also where they are flat."""
-    cleaned = [[level for level in map(as_text, path) if level] for path in paths]
-    internal = {level for path in cleaned if len(path) > 1 and path[0] in INTERNAL for level in path}
-    own = (path for path in cleaned if path and path[0] not in internal.intersection(INTERNAL if path[1:] else path))
-    return list(dict.fromkeys(level for path in own for level in path))
-
-
-def as_text(value: object) -> str:
-    """EXIF and IPTC often name no encoding. The Metadata Working Group's rule is UTF-8 if it fits, or else Western."""
-    with contextlib.suppress(UnicodeError):
-        value = value.encode("latin-1").decode() if isinstance(value, str) else value  # as Pillow hands EXIF over
-        value = value.decode() if isinstance(value, bytes) else value
-    return CONTROLS.sub("", value.decode("cp1252", "replace") if isinstance(value, bytes) else str(value)).strip()
-
-
-def as_date(text: str | None) -> datetime | None:
-    """A date with the year first, in any usual form, by the clock of its place. A missing month or day is the first."""
-    if found := DATE.match(text or ""):
-        year, month, day, hour, minute, second = (int(part or 0) for part in found.groups())
-        with contextlib.suppress(ValueError):
-            return datetime(year, month or 1, day or 1, hour, minute, second) if year >= 1800 else None
-    return None
-
-
 def as_rating(value: Any) -> int | None:
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        return stars if -1 <= (stars := round(float(value))) <= 5 else None
+    with contextlib.suppress(TypeError, ValueError, ArithmeticError):
+        stars = round(float(value))
+        return stars if REJECTED <= stars <= 5 else None
     return None
+
+
+def _text(value: object) -> str:
+    """EXIF and IPTC often name no encoding. The Metadata Working Group's rule is UTF-8 if it fits, or else Western.
+
+    A value of another type is no text. Cameras leave any bytes behind the NUL that ends one.
+    """
+    if isinstance(value, str):
+        with contextlib.suppress(UnicodeError):
+            value = value.encode("latin-1")  # as Pillow hands EXIF over
+    if isinstance(value, bytes):
+        data = value.lstrip(b" \0").partition(b"\0")[0]
+        try:
+            value = data.decode()
+        except UnicodeError:
+            value = data.decode("cp1252", "replace")
+    return CONTROLS.sub("", value).strip() if isinstance(value, str) else ""
+
+
+def _windows_text(value: object) -> str:
+    """Windows writes UTF-16 as an array of bytes."""
+    if isinstance(value, tuple):
+        with contextlib.suppress(TypeError, ValueError):
+            value = bytes(value)
+    if isinstance(value, bytes):
+        value = value.decode("utf-16-le", "ignore")
+    return CONTROLS.sub("", value).strip() if isinstance(value, str) else ""
+
+
+def _measure(value: Any) -> int | float | None:
+    """A positive number, to two decimals. XMP writes a fraction as text, and tifffile gives it as a pair."""
+    parts = value.split("/") if isinstance(value, str) else value
+    with contextlib.suppress(TypeError, ValueError, ArithmeticError):
+        numerator, denominator, *_ = (*parts, 1) if isinstance(parts, list | tuple) else (value, 1)
+        number = round(float(numerator) / float(denominator), 2)
+        if 0 < number < 1e7:
+            return int(number) if number.is_integer() else number
+    return None
+
+
+def _iso(value: Any) -> int | float | None:
+    speed = _measure(value[0] if value and isinstance(value, tuple) else value)
+    return None if speed == LARGEST_EXIF_ISO else speed
 
 
 def _camera(make: str | None, model: str | None) -> str:

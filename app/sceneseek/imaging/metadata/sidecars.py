@@ -1,15 +1,23 @@
 """Which files describe a photo, by their names."""
 
+import collections
+import functools
 import os
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from sceneseek.imaging.pairs import pairs
+from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.formats import IMAGE_SUFFIXES, JPEG_SUFFIXES, RAW_SUFFIXES
+from sceneseek.imaging.metadata.xmp import Packet
+from sceneseek.imaging.pairs import RENDERED, pairs
 
 SUFFIXES = (".xmp", ".json")
+SPELLINGS = dict.fromkeys(JPEG_SUFFIXES, ".jpg") | {".tiff": ".tif", ".heif": ".heic", ".hif": ".heic"}
 TAKEOUT_STEM = 46  # characters, at which Google Takeout cuts the name of a photo's JSON
-TAKEOUT_NAME = re.compile(r"(.*?)(?:-edited)?(\(\d+\))?(\.[^.]*)?")
+TAKEOUT_NAME = re.compile(r"(.*?)(\(\d+\))?(\.[^.]*)?", re.DOTALL)
+TAKEOUT_EDIT = re.compile(r"(.+)-[^-\d/()]+(\(\d+\))?", re.DOTALL)  # "-edited", in the language of the account
 
 
 class Sidecar(NamedTuple):
@@ -18,29 +26,108 @@ class Sidecar(NamedTuple):
 
 
 class SidecarNames:
-    """Finds the sidecars among some names, which may have folders in them. Case does not count."""
+    """Finds the sidecars among some names, which may have folders in them.
+
+    Case and the form of accents count only where they tell two photos apart.
+    """
 
     def __init__(self, names: Collection[str]) -> None:
-        self._known = {name.lower(): name for name in names if is_sidecar(name)}
-        self._raw = {rendered: raw for raw, rendered in pairs(names).items()}
+        self._names = names
+        self._sidecars = _grouped((_loose(name), name) for name in names if is_sidecar(name))
+        self._has_json = any(name.endswith(".json") for name in self._sidecars)
+        self._raws = _grouped((rendered, raw) for raw, rendered in pairs(names).items())
 
-    def of(self, photo: str) -> list[str]:
-        """The sidecars of a photo, the one that wins first; and last the RAW file that the photo stands for."""
-        raw = self._raw.get(photo)
-        if not self._known:
-            return [raw] if raw else []
-        stem = os.path.splitext(photo)[0]
-        wanted = [f"{photo}.xmp", *([f"{raw}.xmp"] if raw else []), f"{stem}.xmp", *_takeout_names(photo)]
-        found = (self._known.get(name.lower()) for name in wanted)
-        return list(dict.fromkeys(filter(None, [*found, raw])))
+    def of(self, photo: str, strangers: Collection[str] = ()) -> list[str]:
+        """The sidecars of a photo, the one that wins first; and last the RAW file that the photo stands for.
+
+        `strangers` are RAW files of other shots. They keep their sidecars to themselves.
+        """
+        raw = [name for name in self.raws(photo) if name not in strangers][-1:]
+        if not self._sidecars:
+            return raw
+        halves = [photo, *raw]
+        xmp = [
+            name
+            for base in [*halves, *map(_stem, halves)]
+            for name in self._spelled(f"{base}.xmp")
+            if any(half in self.owners(name, half) for half in halves)
+        ]
+        return list(dict.fromkeys([*xmp, *self._takeout(photo), *raw]))
+
+    def raws(self, photo: str) -> list[str]:
+        """The RAW files that are named like a rendered one."""
+        return self._raws.get(photo, [])
+
+    def owners(self, sidecar: str, photo: str) -> list[str]:
+        """The photos that an XMP sidecar's name points to. `photo` is known to be one, whatever its own suffix.
+
+        `a.jpg.xmp` is the sidecar of `a.jpg`. `a.xmp` is that of the RAW file with that stem, or else of all with it.
+        """
+        base = _stem(sidecar)
+        near = dict.fromkeys([*self._photos.get(_loose(_stem(base)), ()), *self._photos.get(_loose(base), ()), photo])
+        named = [name for name in near if _loose(name) == _loose(base)]
+        if named:
+            return [base] if base in named else named
+        alike = [name for name in near if _loose(_stem(name)) == _loose(base)]
+        alike = [name for name in alike if _stem(name) == base] or alike
+        return [name for name in alike if suffix(name) in RAW_SUFFIXES] or alike
+
+    @functools.cached_property
+    def _photos(self) -> dict[str, list[str]]:
+        """By their stems."""
+        return _grouped((_loose(_stem(name)), name) for name in self._names if suffix(name) in IMAGE_SUFFIXES)
+
+    def _spelled(self, name: str) -> list[str]:
+        """The sidecars with this name in any spelling, the exact one first."""
+        found = self._sidecars.get(_loose(name), [])
+        return found if len(found) < 2 else sorted(found, key=lambda other: (other != name, other))
+
+    def _takeout(self, photo: str) -> list[str]:
+        """Takeout gives an edited copy no JSON, so one that has none takes its original's."""
+        if not self._has_json:
+            return []
+        found = self._json_of(photo)
+        edit = TAKEOUT_EDIT.fullmatch(_stem(photo))
+        if found or not edit:
+            return found
+        stem = "".join(edit.groups(""))
+        originals = [stem + suffix(photo), *self._photos.get(_loose(stem), ())]  # a HEIC's edited copy is a JPEG
+        return next(filter(None, map(self._json_of, originals)), [])
+
+    def _json_of(self, photo: str) -> list[str]:
+        return [found for name in _takeout_names(photo) for found in self._spelled(name)[:1]]
 
 
 def is_sidecar(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
+def declared_kind(sidecar: str, packet: Packet) -> str | None:
+    """The kind of file that an `a.xmp` says it is for, as Adobe's programs note it."""
+    extensions = packet.values("photoshop:SidecarForExtension")
+    if not extensions or kind_of(_stem(sidecar)) in IMAGE_SUFFIXES:
+        return None
+    return kind_of(f"a.{extensions[0]}")
+
+
+def may_describe(sidecar: str, packet: Packet, photos: Iterable[str]) -> bool:
+    """Whether a sidecar can be that of an image with these files.
+
+    A RAW file's sidecar also serves the camera's own rendering, which keeps its labels once the RAW file is culled.
+    """
+    declared, kinds = declared_kind(sidecar, packet), set(map(kind_of, photos))
+    if declared is None or declared in kinds or not kinds <= IMAGE_SUFFIXES:
+        return True
+    return declared in RAW_SUFFIXES and kinds <= RENDERED
+
+
+def kind_of(name: str) -> str:
+    """A file's suffix, in its usual spelling."""
+    return SPELLINGS.get(suffix(name), suffix(name))
+
+
 def _takeout_names(photo: str) -> list[str]:
-    """Takeout calls the JSON of `a(1).jpg` `a.jpg(1).json`, and gives `a-edited.jpg` none of its own."""
+    """Takeout calls the JSON of `a(1).jpg` `a.jpg(1).json`."""
     folder, slash, name = photo.rpartition("/")
     stem, number, ending = match.groups("") if (match := TAKEOUT_NAME.fullmatch(name)) else (name, "", "")
     forms = [(name, ""), (stem + ending, number), (stem, number)]
@@ -49,3 +136,18 @@ def _takeout_names(photo: str) -> list[str]:
         for base, number in forms
         for extra in (".supplemental-metadata", "")
     ]
+
+
+def _stem(name: str) -> str:
+    return os.path.splitext(name)[0]
+
+
+def _loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def _grouped(entries: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = collections.defaultdict(list)
+    for key, name in entries:
+        groups[key].append(name)
+    return groups

@@ -1,6 +1,6 @@
 """Reads and changes the properties of an XMP packet, and leaves all else in it as it is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from lxml import etree
 
@@ -16,8 +16,10 @@ NAMESPACES = {
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "mediapro": "http://ns.iview-multimedia.com/mediapro/1.0/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
+    "xmpDM": "http://ns.adobe.com/xmp/1.0/DynamicMedia/",
 }
-HIERARCHIES = {"lr:hierarchicalSubject": "|", "digiKam:TagsList": "/", "MicrosoftPhoto:LastKeywordXMP": "/"}
 LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}"/></x:xmpmeta>'.encode()
 
@@ -37,7 +39,12 @@ class Packet:
         self._rdf = rdf
 
     def __bytes__(self) -> bytes:
+        """The packet with an element on each line, since darktable misses the items of a list that is not indented."""
+        etree.indent(self._tree, space=" ")
         return etree.tostring(self._tree, encoding="UTF-8", xml_declaration=False) + b"\n"
+
+    def has(self, name: str) -> bool:
+        return bool(self._elements(name)) or any(_name(name) in each.attrib for each in self._descriptions())
 
     def values(self, name: str) -> list[str]:
         """A property's value, or the items of its array, with the default language first."""
@@ -52,23 +59,49 @@ class Packet:
         if value is not None:
             self._add(name).text = value
 
-    def set_items(self, name: str, items: Iterable[str]) -> None:
-        """Replace an array. One that is there keeps its kind."""
-        kind = next((array.tag for element in self._elements(name) for array in element), _name("rdf:Bag"))
-        self._remove(name)
-        array = etree.SubElement(self._add(name), str(kind))
-        for item in items:
-            etree.SubElement(array, _name("rdf:li")).text = item
+    def add_items(self, name: str, texts: Iterable[str]) -> None:
+        """Append to an array, or make a bag."""
+        array = self._array(name)
+        for text in texts:
+            etree.SubElement(array, _name("rdf:li")).text = text
+
+    def replace_items(self, name: str, replacements: Mapping[str, str | None]) -> None:
+        """Give some items of an array another text, or with None remove them."""
+        self._array(name)
+        for item in self._items(name):
+            text = (item.text or "").strip()
+            if replacements.get(text):
+                item.text = replacements[text]
+            elif text in replacements:
+                next(item.iterancestors()).remove(item)
 
     def set_text(self, name: str, text: str | None) -> None:
-        """Replace the default language's text, and keep its translations."""
-        items = [item for element in self._elements(name) for item in element.iter(_name("rdf:li"))]
+        """Replace the default language's text and any copy of it under a language's name, and keep its translations."""
+        items = self._items(name)
         if text is None or not items:
             self._remove(name)
-        if text is not None:
-            items = items or [etree.SubElement(etree.SubElement(self._add(name), _name("rdf:Alt")), _name("rdf:li"))]
-            default = min(items, key=lambda item: item.get(LANGUAGE) != "x-default")
-            default.text, default.attrib[LANGUAGE] = text, "x-default"
+        if text is None:
+            return
+        items = items or [etree.SubElement(etree.SubElement(self._add(name), _name("rdf:Alt")), _name("rdf:li"))]
+        default = min(items, key=lambda item: item.get(LANGUAGE) != "x-default")
+        default.set(LANGUAGE, "x-default")
+        for item in [item for item in items if item.text == default.text]:
+            item.text = text
+
+    def _items(self, name: str) -> list[etree._Element]:
+        return [item for element in self._elements(name) for item in element.iter(_name("rdf:li"))]
+
+    def _array(self, name: str) -> etree._Element:
+        """The property's array. One that is absent, or is a single value, becomes a bag."""
+        for element in self._elements(name):
+            for array in element.iter(_name("rdf:Bag"), _name("rdf:Seq"), _name("rdf:Alt")):
+                return array
+        texts = self.values(name)
+        self._remove(name)
+        bag = etree.SubElement(self._add(name), _name("rdf:Bag"))
+        for text in texts:
+            etree.SubElement(bag, _name("rdf:li")).text = text
+        return bag
 
     def _descriptions(self) -> Iterator[etree._Element]:
         return self._rdf.iterchildren(_name("rdf:Description"))

@@ -41,6 +41,17 @@ function showView() {
   return showStage(image, views.hidden ? "photo" : view);
 }
 
+const EXPOSURE = new Map([
+  ["focal_length", (millimetres) => ["Focal length", `${millimetres} mm`]],
+  ["aperture", (number) => ["Aperture", `f/${number}`]],
+  ["iso", (speed) => ["ISO", `${speed}`]],
+]);
+
+function metadataLine([key, value]) {
+  if (typeof value === "number" && EXPOSURE.has(key)) return EXPOSURE.get(key)(value);
+  return [key, typeof value === "string" ? value : JSON.stringify(value)];
+}
+
 function showInfo() {
   const size = image.bytes < 1e6 ? `${Math.ceil(image.bytes / 1e3)} kB` : `${(image.bytes / 1e6).toFixed(1)} MB`;
   const info = [
@@ -50,16 +61,14 @@ function showInfo() {
         `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
     ],
     ["Distance", image.distance?.toFixed(3).concat(views.hidden ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
-    ["Caption", image.caption],
+    ["Title", image.title],
+    ["Caption", image.caption !== image.title && image.caption],
     ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],
     ["Size", `${image.width} × ${image.height}, ${size}`],
     ["Taken", image.taken && new Date(image.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })],
     ["Path", `${image.path ?? `Uploaded as ${image.name}`}${image.offline ? " (offline)" : ""}`],
     ["Collection", image.collection],
-    ...Object.entries(image.metadata).map(([key, value]) => [
-      key,
-      typeof value === "string" ? value : JSON.stringify(value),
-    ]),
+    ...Object.entries(image.metadata).map(metadataLine),
   ];
   const hadFocus = $("#detail-actions").contains(document.activeElement);
   $("#detail-actions").replaceChildren(...voteButtons(image), pinButton(image));

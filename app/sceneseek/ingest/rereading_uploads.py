@@ -1,0 +1,32 @@
+"""Brings the labels of uploads up to date after an upgrade that reads more from their files."""
+
+from sceneseek.catalog import descriptions, images, upload_files
+from sceneseek.catalog.descriptions import STALE
+from sceneseek.errors import SceneseekError
+from sceneseek.jobs.context import JobContext
+from sceneseek.runtime.decoders import Decoders
+from sceneseek.schemas.records import Failure
+
+PAGE = 200
+
+
+def reread_uploads(decoders: Decoders, job: JobContext) -> None:
+    """The chore: read the files of every upload that a migration has marked as stale."""
+    after = 0
+    while True:
+        with job.catalog.database.read() as connection:
+            page = descriptions.uploads_marked(connection, STALE, after, PAGE)
+        if not page:
+            return
+        said, failed = {}, []
+        for image in page:
+            job.check_stopping()
+            try:
+                said[image.id] = upload_files.read(job.catalog, decoders, image).said
+            except (SceneseekError, OSError, ValueError) as error:
+                failed.append(Failure(name=image.name, reason=f"cannot be read: {error}"))
+        with job.write() as write:
+            stale = [image for image in images.rows(write.connection, list(said)).values() if image.sidecars == STALE]
+            descriptions.apply(write, {image.id: upload_files.renewed(image, said[image.id]) for image in stale})
+            job.advance(write, failed, indexed=len(said))
+        after = page[-1].id

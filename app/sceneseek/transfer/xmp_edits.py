@@ -1,0 +1,107 @@
+"""Writes what was changed in the library into a sidecar, and changes nothing else in it."""
+
+from collections.abc import Collection, Mapping
+
+from sceneseek.catalog.descriptions import Labelling
+from sceneseek.imaging.metadata.description import Statements
+from sceneseek.imaging.metadata.fields import REJECT_FLAGS, REJECTED
+from sceneseek.imaging.metadata.keywords import (
+    CONTROLS,
+    FLAT,
+    LIGHTROOM,
+    SEPARATORS,
+    Keyword,
+    as_tag,
+    keyword_lists,
+    packet_keywords,
+)
+from sceneseek.imaging.metadata.xmp import EMPTY, Packet
+
+TEXTS = {"title": "dc:title", "caption": "dc:description"}
+RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # which would contradict a new rating
+NO_FLAG = "0"
+
+
+def edited_sidecar(own: bytes | None, said: Statements, labels: Labelling) -> bytes:
+    """The sidecar of an image whose files say one thing, and whose `labels` may say another.
+
+    Its `own` sidecar comes back byte for byte if they agree. A new one also gets what the files say, uncut.
+    """
+    packet, before, is_new = Packet(own or EMPTY), said.description(), own is None
+    tags = dict.fromkeys(filter(None, map(as_tag, labels.tags)))
+    known = set(before.tags)
+    added, removed = [tag for tag in tags if tag not in known], known.difference(tags)
+    edited = [name for name in ("rating", *TEXTS) if getattr(labels, name) != getattr(before, name)]
+    if own is not None and not (added or removed or edited):
+        return own
+    if is_new or added or removed:
+        _edit_keywords(packet, said.keywords(), added, removed)
+    if is_new or "rating" in edited:
+        _set_rating(packet, labels.rating)
+    for name, xmp_name in TEXTS.items():
+        if is_new or name in edited:
+            text = getattr(labels, name) if name in edited else said.first(name)
+            packet.set_text(xmp_name, text and CONTROLS.sub("", text))
+    return bytes(packet)
+
+
+def _set_rating(packet: Packet, rating: int | None) -> None:
+    packet.set("xmp:Rating", None if rating is None else str(rating))
+    for name in RATING_COPIES:
+        packet.set(name, None)
+    for name, flag in REJECT_FLAGS.items():
+        if rating == REJECTED and packet.has(name):
+            packet.set(name, flag)
+        elif packet.values(name) == [flag]:
+            packet.set(name, NO_FLAG)
+        else:
+            continue
+        if name == "xmpDM:pick":
+            packet.set("xmpDM:good", None)  # Lightroom's copy of it
+
+
+def _edit_keywords(packet: Packet, said: list[Keyword], added: list[str], removed: Collection[str]) -> None:
+    """Programs differ in the list that they read, and read no other. So each gets the edit, and a new one is whole.
+
+    A sidecar's first keywords would hide those in the photo's other files, so those are then written too.
+    """
+    lists, own = keyword_lists(packet), packet_keywords(packet)
+    remains = {
+        keyword: tuple(level for level in keyword if not removed or as_tag(level) not in removed)
+        for keyword in own or said
+    }
+    new: list[Keyword] = [(tag,) for tag in added]
+    whole = [*filter(None, remains.values()), *new]
+    for name in SEPARATORS:
+        items = {item: keyword for item, keyword in lists.get(name, {}).items() if own and keyword in remains}
+        if items and removed:
+            packet.replace_items(name, _replacements(items, remains, SEPARATORS[name]))
+        if (name in lists or name in (FLAT, LIGHTROOM)) and whole and (new or not own):
+            there = set(packet.values(name))
+            packet.add_items(name, [item for item in _as_items(new if items else whole, name) if item not in there])
+
+
+def _replacements(
+    items: Mapping[str, Keyword], remains: Mapping[Keyword, Keyword], separator: str
+) -> dict[str, str | None]:
+    """What becomes of each item that has lost a level. None takes it out, if nothing new is left of it."""
+    there = {"", *(item for item, keyword in items.items() if remains[keyword] == keyword)}
+    replacements = {}
+    for item, keyword in items.items():
+        if remains[keyword] != keyword:
+            text = separator.join(remains[keyword]).strip()
+            replacements[item] = None if text in there else text
+            there.add(text)
+    return replacements
+
+
+def _as_items(keywords: list[Keyword], name: str) -> list[str]:
+    """Keywords as one of the lists has them. A list of hierarchies cannot hold a word with its separator in it."""
+    if name == FLAT:
+        items = [level for keyword in keywords for level in keyword]
+    else:
+        separator = SEPARATORS[name]
+        fitting = [keyword for keyword in keywords if not any(separator in level for level in keyword)]
+        flat_copies = {(level,) for keyword in fitting if len(keyword) > 1 for level in keyword}
+        items = [separator.join(keyword) for keyword in fitting if keyword not in flat_copies]
+    return list(dict.fromkeys(filter(None, (CONTROLS.sub("", item).strip() for item in items))))
