@@ -7,12 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging import locations
 from sceneseek.signals.encoder import Encoder
 from tests.exiftool import exiftool, needs_exiftool, read_tags, set_tags
 from tests.imaging.files import dng, exif
 from tests.ingest.test_uploads import stored, zipped
 from tests.marks import only_sqlite
+from tests.packets import packet
 from tests.pictures import jpeg, scene, write
 from tests.running import by_name, command, counts, eventually, names
 
@@ -89,12 +91,13 @@ def test_exported_sidecars_can_be_copied_over_the_photos_own_and_lose_nothing(li
     said = command(settings, "export-xmp", tmp_path / "picks.zip", "--tag", "pinned").stdout
     assert ("left out: c.jpg" in said, "3 sidecars" in said) == (True, True)
     with zipfile.ZipFile(tmp_path / "picks.zip") as archive:
-        assert sorted(archive.namelist()) == ["b.xmp", "not-included.txt", "up.jpg.xmp", "x/a.xmp"]
-        archive.extractall(photos)
+        members = ["root-1-photos/b.xmp", "root-1-photos/x/a.xmp", "sceneseek-uploads/up.jpg.xmp"]
+        assert sorted(archive.namelist()) == ["not-included.txt", *members]
+        write(photos, {name.partition("/")[2]: archive.read(name) for name in members})
     tags = read_tags(photos / "x/a.xmp")
     assert (tags["Rating"], tags["Description"], tags["History_end"]) == (5, "<Forum> & dusk", 7)
     assert tags["HierarchicalSubject"] == ["darktable|changed", "Italy|Rome", "unscanned", "pinned"]
-    assert tags["Subject"][2:] == ["Italy", "Rome", "pinned", "unscanned"]
+    assert tags["Subject"][2:] == ["Italy", "Rome", "unscanned", "pinned"]
     assert (read_tags(photos / "b.xmp")["Subject"], read_tags(photos / "up.jpg.xmp")["History_end"]) == ("pinned", 7)
     library.index(photos)
     assert labels(library, "x/a.jpg") == (["Italy", "Rome", "pinned", "unscanned"], 5)
@@ -108,10 +111,8 @@ def test_sidecars_come_over_http_for_the_full_key_only(library, serve):
         client.post("/export/xmp", data={"ids": 1}, headers={"Authorization": f"Bearer {key}"})
         for key in ("read", "write")
     )
-    assert (read.status_code, b"=a &amp; b" in zipfile.ZipFile(io.BytesIO(full.content)).read("a.jpg.xmp")) == (
-        403,
-        True,
-    )
+    assert read.status_code == 403
+    assert b"=a &amp; b" in zipfile.ZipFile(io.BytesIO(full.content)).read("sceneseek-uploads/a.jpg.xmp")
 
 
 @needs_exiftool
@@ -123,6 +124,7 @@ def test_exiftool_s_csv_is_read_without_its_positions(library, photos, options):
     assert library.import_csv(exiftool("-csv", "-r", *options, photos.name, cwd=photos.parent)).updated == 2
     image = by_name(library)["x/a.jpg"]
     assert (image.tags, image.rating, "Lake" in image.metadata.values()) == (["Zürich", "sea"], 4, True)
+    assert image.title == "Lake"
     assert not any("GPS" in key for key in image.metadata)
 
 
@@ -169,3 +171,23 @@ def test_damaged_takeout_json_is_reported_and_other_json_is_not(library, photos)
     (photos / "b.jpg.json").write_text("notes")
     [failure] = library.failures(library.index(photos).id)
     assert ("a.jpg" in failure.name, "JSON is damaged" in failure.reason, len(library)) == (True, True, 2)
+
+
+def test_a_title_follows_its_file_is_searched_and_goes_through_a_csv(library, photos):
+    library.index(write(photos, {"a.jpg": 1, "a.xmp": packet({"dc:title": {"x-default": "Harbour festival"}})}))
+    assert [image.title for image in library.images(keyword="festival harbour")] == ["Harbour festival"]
+    library.import_csv(b"".join(library.export_csv(library.images())).replace(b"Harbour festival", b"Regatta"))
+    library.index(write(photos, {"a.xmp": packet({"dc:title": {"x-default": "Another"}})}))
+    assert library.image(1).title == "Regatta"
+    assert names(library.images(keyword="harbour")) == []
+
+
+def test_repeated_additions_cannot_pass_the_limit_on_tags(library):
+    library.index(files={"a.jpg": jpeg(1), "a.xmp": sidecar("sea")}, tags=[f"a{n}" for n in range(999)])
+    with pytest.raises(InvalidRequestError, match="limit of 1000 tags"):
+        library.update(1, add_tags=["b", "c"], rating=1)
+    with pytest.raises(InvalidRequestError, match="limit of 1000 tags"):
+        library.import_csv(b'name,tags\na.jpg,"b, c"')
+    assert (len(library.image(1).tags), library.image(1).rating) == (1000, 3)
+    assert library.index(files={"a.jpg": jpeg(1)}, tags=["a1", "b", "c"]).state == "done"
+    assert library.update(1, add_tags=["b", "d"], remove_tags=["a2"]).tags[-3:] == ["b", "d", "sea"]

@@ -1,6 +1,5 @@
 """The few bytes of each row that are scanned whole: for copies, paint, colours and keywords."""
 
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,8 +11,8 @@ from sceneseek.catalog.changes import Change
 from sceneseek.imaging import fingerprint, look
 from sceneseek.runtime.workers import spread
 from sceneseek.schemas.requests import Filters
-from sceneseek.search import scans
-from sceneseek.search.kernels.cpu import find_text
+from sceneseek.search import keywords, scans
+from sceneseek.search.kernels.cpu import keep_with_text
 from sceneseek.signals.paint import Paint
 
 PART = 2**18  # rows that one thread scans
@@ -54,7 +53,7 @@ class Facts:
         self["colours"][rows], self["monochrome"][rows] = looks[:, look.COLOURS], looks[:, look.MONOCHROME]
         marks = fingerprint.directions(change.fingerprint or bytes(fingerprint.LENGTH) for change in changes)
         self["hashes"][rows] = fingerprint.hashes(marks)
-        texts = (_folded("\0".join(filter(None, change.texts))) + b"\0" for change in changes)
+        texts = (keywords.folded("\0".join(filter(None, change.texts))) + b"\0" for change in changes)
         self._set_texts({row: text for row, text in zip(rows, texts, strict=True) if text != self._own(row).tobytes()})
 
     def wipe(self, row: int) -> None:
@@ -70,9 +69,10 @@ class Facts:
             passed &= self._scan("colours", lambda rows: scans.table_sums(alike, rows)) >= look.PROMINENT
             passed &= self["monochrome"] != UNKNOWN
         if filters.keyword:
-            found = np.zeros(self._segments, np.bool_)
-            needle = np.frombuffer(bytearray(_folded(filters.keyword)), np.uint8)
-            find_text(needle, self._text, self._ends[: self._segments], found)
+            found = np.ones(self._segments, np.bool_)
+            found[0] = False  # which is empty
+            for word in keywords.words(filters.keyword):
+                keep_with_text(np.frombuffer(bytearray(word), np.uint8), self._text, self._ends[: len(found)], found)
             passed &= found.take(self["segments"])
         return passed
 
@@ -108,7 +108,3 @@ def grown(array: NDArray[Any], size: int, filler: int) -> NDArray[Any]:
 
 def _table(rows: list[bytes], width: int) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(rows), np.uint8).reshape(-1, width)
-
-
-def _folded(text: str) -> bytes:
-    return unicodedata.normalize("NFKC", text).casefold().encode(errors="replace")

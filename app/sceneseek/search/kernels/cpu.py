@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sceneseek.runtime.simd.compiling import Array, arrays, kernel
+from sceneseek.runtime.simd.compiling import Array, arrays, inline, kernel
 
 PAINTED = 72  # bytes in a row; as a constant, it lets the loop be unrolled
 BLOCK = 128
@@ -58,14 +58,31 @@ def _sums(table: Array, rows: Array, out: Array) -> None:
 
 
 @kernel
-def find_text(needle: Array, text: Array, ends: Array, found: Array) -> None:
-    """Mark the segments of `text` that have the needle. Most blocks are ruled out by its first and last bytes."""
-    first, last, reach, segment = needle[0], needle[-1], len(needle) - 1, 0
-    for block in range(0, ends[-1] - reach, BLOCK):
-        hits, length = np.uint8(0), min(BLOCK, ends[-1] - reach - block)
+def keep_with_text(needle: Array, text: Array, ends: Array, kept: Array) -> None:
+    """Unmark the segments of `text` that lack the needle. Only marked ones are read, each run of them in one go."""
+    after = 1
+    while after < len(ends):
+        first = after
+        while after < len(ends) and kept[after]:
+            kept[after] = False
+            after += 1
+        if after > first:
+            _mark_text(needle, text, ends, kept, first, ends[after - 1])
+        after += 1
+
+
+@inline
+def _mark_text(needle: Array, text: Array, ends: Array, found: Array, segment: int, stop: int) -> None:
+    """Search from a segment's start up to `stop`. Most blocks are ruled out by the needle's first and last bytes."""
+    first, last, reach = needle[0], needle[-1], len(needle) - 1
+    for block in range(ends[segment - 1], stop - reach, BLOCK):
+        hits, length = np.uint8(0), min(BLOCK, stop - reach - block)
         for n in range(length):
             hits |= np.uint8((text[np.uintp(block + n)] == first) & (text[np.uintp(block + n + reach)] == last))
-        for at in range(block, block + length * (hits > 0)):
+        if not hits:
+            continue
+        at = block
+        while at < block + length:
             if (text[np.uintp(at)] == first) & (text[np.uintp(at + reach)] == last):
                 n = 1
                 while n < reach and text[np.uintp(at + n)] == needle[n]:
@@ -74,3 +91,5 @@ def find_text(needle: Array, text: Array, ends: Array, found: Array) -> None:
                     while ends[segment] <= at:
                         segment += 1
                     found[segment] = True
+                    at = ends[segment] - 1
+            at += 1

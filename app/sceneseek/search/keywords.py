@@ -1,0 +1,31 @@
+"""What the filter `keyword` compares: words, without their case or accents."""
+
+import re
+import unicodedata
+
+# Marks that people leave out as they type: Latin, Greek and Cyrillic accents, and the vowels of Hebrew and Arabic.
+# Those of Indic scripts, Thai and Japanese spell other words, and so stay.
+OPTIONAL_MARKS = (range(0x300, 0x370), range(0x591, 0x5BE), range(0x5C1, 0x5C3), range(0x64B, 0x660), [0x670])
+PLAIN_LETTERS = {
+    "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th",
+    "‘": "'", "’": "'", "ʻ": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "‐": "-", "–": "-", "—": "-", "\u00ad": "",
+}  # fmt: skip  # for those that Unicode does not take apart
+PLAIN = {mark: "" for marks in OPTIONAL_MARKS for mark in marks} | str.maketrans(PLAIN_LETTERS)
+WORD = re.compile(rb'"([^"]+)"|([^\s",;]+)')
+
+
+def folded(text: str) -> bytes:
+    if text.isascii():
+        return text.lower().encode()
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(PLAIN)
+    return unicodedata.normalize("NFC", plain).encode(errors="replace")
+
+
+def words(phrase: str) -> list[bytes]:
+    """The runs of bytes that a text must all have. The longest come first, since they rule out the most.
+
+    Words in double quotes stay together. A phrase that has nothing but separators is looked for as it is.
+    """
+    text = folded(phrase)
+    found = {quoted or bare for quoted, bare in WORD.findall(text)} or {text or phrase.encode()}
+    return sorted(found, key=len, reverse=True)
