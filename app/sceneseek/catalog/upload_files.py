@@ -27,7 +27,7 @@ def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> UploadFiles:
         raws, kept = uploads.raws(connection, image.id), descriptions.kept_sidecar(connection, image.id)
     names = [image.name, *(raw.name for raw in raws)]
     beside = [Sidecar(raw.name, catalog.store.locate("originals", raw.sha256)) for raw in raws]
-    said = decoders.run(read_statements, originals.locate(catalog, image), beside)
+    said = decoders.run(read_statements, originals.locate(catalog, image), beside, image.name)
     if kept:
         name, data = kept
         packet = Packet(data)

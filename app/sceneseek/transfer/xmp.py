@@ -76,7 +76,7 @@ def _require_exact(member: str, archive: ZipStream) -> None:
 
 
 @dataclass(frozen=True)
-class Place:
+class Neighbourhood:
     """An image's files among their neighbours: its photo, and then the RAW half if it is a pair."""
 
     files: list[str]
@@ -102,15 +102,13 @@ class Sources:
 
     def __init__(self, catalog: Catalog, decoders: Decoders) -> None:
         self._catalog, self._decoders = catalog, decoders
-        self._listing, self._verdicts = (
-            functools.lru_cache(64)(self._list),
-            functools.lru_cache(64)(self._read_verdicts),
-        )
+        self._listing = functools.lru_cache(64)(self._list)
+        self._verdicts = functools.lru_cache(64)(self._read_verdicts)
 
     def of_upload(self, row: ImageRow) -> tuple[str, bytes]:
         files = upload_files.read(self._catalog, self._decoders, row)
         labels = self._labels(row, upload_files.renewed(row, files.said).labels)
-        place, name = Place(files.names, self._upload_names), files.sidecar_name
+        place, name = Neighbourhood(files.names, self._upload_names), files.sidecar_name
         if not (name and files.sidecar and place.owns(name, Packet(files.sidecar))):
             name = next(place.new_names(), f"{row.name}.xmp")
         return name, edited_sidecar(files.sidecar, files.said, labels)
@@ -127,7 +125,7 @@ class Sources:
         if said.problems:
             raise ValueError("; ".join(said.problems.values()))
         labels = self._labels(row, Labelling.of(said.description()))
-        place = Place([row.filename, *(name for name in beside if not is_sidecar(name))], names)
+        place = Neighbourhood([row.filename, *(name for name in beside if not is_sidecar(name))], names)
         name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
         return row.folder + name, edited_sidecar(own, said, labels)
 
@@ -161,7 +159,7 @@ class Sources:
         return folder, SidecarNames([*folder.files, *folder.problems])
 
 
-def _target(row: ImageRow, place: Place, sidecars: list[str]) -> tuple[str, bytes | None]:
+def _target(row: ImageRow, place: Neighbourhood, sidecars: list[str]) -> tuple[str, bytes | None]:
     """The name and contents of the first sidecar that is the image's alone; or else a name that nothing has."""
     for name in sidecars:
         with locations.open_file(_beside(row, name)) as file:

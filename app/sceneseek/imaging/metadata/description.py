@@ -88,15 +88,18 @@ class Statements:
         )
 
 
-def describe(location: str, sidecars: Sequence[Sidecar]) -> Description:
-    """Read a photo's file and its sidecars. Nothing that is in them raises, but a fault of the drive does."""
-    return read_statements(location, sidecars).description()
+def describe(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Description:
+    """Read a photo's file and its sidecars. Nothing that is in them raises, but a fault of the drive does.
+
+    `name` is the photo's own, where its location has none, as in the store.
+    """
+    return read_statements(location, sidecars, name).description()
 
 
-def read_statements(location: str, sidecars: Sequence[Sidecar]) -> Statements:
+def read_statements(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Statements:
     with locations.open_file(location, peeking=True) as file:
         said = Statements(_from_photo(file))
-    photos = [location, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
+    photos = [name or location, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
     for sidecar in sidecars:
         try:
             with locations.open_file(sidecar.location, peeking=True) as file:

@@ -26,6 +26,7 @@ from sceneseek.schemas.limits import MAX_SIDECAR_BYTES
 
 LARGEST_BLOCK = 4 * MAX_SIDECAR_BYTES  # Photoshop's history can make embedded XMP tens of megabytes
 APP1, APP13, START_OF_SCAN = 0xE1, 0xED, 0xDA
+MARKERS_WITH_LENGTH = {*range(0xC0, 0xD0), *range(0xDB, 0xFF)}
 EXTENDED_XMP_HEADER = b"http://ns.adobe.com/xmp/extension/\0"  # then a digest, the whole size and this part's offset
 XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 IPTC_UUID = bytes.fromhex("33c7a4d2b81d4723a0baf1a3e097ad38")
@@ -72,7 +73,7 @@ def _jpeg_segments(file: BinaryIO) -> Iterator[bytes]:
         marker = byte[0]
         if previous == 0xFF and marker == START_OF_SCAN:
             return
-        if previous == 0xFF and 0xC0 <= marker < 0xFF:
+        if previous == 0xFF and marker in MARKERS_WITH_LENGTH:
             contents = file.read(max(int.from_bytes(file.read(2)) - 2, 0))
             if marker in (APP1, APP13):
                 yield contents

@@ -45,13 +45,10 @@ class SidecarNames:
         raw = [name for name in self.raws(photo) if name not in strangers][-1:]
         if not self._sidecars:
             return raw
-        halves = [photo, *raw]
-        xmp = [
-            name
-            for base in [*halves, *map(_stem, halves)]
-            for name in self._spelled(f"{base}.xmp")
-            if any(half in self.owners(name, half) for half in halves)
-        ]
+        halves, stem = [photo, *raw], _stem(photo)
+        xmp = [name for base in [*halves, stem, *map(_stem, raw)] for name in self._spelled(f"{base}.xmp")]
+        if xmp and (self._photos.get(_loose(stem)) != [photo] or "." in stem):  # others may have a claim
+            xmp = [name for name in xmp if any(half in self.owners(name, half) for half in halves)]
         return list(dict.fromkeys([*xmp, *self._takeout(photo), *raw]))
 
     def raws(self, photo: str) -> list[str]:
