@@ -45,6 +45,7 @@ class Photo:
     tags: set = field(default_factory=set)  # this and the next two were set here
     removed_tags: set = field(default_factory=set)
     rating: int | None = None
+    left_behind: set = field(default_factory=set)  # names whose record a copy with that name would bring back
     is_reworked: bool = False  # it has had an edit that can be made only once
 
 
@@ -165,8 +166,9 @@ class History(RuleBasedStateMachine):
             self.choose(which, lambda photo: photo.place and photo.state == "present"),
             self.free_place(where),
         )
-        if photo and place:
+        if photo and place and place.name not in photo.left_behind:
             old = photo.place
+            photo.left_behind.add(old.name)
             self.put(photo, place)
             self.library.index(*self.roots)
             [copy] = [image for image in self.library.images() if image.path == str(self.folder / place)]

@@ -113,6 +113,16 @@ def test_a_photo_that_leaves_its_name_to_another_is_followed_to_another_root(lib
 
 
 @only_sqlite
+def test_one_of_two_twins_is_followed_to_a_root_that_is_scanned_later(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 1}))
+    before = labelled(library)
+    (photos / "a.jpg").rename(other / "a.jpg")
+    library.index(photos)
+    library.index(other)
+    assert tagged(library)["a.jpg"] == before["a.jpg"]
+
+
+@only_sqlite
 def test_a_renamed_file_goes_before_the_lookalike_that_takes_its_name(library, photos):
     library.index(write(photos, {"a.jpg": shot(lookalikes.frame(1, scene(0)))}))
     before = labelled(library)

@@ -88,3 +88,17 @@ def test_a_sidecar_that_cannot_be_applied_is_reported_with_its_reason(library):
     assert not library.facets().tags
     library.index(files={"a.xmp": sidecar("sea")}, collection="ben")
     assert by_name(library, tags=["sea"])["a.jpg"].collection == "ben"
+
+
+@only_sqlite
+@pytest.mark.parametrize("comment", ["", "changed"])
+def test_a_second_slow_move_does_not_bring_back_the_labels_from_before_the_first(library, photos, comment):
+    library.index(write(photos, {"x/a.jpg": 1}))
+    for old, new, stars in (("x", "y", 2), ("y", "z", 5)):
+        library.update(by_name(library)[f"{old}/a.jpg"].id, tags=[old], rating=stars)
+        library.index(write(photos, {f"{old}/a.jpg": jpeg(1, comment=comment and old)}))
+        shutil.copytree(photos / old, photos / new)
+        library.index(photos)
+        shutil.rmtree(photos / old)
+        library.index(photos)
+    assert labels(library) == (["y"], 5, None)

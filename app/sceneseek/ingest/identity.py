@@ -10,6 +10,7 @@ In doubt, nothing is matched.
 import collections
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePath
 
@@ -38,7 +39,7 @@ Key = Callable[[Sighting], Hashable]  # None is equal to nothing
 def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> dict[Record, Sighting]:
     """Give each record that has lost its file the one of `files` that is its photo, if there is one."""
     matching = Matching(job, records, files)
-    matching.by_equal(_bytes)
+    matching.by_equal(lambda each: each.marks.sha256)
     matching.by_equal(_name_and_stamp, only_if=lambda record: record.marks.sha256 is None)  # purged without a hash
     matching.prefer_edits_to_backups()
     matching.by_equal(lambda each: each.marks.pixels)
@@ -59,7 +60,8 @@ def is_one_picture(job: JobContext, first: str, second: str) -> bool:
 
 def resemblance(a: Sighting, b: Sighting) -> int:
     """How many parts at the end of their paths are the same, as they are after copying a folder."""
-    return sum(_path_end(a, parts) == _path_end(b, parts) for parts in range(1, PATH_PARTS + 1))
+    same = map(operator.eq, reversed(PurePath(a.location).parts), reversed(PurePath(b.location).parts))
+    return sum(itertools.takewhile(bool, same))
 
 
 class Matching:
@@ -92,11 +94,9 @@ class Matching:
         unclaimed = {file.place: file for file in self.files}
         for record, backup in list(self.matched.items()):
             edit = unclaimed.get(record.place)
-            if (
-                edit
-                and _may_claim(record, edit)
-                and self._agreement(record, edit, strictly=backup.stamp == record.stamp)
-            ):
+            if edit is None or not _may_claim(record, edit):
+                continue
+            if self._agreement(record, edit, strictly=backup.stamp == record.stamp):
                 self.matched[record], unclaimed[record.place] = edit, backup
         self.files = list(unclaimed.values())
 
@@ -161,9 +161,10 @@ class Matching:
 
 
 def _may_claim(record: Record, file: Sighting) -> bool:
-    """A file that is an image already is free only if no scan has seen it beside the record's own."""
-    if isinstance(file, Record):
+    if isinstance(file, Record):  # an image already, and free only if no scan has seen it beside the record's own file
         return file.id > record.horizon and file.content_id != record.content_id
+    if record.superseded and file.is_copy:  # of its heir, which may have been edited since
+        return file.content_id == record.content_id
     return not (file.named and record.state == "purged")  # naming a purged file brings it back as a new image
 
 
@@ -196,7 +197,7 @@ def _with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
     keys: list[Key] = [_shot_place, lambda each: shot_name(each.filename), lambda each: each.marks.taken]
     for key in keys:
         for some_records, some_files in _groups(records, files, key):
-            yield from _nearest(some_records, some_files, _directions(some_files), least=-2)
+            yield from _nearest(some_records, some_files, _directions(some_files), least=-np.inf)
     vectors = _directions(files)
     for _ in range(4):
         yield from _nearest(records, files, vectors, least=CLUE)
@@ -231,10 +232,6 @@ def _first_of_each(pairs: list[Pair], side: Callable[[Record, Sighting], Sightin
     for pair in pairs:
         first.setdefault(side(*pair), pair)
     return list(first.values())
-
-
-def _bytes(each: Sighting) -> Hashable:
-    return each.marks.sha256
 
 
 def _name_and_stamp(each: Sighting) -> Hashable:

@@ -25,12 +25,13 @@ def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = Non
     `outside` is a root whose copies do not count. A deletion is not passed on, since people delete one of two copies
     in order to keep the other.
     """
-    for record in sightings.records(write.connection, folders.with_present_twin(write.connection, ids)):
+    outlived = folders.with_present_twin(write.connection, ids)
+    labels.set_columns(write, outlived, superseded=True)
+    for record in sightings.records(write.connection, folders.with_labels(write.connection, outlived)):
         twins = sightings.twins(write.connection, record.content_id, record.filename)
         heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
         if heirs:
             descriptions.inherit(write, max(heirs, key=lambda twin: resemblance(twin, record)).id, record.id)
-            labels.set_columns(write, [record.id], superseded=True)
 
 
 def mark_offline(catalog: Catalog, root: RootRow) -> bool:

@@ -98,7 +98,7 @@ class Placement:
         collections_by_root = {root.id: root.collection for root in roots.read(write.connection)}
         added, rows = {}, {}
         for file, arrival in zip(files, taken, strict=True):
-            source = self._source(write, file)
+            source = self._unclaimed.source(write.connection, file)
             state = source.state if source and source.is_removed and not file.named else "present"
             row = self._columns(write, arrival, file, state)
             collection = None if state == "purged" else collections_by_root[arrival.place.root_id]
@@ -107,11 +107,6 @@ class Placement:
                 descriptions.inherit(write, id, source.id)
             added[id], rows[id] = arrival, row
         self._describe(write, added, rows)
-
-    def _source(self, write: Write, copy: Sighting) -> Record | None:
-        """The record that a file is most likely a copy of."""
-        twins = self._unclaimed.twins(write.connection, copy)
-        return max(twins, key=lambda twin: (identity.resemblance(twin, copy), not twin.is_removed), default=None)
 
     def _take(self, write: Write, file: Sighting, heir: Record | None = None) -> Arrival:
         if isinstance(file, Record) and heir:

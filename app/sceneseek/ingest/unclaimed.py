@@ -10,6 +10,7 @@ from sceneseek.catalog.folders import Place
 from sceneseek.catalog.roots import RootRow
 from sceneseek.catalog.sightings import Record, Sighting
 from sceneseek.imaging.folders import has_files
+from sceneseek.ingest.identity import resemblance
 from sceneseek.jobs.context import JobContext
 
 
@@ -23,6 +24,8 @@ class Unclaimed:
         self.offline: set[int] = set()  # the roots that turned out to be so
         with job.catalog.database.read() as connection:
             self.arrivals = sightings.arrived(connection, job.lease.job_id)
+            for record in sightings.purged(connection) if self.arrivals else ():
+                self._purged[record.marks.sha256].append(record)
             highest_id = images.highest_id(connection)
             horizon = min((root.horizon for root in scanned), default=highest_id)
             self._add(each for each in sightings.records(connection, vacated) if each.place == vacated[each.id])
@@ -36,9 +39,14 @@ class Unclaimed:
             newcomers = [each for each in sightings.newer_than(connection, horizon) if each.id not in self.records]
         self.files: list[Sighting] = [*self.arrivals, *newcomers]
 
-    def twins(self, connection: Connection, file: Sighting) -> list[Record]:
-        """The records with an arrival's bytes, in any state."""
-        return sightings.twins(connection, file.content_id, file.filename) + self._purged.get(file.marks.sha256, [])
+    def source(self, connection: Connection, copy: Sighting) -> Record | None:
+        """The record, in any state, that an arrival is most likely a copy of."""
+        twins = sightings.twins(connection, copy.content_id, copy.filename) + self._purged.get(copy.marks.sha256, [])
+
+        def likelihood(twin: Record) -> tuple[bool, int, bool]:
+            return twin.stamp == copy.stamp, resemblance(twin, copy), twin.state == "present"
+
+        return max(twins, key=likelihood, default=None)
 
     def _add(self, records: Iterable[Record]) -> None:
         self.records.update((record.id, record) for record in records)
@@ -46,11 +54,16 @@ class Unclaimed:
     def _add_gone_before(self, connection: Connection) -> None:
         """Add the records that earlier scans left without a file.
 
-        One that was removed in favour of a twin stays out, or it would hide that twin's next copy.
+        One that a twin has outlived must not take that twin's next copy, nor hide its edit by being removed.
         """
         gone = sightings.without_file(connection)
-        kept = folders.present_hashes(connection, (record.marks.sha256 for record in gone if record.is_removed))
-        self._add(record for record in gone if not (record.is_removed and record.marks.sha256 in kept))
+        outlived = [record for record in gone if record.is_removed or record.superseded]
+        kept = folders.present_hashes(connection, (record.marks.sha256 for record in outlived))
+        copies = [file for file in self.arrivals if file.marks.sha256 in kept]
+        copied = {file.marks.sha256 for file in copies}
+        sources = {source.id for source in (self.source(connection, file) for file in copies) if source}
+        barred = {each.id for each in outlived if each.marks.sha256 in (kept if each.is_removed else copied)} - sources
+        self._add(record for record in gone if record.id not in barred)
 
     def _add_overwritten(self, connection: Connection) -> None:
         holders = folders.holders(connection, [file.place for file in self.arrivals if file.place])
@@ -58,8 +71,6 @@ class Unclaimed:
 
     def _add_moved_twins(self, connection: Connection) -> None:
         """Look for the files of the arrivals' twins, since one may have come from a folder that was not scanned."""
-        for record in sightings.purged(connection):
-            self._purged[record.marks.sha256].append(record)
         ids = folders.ids_with_contents(connection, {file.content_id for file in self.arrivals})
         twins = sightings.records(connection, [id for id in ids if id not in self.records])
         for sha256 in {file.marks.sha256 for file in self.arrivals}:
