@@ -48,7 +48,7 @@ from sceneseek.errors import (
 )
 from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
-from sceneseek.ingest import indexing, reindexing
+from sceneseek.ingest import indexing, mending, reindexing
 from sceneseek.ingest.describing import describe_all
 from sceneseek.ingest.missing_files import recover_labels
 from sceneseek.ingest.receiving import Upload
@@ -120,6 +120,9 @@ CHORES: upkeep.Chores = {
     "subjects": add_subjects,
     "groups": confirm_groups,
     "descriptions": describe_all,
+    "names": mending.mend_names,
+    "pictures": mending.mend_pictures,
+    "refused": mending.retry_refused,
 }
 JOBS: Kinds = {
     "reindex": reindexing.reindex,
@@ -170,7 +173,7 @@ class Library:
         chores: upkeep.Chores = {**CHORES, "uploads": functools.partial(reread_uploads, self._decoders)}
         kinds: Kinds = {
             **JOBS,
-            "index": functools.partial(indexing.index, self._decoders),
+            "index": functools.partial(mending.index_and_mend, self._decoders),
             "upkeep": functools.partial(upkeep.do_chores, chores),
         }
         self._runner = Runner(self._catalog, self._model, self._extractor, kinds)

@@ -1,6 +1,5 @@
 """Files whose containers and metadata are laid out as some cameras do, or are malformed."""
 
-import io
 import struct
 import zlib
 
@@ -10,7 +9,6 @@ from PIL.ExifTags import IFD, Interop
 from PIL.ExifTags import Base as Tag
 
 from sceneseek.imaging import formats
-from sceneseek.imaging.readers.boxes import whole
 from tests.imaging.files import exif, sideways
 from tests.pictures import saved
 
@@ -28,13 +26,13 @@ def box(kind, contents):
 
 def with_meta_last(data, gap=300_000):
     """As Samsung lays a HEIC out: the pixels, then the box that describes them, then a trailer of its own."""
-    file = whole(io.BytesIO(data))
-    meta = file.child(b"meta")
-    start, described = meta.start - 8, meta.read()
+    start = data.index(b"meta") - 4
+    end = start + int.from_bytes(data[start : start + 4])
+    described = data[start + 8 : end]
     # The place that it leaves is filled, so that the offsets of the pixels hold.
     left = box(b"free", bytes(len(described)))
     moved = box(b"free", bytes(gap)) + box(b"meta", described) + box(b"sefd", b"SEFT")
-    return data[:start] + left + data[meta.end :] + moved
+    return data[:start] + left + data[end:] + moved
 
 
 def turned_heic(picture, orientation=6):
@@ -64,14 +62,14 @@ def dcf_exif(space=0xFFFF, index="R03", orientation=1):
     return tags.tobytes()
 
 
-def with_empty_resolution(tags):
-    """EXIF whose XResolution has no value, which Pillow trips over."""
+def with_overlapping_fields(tags):
+    """EXIF whose description is said to run on into its resolution. Pillow cannot open a JPEG that has it."""
     parsed = Image.Exif()
     parsed.load(tags)
     parsed.get_ifd(IFD.Exif)
-    parsed[Tag.XResolution] = 72.0
-    entry = struct.pack(">HH", Tag.XResolution, 5)
-    return parsed.tobytes().replace(entry + struct.pack(">I", 1), struct.pack(">HHI", Tag.XResolution, 7, 0))
+    parsed.update({Tag.ImageDescription: "Holiday", Tag.XResolution: 72.0})
+    entry = struct.pack(">HH", Tag.ImageDescription, 2)
+    return parsed.tobytes().replace(entry + struct.pack(">I", 8), entry + struct.pack(">I", 16))
 
 
 def with_segment(jpeg, marker, contents):

@@ -21,8 +21,8 @@ from tests.imaging.containers import (
     in_space,
     turned_heic,
     with_chunk,
-    with_empty_resolution,
     with_meta_last,
+    with_overlapping_fields,
     with_primaries,
     with_segment,
 )
@@ -102,7 +102,7 @@ COLOURS = {
     "R03, turned": lambda: saved(sideways(ADOBE, 8), exif=dcf_exif(orientation=8), **FINE),
     "R03 in an MPO": lambda: saved(ADOBE, "MPO", exif=dcf_exif(), save_all=True, append_images=[PHOTO], **FINE),
     "colour space 2 in a TIFF": lambda: saved(ADOBE, "TIFF", exif=dcf_exif(2, None)),
-    "R03 beside a malformed field": lambda: saved(ADOBE, exif=with_empty_resolution(dcf_exif()), **FINE),
+    "R03 beside a malformed field": lambda: saved(ADOBE, exif=with_overlapping_fields(dcf_exif()), **FINE),
     "R98": lambda: saved(PHOTO, exif=dcf_exif(index="R98"), **FINE),
     "uncalibrated alone": lambda: saved(PHOTO, exif=dcf_exif(index=None), **FINE),
     "converted, with R03 left over": lambda: saved(PHOTO, exif=dcf_exif(1), **FINE),
@@ -151,8 +151,8 @@ def dng_with_a_malformed_preview():
 
 JPEG, PNG = saved(STORED, exif=TURN), saved(STORED, "PNG", exif=TURN)
 MALFORMED = {
-    "an empty resolution": lambda: saved(STORED, exif=with_empty_resolution(TURN)),
-    "that, and no end marker": lambda: saved(STORED, exif=with_empty_resolution(TURN))[:-2],
+    "overlapping fields": lambda: saved(STORED, exif=with_overlapping_fields(TURN)),
+    "that, and no end marker": lambda: saved(STORED, exif=with_overlapping_fields(TURN))[:-2],
     "a short JFIF header": lambda: with_segment(JPEG, 0xE0, b"JFIF\0"),
     "a short profile": lambda: with_segment(JPEG, 0xE2, b"ICC_PROFILE\0"),
     "a short Photoshop resource": lambda: with_segment(JPEG, 0xED, b"Photoshop 3.0\08BIM\4\4"),
@@ -187,7 +187,7 @@ def test_no_damage_to_exif_costs_the_picture(kind):
         assert decode(io.BytesIO(damaged)).size == (32, 32)
 
 
-@pytest.mark.parametrize("variant", ["an empty resolution", "text with a wrong checksum"])
+@pytest.mark.parametrize("variant", ["overlapping fields", "text with a wrong checksum"])
 def test_malformed_metadata_does_not_hide_that_pixels_are_lost(variant):
     data = MALFORMED[variant]()
     with pytest.raises(UnreadableImageError, match="truncated"):

@@ -39,7 +39,8 @@ PAINTS = {"left": "......" * 2 + "ss...." * 2 + "......" * 2, "right": "......" 
 def answers(library):
     """All that a library says of itself without encoding anything."""
     with zipfile.ZipFile(io.BytesIO(b"".join(library.export_xmp(library.images(collection="post"))))) as exported:
-        keeps_edits = {name: b"history_end" in exported.read(name) for name in exported.namelist()}
+        # Later versions put the sidecars of uploads in a folder of their own.
+        sidecars = {name.removeprefix("sceneseek-uploads/"): exported.read(name) for name in exported.namelist()}
     return {
         "model": library.health().model,
         "images": {state: plain(library.page(state=state).items) for state in ("present", "deleted", "missing")},
@@ -48,7 +49,7 @@ def answers(library):
         "failures": plain(library.failures(1)),
         "labels": library.facets().model_dump(),
         "duplicates": [names(group) for group in library.duplicates().groups],
-        "sidecars": keeps_edits,
+        "sidecars": {name: b"history_end" in data for name, data in sidecars.items()},
         "searches": [plain(library.search(1, **options)) for options in SEARCHES],
         "filtered": [names(library.images(**filters)) for filters in FILTERS],
         "painted": {side: library.search(paint=paint)[0].name for side, paint in PAINTS.items()},

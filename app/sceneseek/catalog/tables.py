@@ -100,6 +100,12 @@ contents = Table(
     sqlite_autoincrement=True,
 )  # fmt: skip
 
+# The contents that an older version decoded, and whose file has yet to be checked for what that version misread.
+unchecked = Table(
+    "unchecked", schema,
+    owner("content_id", "contents", primary_key=True),
+)  # fmt: skip
+
 codes = Table(
     "signal_codes", schema,
     owner("content_id", "contents", primary_key=True),

@@ -9,6 +9,7 @@ from PIL import Image, ImageCms, ImageStat
 
 FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # sensors rarely fill their 16-bit container
 PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
+HDR = (PQ, HLG)
 SDR_WHITE = 203  # nits, by ITU-R BT.2408
 KNEE = 0.8  # of white, above which highlights are compressed
 TO_SRGB = {  # from linear light, by H.273's primaries

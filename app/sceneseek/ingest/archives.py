@@ -67,7 +67,7 @@ def tidy_name(name: str) -> str:
     tidy = "/".join(parts) or "unnamed"
     if not is_within_limits(tidy):
         raise TooLargeError(
-            f"the name {shortened(tidy)} is past the limit of {MAX_NAME:,} characters and {MAX_FOLDERS} folders"
+            f"the name {_shortened(tidy)} is past the limit of {MAX_NAME:,} characters and {MAX_FOLDERS} folders"
         )
     return tidy
 
@@ -76,9 +76,14 @@ def is_within_limits(name: str) -> bool:
     return len(name) <= MAX_NAME and name.count("/") <= MAX_FOLDERS
 
 
-def shortened(name: str) -> str:
-    """The end of a name that is past the limits."""
-    return "…" + name[-MAX_FOLDERS:]
+def cut_to_limits(name: str) -> str:
+    """As much of the end of a name as the limits allow."""
+    return "/".join(name[-MAX_NAME:].lstrip("/").split("/")[-MAX_FOLDERS - 1 :])
+
+
+def _shortened(name: str) -> str:
+    """For a message about a name that is past the limits."""
+    return "…" + name[-60:]
 
 
 def _require_within(room: int, expanded: int) -> None:
@@ -107,7 +112,7 @@ def _member(name: str, size: int, open: Callable[[], Any]) -> Member:
     try:
         return Member(tidy_name(name), size, open)
     except TooLargeError as error:
-        return _refused(shortened(locations.display(name)), str(error))
+        return _refused(_shortened(locations.display(name)), str(error))
 
 
 def _refused(name: str, reason: str) -> Member:

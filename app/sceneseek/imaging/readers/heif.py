@@ -17,7 +17,7 @@ class Header(NamedTuple):
 
     @property
     def is_hdr(self) -> bool:
-        return self.properties.transfer in (colour.PQ, colour.HLG)
+        return self.properties.transfer in colour.HDR
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
