@@ -66,7 +66,7 @@ def find_companions(listing: Listing, paired: Mapping[int, int]) -> dict[int, li
             and any(listing[other].archive_id == photo.archive_id and other not in raws[id] for other in by_name[name])
         ]
         sidecars = []
-        for name in filter(is_sidecar, pairing.sidecars_of(photo.name, names, strangers)):
+        for name in filter(is_sidecar, names.of(photo.name, strangers)):
             own = [other for other in by_name[name] if listing[other].archive_id in archives]
             free = [other for other in by_name[name] if (name, listing[other].archive_id) not in claimed]
             sidecars += (own or free)[-1:]

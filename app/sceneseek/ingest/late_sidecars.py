@@ -14,7 +14,6 @@ from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
 from sceneseek.ingest import skips
 from sceneseek.ingest.describing import damaged_sidecars
-from sceneseek.ingest.pairing import sidecars_of
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
 from sceneseek.schemas.records import Failure
@@ -73,7 +72,7 @@ def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: s
                 continue
             image, raws = images.row(connection, image_id, state=None), uploads.raws(connection, image_id)
             strangers = {other for other in names.of(name) if not is_sidecar(other)} - {raw.name for raw in raws}
-            late = [sidecars[other] for other in sidecars_of(name, names, strangers) if other in sidecars]
+            late = [sidecars[other] for other in names.of(name, strangers) if other in sidecars]
             if late:
                 beside = tuple(as_sidecar(store, upload) for upload in late + raws)
                 file = File(

@@ -2,12 +2,11 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sceneseek.catalog.database import batched
 from sceneseek.imaging.edits import is_one_shot
-from sceneseek.imaging.metadata.sidecars import SidecarNames
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import spread
 
@@ -25,9 +24,3 @@ def judge(decoders: Decoders, candidates: Sequence[Candidate]) -> list[bool | No
     calls = [functools.partial(is_one_shot, *candidate) for candidate in candidates]
     results = itertools.chain.from_iterable(spread(decoders.run_each, list(batched(calls, AT_ONCE))))
     return [None if isinstance(result, OSError) else result is True for result in results]
-
-
-def sidecars_of(photo: str, names: SidecarNames, strangers: Iterable[str]) -> list[str]:
-    """A photo's sidecars, less the RAW files that only share its name, and their sidecars."""
-    theirs = {name for raw in strangers for name in (raw, *names.of(raw))}
-    return [name for name in names.of(photo) if name not in theirs]

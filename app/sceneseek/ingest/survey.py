@@ -18,7 +18,6 @@ from sceneseek.imaging.locations import Stamp
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
 from sceneseek.imaging.pairs import pairs as named_alike
 from sceneseek.ingest import skips
-from sceneseek.ingest.pairing import sidecars_of
 from sceneseek.jobs.extraction import File
 from sceneseek.schemas.records import Failure, Finding, Skip
 
@@ -172,7 +171,7 @@ class Survey:
             elif name in refused:
                 result.passed.append(skips.not_an_image(shown(name)))
             else:
-                names = sidecars_of(name, beside, strangers[name]) if name in strangers else beside.of(name)
+                names = beside.of(name, strangers.get(name, ()))
                 sidecars = {each: listing.files[each] for each in names if each in listing.files}
                 if row is None or self._is_new(row, stamp):
                     result.changed.append(ChangedFile(self.root, folder.path, name, stamp, bool(self.only), sidecars))
