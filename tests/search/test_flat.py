@@ -74,6 +74,7 @@ def test_the_gpu_copy_answers_like_the_scan_and_never_with_a_filter(monkeypatch)
     """With a flat CPU index in the place of faiss-gpu's, which has the same interface."""
     monkeypatch.setattr(faiss, "GpuIndexFlatIP", lambda _, width, config: faiss.IndexFlatIP(width), raising=False)
     monkeypatch.setattr(faiss, "GpuIndexFlatConfig", types.SimpleNamespace, raising=False)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
     monkeypatch.setattr("sceneseek.search.gpu_copy._resources", lambda: None)
     scan = FlatIndex(DIMENSIONS)
     scan.add(SKETCHES[:2000])

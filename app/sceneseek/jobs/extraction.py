@@ -137,9 +137,14 @@ def _hash(files: Sequence[File], decoders: Decoders) -> list[Outcome]:
 
 def _describe(files: Sequence[File], outcomes: list[Outcome], decoders: Decoders) -> list[Outcome]:
     images = [n for n, outcome in enumerate(outcomes) if outcome.sha256]
-    results = decoders.run_each([functools.partial(describe, files[n].location, files[n].sidecars) for n in images])
+    results = decoders.run_each(
+        [functools.partial(describe, files[n].location, files[n].sidecars, files[n].name) for n in images]
+    )
     for n, result in zip(images, results, strict=True):
-        outcomes[n] = (
-            _refusal(files[n], result) if isinstance(result, Exception) else Outcome(outcomes[n].sha256, None, result)
-        )
+        if isinstance(result, OSError | OutOfMemoryError):
+            outcomes[n] = _refusal(files[n], result)
+        elif isinstance(result, Exception):  # metadata that crashes or hangs its reader does not cost the picture
+            outcomes[n] = Outcome(outcomes[n].sha256)
+        else:
+            outcomes[n] = Outcome(outcomes[n].sha256, None, result)
     return outcomes

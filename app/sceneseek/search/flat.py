@@ -51,8 +51,12 @@ class FlatIndex:
         self._first_pass = Batcher(self._by_high_bits, lanes=max(1, cores() // 4), most=TOGETHER)
 
     def use(self, device: torch.device) -> None:
-        """Keep a copy on the GPU too, if faiss-gpu is installed."""
-        if device.type == "cuda" and hasattr(faiss, "GpuIndexFlatIP"):
+        """Keep a copy on the GPU too, if faiss-gpu is installed and has kernels for it."""
+        if (
+            device.type == "cuda"
+            and hasattr(faiss, "GpuIndexFlatIP")
+            and torch.cuda.get_device_capability(device) >= (7, 0)
+        ):
             self._copy = GpuCopy(device.index or 0, self.length)
             for shard in self._shards:
                 for block in shard.nibbles():
