@@ -33,7 +33,7 @@ class InstantEncoder:
 
     def __init__(self, real):
         self.canvases = real.canvases
-        self._row = {name: StoredCode(bytes(signal.code_bytes), b"") for name, signal in real.signals.items()}
+        self._row = {name: StoredCode(bytes(signal.code_bytes), b"", b"") for name, signal in real.signals.items()}
 
     def encode(self, pictures):
         return list(

@@ -14,7 +14,7 @@ from PIL.ExifTags import Base as Tag
 
 from sceneseek.imaging.fingerprint import LENGTH
 from sceneseek.imaging.folders import image_files
-from sceneseek.imaging.look import CELLS, DETAIL
+from sceneseek.imaging.look import DETAIL
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.devices import cores
 
@@ -104,10 +104,9 @@ def _fill(library):
         sources = torch.randint(UNCOPIED + 1, real - UNCOPIED, [count], generator=random).tolist()
         with database.read() as connection:
             layout, structure = codes.read(connection, model, sources)[1].by_signal.values()
-        layout = type(layout)(
-            **{name: (each.roll(1, 0) + 0.5 * each.roll(2, 0)) / 1.25**0.5 for name, each in vars(layout).items()}
-        )
-        layout = replace(layout, evidence=layout.evidence.round().clamp(-127, 127))
+        evidence, y = ((each.roll(1, 0) + 0.5 * each.roll(2, 0)) / 1.25**0.5 for each in (layout.evidence, layout.y))
+        maps = layout.levels.roll(1, 0).lerp(layout.levels.roll(2, 0), 0.2).round()
+        layout = replace(layout, evidence=evidence.round().clamp(-127, 127), y=y, levels=maps)
         levels = (structure.levels * (0.6 + 0.4 * torch.rand(structure.levels.shape, generator=random))).ceil()
         structure = replace(structure, levels=levels, summary=texture.summarise(levels, structure.slots))
         rows = model.encoder.store(Codes({"layout": layout, "structure": structure}))
@@ -134,5 +133,6 @@ def _fill(library):
 
 
 def _varied(look, random):
-    detail = torch.tensor(list(look[DETAIL])) * (0.85 + 0.3 * torch.rand(CELLS, generator=random))
-    return detail.clamp(max=255).byte().numpy().tobytes() + look[CELLS:]
+    detail = torch.tensor(list(look[DETAIL]))
+    detail = detail * (0.7 + 0.6 * torch.rand(len(detail), generator=random))
+    return look[: DETAIL.start] + detail.clamp(max=255).byte().numpy().tobytes()

@@ -126,7 +126,7 @@ def words(folder):
 def solvers(folder):
     """L-BFGS against the default solvers, on FOLDER's photos. Learning gets 5 passes over them."""
     from sceneseek.research.training.layout import train_layout
-    from sceneseek.research.training.photos import TrainingSet, small_canvases
+    from sceneseek.research.training.photos import TrainingSet, read_views
     from sceneseek.research.training.recipes import RECIPES
     from sceneseek.research.training.run import Run
     from sceneseek.signals.dcm.inference import infer, infer_lbfgs
@@ -134,7 +134,8 @@ def solvers(folder):
     device = choose_device()
     with tempfile.TemporaryDirectory() as scratch:
         with (cache := Path(scratch, "canvases")).open("wb") as file:
-            file.writelines(small_canvases(image_files(folder), Canvas(128), crops=False))
+            for views in read_views(image_files(folder), Canvas(128), crops=False):
+                file.writelines(view.canvases[Canvas(128)].tobytes() for view in views)
         photos = TrainingSet(cache, Canvas(128), device)
         for name in ("classic", "paper"):
             recipe = RECIPES[name]

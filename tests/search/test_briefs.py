@@ -7,6 +7,7 @@ from PIL import Image, ImageOps
 
 from sceneseek import InvalidRequestError
 from sceneseek.imaging.canvas import read_photo
+from sceneseek.imaging.look import MONOCHROME
 from sceneseek.search import flat, scans
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
@@ -38,7 +39,9 @@ def library(library):
 
 def test_paint_finds_the_subject_and_the_space_where_they_are_marked(library):
     [best] = library.search(paint=RIGHT_THIRD, k=1)
-    assert (best.name, best.closeness, best.pcd) == ("right.jpg", None, None)
+    assert best.name == "right.jpg"
+    assert best.closeness > 0.25
+    assert best.pcd is None
     assert names(library.search(paint=LEFT_EMPTY, k=1)) == ["right.jpg"]
     assert {(each.name, each.mirrored) for each in library.search(paint=RIGHT_THIRD, k=2, mirror=True)} == {
         ("right.jpg", False),
@@ -56,11 +59,11 @@ def test_paint_pages_as_an_exact_search_ranks_alone_and_beside_an_example(librar
     assert names(exact).index("right.jpg") < names(exact).index("left.jpg")
 
 
-def test_the_subject_that_is_worked_out_from_a_code_is_where_the_network_sees_it():
-    encoder = Encoder(Weights.find("default"), "cpu")
+def test_the_subject_that_is_worked_out_from_a_code_is_where_the_network_sees_it(released_default):
+    encoder = Encoder(Weights.find(released_default), "cpu")
     layout, pictures = encoder.model.layout, drawn(map(scene, range(4)), encoder)
     seen = layout.dcm.subject(torch.tensor(np.stack([each[layout.canvas] for each in pictures])))
-    for by_cell, own in zip(layout.subject(encoder.encode(pictures).of(layout)), seen, strict=True):
+    for by_cell, own in zip(layout.coverage(encoder.encode(pictures).of(layout)), seen, strict=True):
         coarse = torch.nn.functional.adaptive_avg_pool2d(own[None], 6).flatten()
         assert np.corrcoef(by_cell, coarse)[0, 1] > 0.8
 
@@ -87,7 +90,7 @@ def test_a_keyword_is_text_in_the_name_tags_or_caption_and_follows_changes(libra
         "' OR 1=1 --": [],
     }
     assert {word: names(library.images(keyword=word)) for word in expected} == expected
-    assert names(library.search(3, keyword="straße", not_tags=["dull"], k=1)) == ["middle.jpg"]
+    assert set(names(library.search(3, keyword="straße", not_tags=["dull"]))) == set(expected["straße"])
     assert "left.jpg" not in names(library.search(3, not_tags=["dull"], k=99)) + names(
         library.images(not_tags=["dull"])
     )
@@ -116,7 +119,7 @@ def test_colour_filters_apply_before_the_shortlist_and_to_exports(library, tmp_p
 
 def test_real_photos_are_monochrome_only_when_they_are(shared):
     colour, gray = sorted((shared / "gallery").glob("*.jpg"))[::3], sorted((shared / "scene15/Coast").iterdir())[:9]
-    flags = [read_photo(path, [], thumbnail=True).look[-1] for path in colour + gray]
+    flags = [read_photo(path, [], thumbnail=True).look[MONOCHROME] for path in colour + gray]
     assert flags == [0] * len(colour) + [1] * len(gray)
 
 
@@ -142,6 +145,6 @@ def test_every_option_works_over_http_and_on_the_command_line(library, serve, se
 
 def test_the_scans_equal_their_definitions():
     random = torch.Generator().manual_seed(0)
-    rows, weights = torch.randint(256, (50, 72), generator=random).byte(), torch.rand(256, generator=random)
-    for scan, arguments in [(scans.weighted_squares, weights[:144].view(2, 72)), (scans.table_sums, [weights])]:
+    rows, weights = torch.randint(256, (50, 144), generator=random).byte(), torch.rand(288, generator=random)
+    for scan, arguments in [(scans.shortfalls, weights.view(2, 144)), (scans.table_sums, [weights[:256]])]:
         assert torch.allclose(scan(*arguments, rows), scan.__wrapped__(*arguments, rows))

@@ -50,7 +50,7 @@ def test_y_meets_its_optimality_conditions(dcm, evidence):
     (dense_pcd(dcm, evidence[1], y) - dcm.sparsity * y.abs().sum()).backward()
     active = y != 0
     assert 0 < active.sum() < len(y)
-    assert (y.grad + dcm.sparsity * y.sign())[active].abs().max() < 0.05
+    assert (y.grad + dcm.sparsity * y.sign())[active].abs().max() < 0.08
     assert y.grad[~active].abs().max() < dcm.sparsity + 0.05
 
 

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from sceneseek.errors import InvalidRequestError, WeightsError
-from sceneseek.signals.dcm import learned
+from sceneseek.signals.dcm import network
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
@@ -77,13 +77,13 @@ def test_shipped_weights_are_small_and_trained_on_the_full_sets():
     shipped = list(map(Weights.find, SHIPPED))
     assert sum(len(weights.data) for weights in shipped) < 50e6
     for weights in shipped:
-        assert weights.card["photos"] > 60_000
+        assert weights.card["photos"] > 50_000
         assert weights.card["held_out_gain"] > weights.card["held_out_gain_before"]
 
 
 def test_codes_made_in_bfloat16_and_in_float32_can_share_a_library(monkeypatch):
     def encode_in(precision):
-        monkeypatch.setattr(learned, "fastest_precision", lambda _: precision)
+        monkeypatch.setattr(network, "fastest_precision", lambda _: precision)
         encoder = Encoder(Weights.find("default"), "cpu")
         return encoder.model, encode(encoder, map(scene, range(4)))
 

@@ -10,7 +10,7 @@ from PIL import Image
 from sceneseek.imaging.canvas import Canvas
 from sceneseek.schemas.modes import MODES
 from sceneseek.signals.interface import Code, Comparison, Field, Signal
-from sceneseek.signals.layout import Layout
+from sceneseek.signals.mapped_layout import MappedLayout
 from sceneseek.signals.model import Scale
 from sceneseek.signals.registry import SIGNALS
 from sceneseek.signals.structure import Structure
@@ -43,7 +43,7 @@ class Tint(Signal):
     name, terms, code = "tint", ("tint",), TintCode
     canvas, fields = Canvas(8, colour=True), {"rgb": Field(torch.float16, 3)}
 
-    def encode(self, canvases):
+    def encode(self, canvases, aspects):
         return TintCode(F.normalize(canvases.float().mean((1, 2)) * self.gains).half().float())
 
     def compare(self, examples, mask):
@@ -79,16 +79,16 @@ def test_a_signal_is_added_by_a_resumable_job_while_the_others_serve(library, op
     replica, encode, encoded = open_library(), Tint.encode, []
     before = replica.search(1, mode="layout")
 
-    def encode_until_the_power_fails(self, canvases):
+    def encode_until_the_power_fails(self, canvases, aspects):
         assert replica.search(1, mode="layout") == before
         if len(canvases) < 16 and not resumed:  # the last of three tasks
             raise OSError("interrupted")
         encoded.append(len(canvases))
-        return encode(self, canvases)
+        return encode(self, canvases, aspects)
 
     with monkeypatch.context() as patch:
         patch.setattr(Tint, "encode", encode_until_the_power_fails)
-        for signal in (Layout, Structure):
+        for signal in (MappedLayout, Structure):
             patch.setattr(signal, "encode", None)
         resumed = False
         interrupted = library.reindex(tinted)

@@ -23,13 +23,17 @@ def test_painting_by_pointer_start_or_keyboard_lives_in_the_url(page, stocked, s
     drag(page, "#easel", (0.25, 0.25), (0.25, 0.75))
     expect(page).to_have_url(re.compile(re.escape("paint=......" + ".e...." * 4 + "......")))
     page.locator("#easel button").first.focus()
-    for key in ("ArrowDown", "ArrowDown", "ArrowLeft", "s"):
-        page.keyboard.press(key)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    moves = ["ArrowLeft", *["ArrowDown"] * 3, "ArrowLeft", *["ArrowUp"] * 3]
+    for move in moves:
+        page.keyboard.press(move)
+        page.keyboard.press("s")
     page.reload()
     expect(button(page, "Row 2, column 6: subject")).to_be_visible()
     expect(first).to_have_text("right.jpg")
-    page.go_back()
-    page.go_back()
+    for _ in range(len(moves) + 1):  # each key, and the whole stroke
+        page.go_back()
     expect(page).to_have_url(re.compile("/$"))
 
 
@@ -51,3 +55,20 @@ def test_a_swatch_or_one_of_the_query_s_colours_filters(page, library, serve):
     expect(page.locator(".card .name")).to_have_text(["red.jpg"])
     page.locator("#own-colours button").first.click()
     expect(page.locator(".card .name")).to_have_text(["teal.jpg"])
+
+
+def test_a_painted_sky_says_how_close_each_result_is_and_why(page, library, serve, shared):
+    library.index(files={path.name: path.read_bytes() for path in sorted((shared / "outdoors/photos").iterdir())[::20]})
+    page.goto(str(serve(library).base_url))
+    page.get_by_text("Paint a frame").click()
+    page.get_by_label("Sky", exact=True).check()
+    drag(page, "#easel", (0.1, 0.1), (0.9, 0.1))
+    page.locator("#easel button").last.press("g")
+    expect(page).to_have_url(re.compile(r"paint=k[k.]{4}k\.{29}g"))
+    expect(page.locator(".card .closeness").first).to_contain_text("%")
+    page.locator(".caption").first.click()
+    expect(button(page, "Wipe")).to_be_hidden()
+    button(page, "Why it matched").click()
+    expect(page.locator("#stage figcaption")).to_have_text(["Your frame", re.compile(r"Sky \d+% · Ground \d+%")])
+    button(page, "Next photo").click()
+    expect(page.locator("#stage .diagram")).to_be_visible()

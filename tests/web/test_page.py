@@ -89,7 +89,7 @@ def test_every_view_is_accessible_and_text_stays_text(page, stocked, serve, widt
     expect(page.locator("#detail-info")).to_contain_text(markup * 2)
     for view, part in (
         ("Wipe", ".wipe-line"),
-        ("Why it matched", ".spotlight"),
+        ("Why it matched", ".diagram"),
         ("Why it matched", "img[src^='data:']"),
     ):
         button(page, view).click()
@@ -131,7 +131,7 @@ def test_pin_export_tag_remove_and_restore(page, stocked, serve):
     page.get_by_text("Filters", exact=True).click()
     page.locator("select[name=tags]").select_option("pinned")
     expect(page.locator(".card .name")).to_have_text(["60.jpg"])
-    for kind, name in (("Zip of originals", "60.jpg"), ("XMP sidecars", "60.jpg.xmp")):
+    for kind, name in (("Zip of originals", "60.jpg"), ("XMP sidecars", "sceneseek-uploads/60.jpg.xmp")):
         button(page, "Export…").click()
         assert [(member.filename, member.date_time[0] > 2000) for member in exported(page, kind)] == [(name, True)]
 

@@ -19,7 +19,7 @@ class Change(NamedTuple):
     blank: bool
     fingerprint: bytes | None
     look: bytes | None
-    subject: bytes | None
+    coverage: bytes | None
     words: bytes | None  # the image-text model's vector
     texts: Sequence[str | None]  # its name, title, caption and tags
     sketches: Sequence[bytes | None]  # for each signal that has them
@@ -46,7 +46,7 @@ def _changes(
         joined = and_(word_vectors.c.content_id == images.c.content_id, word_vectors.c.model_id == words_id)
         source = source.outerjoin(word_vectors, joined)
     columns: list[Any] = [*images.c["revision", "id", "state", "content_id"], contents.c.blank]
-    columns += *fingerprints.c["fingerprint", "look"], own["layout"].c.subject
+    columns += *fingerprints.c["fingerprint", "look"], own["layout"].c.coverage
     columns += word_vectors.c.vector if words_id else null(), *images.c["name", "title", "caption"], TAGS
     order, cursor = (images.c.revision, images.c.id), {"revision": revision, "id": LARGEST_ID}
     later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))

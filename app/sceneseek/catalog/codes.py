@@ -82,14 +82,14 @@ def count_lacking(connection: Connection, model: StoredModel) -> int:
 
 
 def without_subject(connection: Connection, model: StoredModel, limit: int, after: int) -> Sequence[int]:
-    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.subject.is_(None)
+    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.coverage.is_(None)
     query = select(sketches.c.content_id).where(*own, sketches.c.content_id > after)
     return connection.scalars(query.order_by(sketches.c.content_id).limit(limit)).all()
 
 
 def set_subjects(write: Write, model: StoredModel, subjects: Mapping[int, bytes]) -> None:
     own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.content_id == bindparam("content")
-    rows = [{"content": content, "subject": subject} for content, subject in subjects.items()]
+    rows = [{"content": content, "coverage": subject} for content, subject in subjects.items()]
     if rows:
         write.connection.execute(update(sketches).where(*own), rows)
         labels.touch_contents(write, subjects)

@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, insert, or_, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, or_, select
 
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import PRESENT, contents, fingerprints, images
+from sceneseek.imaging import look
 
-LACKING = select(contents.c.id, contents.c.sha256).where(~exists().where(fingerprints.c.content_id == contents.c.id))
+COMPLETE = exists().where(fingerprints.c.content_id == contents.c.id, func.length(fingerprints.c.look) == look.LENGTH)
+LACKING = select(contents.c.id, contents.c.sha256).where(~COMPLETE)
 TRAITS = (
     select(*contents.c["id", "sha256", "taken"], fingerprints.c.fingerprint)
     .join(fingerprints)
@@ -25,10 +27,11 @@ class Traits(NamedTuple):
 
 
 def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
-    """Store the fingerprint and the look of those contents that have none."""
+    """Store the fingerprint and the look of those contents that lack either."""
     lacking = write.connection.scalars(LACKING.where(contents.c.id.in_(new))).all()
     if lacking:
         rows = [{"content_id": id, "fingerprint": new[id][0], "look": new[id][1]} for id in lacking]
+        write.connection.execute(delete(fingerprints).where(fingerprints.c.content_id.in_(lacking)))
         write.connection.execute(insert(fingerprints), rows)
         labels.touch_contents(write, lacking)
 
@@ -40,7 +43,7 @@ def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits
 
 
 def lacking(connection: Connection, limit: int, after: int) -> dict[int, str]:
-    """The hashes of the next contents that have no fingerprint, by id."""
+    """The hashes of the next contents that lack a fingerprint or a whole look, by id."""
     return dict(connection.execute(LACKING.where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all())
 
 

@@ -28,12 +28,11 @@ class StoredModel:
     @property
     def advice(self) -> str | None:
         """What to tell the operator of a library whose model is not the best kind."""
-        if self.encoder.model.is_learned:
+        if self.encoder.model.mapped:
             return None
-        recipe = "paper" if self.weights.card["name"] == "paper" else "classic"  # which was once named `default`
         return (
-            f"This library has {recipe} weights, and a better model exists, which sees where the subject is. "
-            "To replace them, run `sceneseek reindex --model default`"
+            f"This library has the weights {self.weights.identity}, and a better model exists, which sees the subject, "
+            "the sky and the ground. To replace them, run `sceneseek reindex --model default`"
         )
 
     def only(self, names: Iterable[str]) -> "StoredModel":

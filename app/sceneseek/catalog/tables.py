@@ -119,7 +119,7 @@ sketches = Table(
     owner("content_id", "contents", primary_key=True),
     owner("signal_id", "signals", primary_key=True),
     required("sketch", LargeBinary),
-    Column("subject", LargeBinary),  # how much of each cell it fills; empty for a signal that sees none
+    Column("coverage", LargeBinary),  # how much of each cell is subject, sky and ground, for a signal that sees them
 )  # fmt: skip
 
 # What needs no weights: the fingerprint that finds copies, and the look that paint and colours go by.

@@ -30,7 +30,7 @@ def search(
     exact: Annotated[bool, Option("--exact", help="Score every image.")] = False,
     crop: Annotated[str | None, Option(help="x0,y0,x1,y1 in shares of the image.")] = None,
     mask: Annotated[str | None, Option(help="Cells of a 6x6 grid, from 0 in reading order.")] = None,
-    paint: Annotated[str | None, Option(help="36 cells of that grid: s subject, e empty, . no wish.")] = None,
+    paint: Annotated[str | None, Option(help="36 cells: s subject, e empty, k sky, g ground, . any.")] = None,
     text: Annotated[str | None, Option(help="What the photo shows. Needs `sceneseek enable words`.")] = None,
     different_subject: Annotated[bool, Option("--different-subject", help="Not the examples' subject.")] = False,
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,

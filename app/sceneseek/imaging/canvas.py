@@ -34,7 +34,15 @@ class Canvas(NamedTuple):
         return (self.side, self.side, 3) if self.colour else (self.side, self.side)
 
 
-Canvases = Mapping[Canvas, NDArray[np.uint8]]  # of one picture
+@dataclass(frozen=True)
+class Canvases:
+    """One picture on several canvases."""
+
+    pixels: Mapping[Canvas, NDArray[np.uint8]]
+    aspect: float  # its width over its height, before it was made square
+
+    def __getitem__(self, canvas: Canvas) -> NDArray[np.uint8]:
+        return self.pixels[canvas]
 
 
 class Box(NamedTuple):
@@ -58,7 +66,8 @@ class Photo:
 
     def mirrored(self) -> "Photo":
         """The same photo with its canvases flipped left to right."""
-        return replace(self, canvases={canvas: pixels[:, ::-1].copy() for canvas, pixels in self.canvases.items()})
+        flipped = {canvas: pixels[:, ::-1].copy() for canvas, pixels in self.canvases.pixels.items()}
+        return replace(self, canvases=replace(self.canvases, pixels=flipped))
 
 
 def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = None, thumbnail: bool = False) -> Photo:
@@ -77,7 +86,8 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     gray, trimmed = gray.crop(box), picture.image.crop(box)
     drawn = {canvas: _draw(trimmed if canvas.colour else gray, canvas) for canvas in canvases}
     small, seen = (_jpeg(picture.image, THUMBNAIL), look(trimmed)) if thumbnail else (b"", b"")
-    return Photo(drawn, area, _is_blank(gray), picture.size, small, mark, seen)
+    aspect = (area.x1 - area.x0) * picture.size[0] / ((area.y1 - area.y0) * picture.size[1])
+    return Photo(Canvases(drawn, aspect), area, _is_blank(gray), picture.size, small, mark, seen)
 
 
 def _is_blank(gray: Image.Image) -> bool:
@@ -101,9 +111,9 @@ def render(source: Source, side: int) -> bytes:
 
 
 def _jpeg(image: Image.Image, side: int) -> bytes:
-    image.thumbnail((side, side))
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=85)
+    scale, buffer = min(1, side / max(image.size)), io.BytesIO()
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))  # a strip keeps one line
+    image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2).save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
 
 

@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sceneseek.imaging.detail import GRID, SIDE, detail_map
 from sceneseek.imaging.monochrome import is_monochrome
 
-CELLS, SAMPLES = 36, 24  # each sample is the bin of an equal share of the picture
-DETAIL, COLOURS, MONOCHROME = slice(0, CELLS), slice(CELLS, CELLS + SAMPLES), CELLS + SAMPLES
-LENGTH = MONOCHROME + 1
+SAMPLES = 24  # each is the bin of an equal share of the picture
+LENGTH = SAMPLES + 1 + GRID**2
+COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, LENGTH)
 PROMINENT = 3  # samples, or an eighth of the picture
 
-SIDE = 96
-BUSIEST = 40  # the mean step between neighbouring pixels, in gray levels, at which detail is at its most
 LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16  # the edges of the bins, or their number
 TO_CONES = np.array([[0.41222, 0.53633, 0.05145], [0.21190, 0.68070, 0.10740], [0.08830, 0.28172, 0.62998]], "f4")
 TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059], [0.02590, 0.78277, -0.80868]], "f4")
@@ -26,12 +25,14 @@ TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059],
 
 def look(image: Image.Image) -> bytes:
     small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
-    gray = np.asarray(small.convert("L"), np.int16).reshape(6, SIDE // 6, 6, SIDE // 6).swapaxes(1, 2)
-    steps = np.abs(gray[:, :, 1:] - gray[:, :, :-1]).mean((2, 3)) + np.abs(gray[..., 1:] - gray[..., :-1]).mean((2, 3))
-    detail = (255 * np.sqrt(steps / BUSIEST).clip(max=1)).astype(np.uint8)
+    detail = detail_map(np.asarray(small.convert("L")))
     pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
     bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
-    return bytes(detail) + bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)])
+    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes()
+
+
+def detail_of(look: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(look[DETAIL], np.uint8).reshape(GRID, GRID)
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:

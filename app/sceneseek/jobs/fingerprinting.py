@@ -35,14 +35,14 @@ def add_subjects(job: JobContext) -> None:
     """Work out where the subject is from each stored layout, also for a model that a reindex has yet to switch to."""
     with job.catalog.database.read() as connection:
         stored = [models.load(connection, id, job.catalog.settings.device) for id in models.ids(connection)]
-    for model in (each.only(["layout"]) for each in stored if each.encoder.model.is_learned):
+    for model in (each.only(["layout"]) for each in stored if each.encoder.model.sees):
         after = 0
         while True:
             with job.catalog.database.read() as connection:
                 if not (page := codes.without_subject(connection, model, BATCH, after)):
                     break
                 found, layouts = codes.read(connection, model, page)
-            layout, after = model.encoder.model.layout, page[-1]
-            subjects = dict(zip(found, map(bytes, layout.subject(layouts.of(layout)).cpu().numpy()), strict=True))
+            layout, after = model.encoder.signals["layout"], page[-1]
+            subjects = dict(zip(found, map(bytes, layout.coverage(layouts.of(layout)).cpu().numpy()), strict=True))
             with job.write() as write:
                 codes.set_subjects(write, model, subjects)

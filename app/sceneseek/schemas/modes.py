@@ -27,12 +27,21 @@ class Mode:
         return "layout" in self.shares(DEFAULT_WEIGHT)
 
 
+def _blend_shares(weight: float) -> dict[str, float]:
+    """At 0 it is layout alone, and at 1 structure alone."""
+    with_layout = (1 - weight) * min(1, 4 * weight)  # maps and shape go with layout, but fade out as it is left alone
+    return {
+        "layout": 1 - weight,
+        "maps": with_layout,
+        "shape": with_layout,
+        "structure": weight * weight,
+        "texture": weight * (1 - weight),  # it lies between the other two, and counts most in the middle
+    }
+
+
 MODES: dict[ModeName, Mode] = {
     "layout": Mode("Layout", "exact PCD", lambda _: {"layout": 1}),
-    # Texture lies between the other two, and counts most in the middle.
-    "blend": Mode(
-        "Both", "layout and structure", lambda w: {"layout": 1 - w, "structure": w * w, "texture": w * (1 - w)}
-    ),
+    "blend": Mode("Both", "layout, structure, the maps and the frame's shape", _blend_shares),
     "structure": Mode("Structure", "the distance between β pyramids", lambda _: {"structure": 1}),
 }
 MODES_HELP = " ".join(f"`{name}` ranks by {mode.ranks_by}." for name, mode in MODES.items())

@@ -51,11 +51,14 @@ class Match(Image):
     distance: float = Field(examples=[0.41])
     """In the mode's own units. It ascends, and does not depend on what else is in the library."""
     pcd: float | None = Field(examples=[388.2])
-    """The exact PCD in excess of the query's own, in nats. This and the next two are null without an example."""
+    """The exact PCD in excess of the query's own, in nats. This and the next are null without an example."""
     structure: float | None = Field(examples=[1.02])
     """The squared distance between β pyramids, from 0 to 2."""
     closeness: float | None = Field(examples=[0.59])
-    """1 for the same picture, and 0 for a typical unrelated one. One unrelated photo in 1,000 reaches 0.25."""
+    """1 for the same picture, and 0 for a typical unrelated one. One unrelated photo in 1,000 reaches 0.25.
+
+    With `paint` and no example, it says how well the photo does what was painted. Null for `text` alone.
+    """
     mirrored: bool
     """It matches when flipped left to right."""
     duplicates: list[int]
@@ -107,10 +110,24 @@ class Bar(Record):
     strength: float
 
 
+class Maps(Record):
+    """Each is 16 rows of 16 over the `area`, from 0 to 1, and means the same in every picture."""
+
+    subject: list[list[float]]
+    """All near 0 in a picture that has none."""
+    sky: list[list[float]]
+    ground: list[list[float]]
+    """Floors and water count too."""
+    detail: list[list[float]]
+    """How busy each part is, whatever the exposure or grade."""
+
+
 class View(Record):
     area: tuple[float, float, float, float]
     """The part that was encoded, inside any borders and crop."""
     bars: list[Bar]
+    maps: Maps | None = None
+    """Null if the library's model has none: `sceneseek reindex --model default` converts it."""
     subject: list[list[float]] | None
     """How much each part of `area` belongs to the subject, from 0 to 1, in 8 rows of 8. Only `default` sees one."""
     colours: list[str] = Field(examples=[["#7fa4d1", "#4b5d2a"]])

@@ -62,12 +62,15 @@ def _is_colour(colour: str) -> str:
     return f"#{colour.lstrip('#').lower()}"
 
 
+BRUSHES = "s (subject), e (empty), k (sky) or g (ground)"
+
+
 def _is_paint(paint: str) -> str:
     cells = re.sub(r"[\s/]", "", paint[:200]).lower()
-    if len(cells) != MASK_CELLS or {*cells} - {*"se."}:
-        raise ValueError(f"it takes {MASK_CELLS} characters, each of them s (subject), e (empty) or . (no wish)")
+    if len(cells) != MASK_CELLS or {*cells} - {*"sekg."}:
+        raise ValueError(f"it takes {MASK_CELLS} characters, each of them {BRUSHES}, or . (no wish)")
     if not cells.strip("."):
-        raise ValueError("nothing is painted: mark a cell with s (subject) or e (empty)")
+        raise ValueError(f"nothing is painted: mark a cell with {BRUSHES}")
     return cells
 
 
@@ -161,7 +164,7 @@ class SearchOptions(Filters):
     mask: Mask | None = None
     """The cells of a 6×6 grid that count for layout, numbered from 0 in reading order: `0,1,2,3,4,5` is the top row."""
     paint: Annotated[str, AfterValidator(_is_paint)] | None = None
-    """36 characters for that grid: `s` the subject is here, `e` empty, `.` no wish. Alone or with examples."""
+    """36 characters for that grid: `s` subject, `e` empty, `k` sky, `g` ground, `.` no wish. Alone or with examples."""
     text: Phrase | None = None
     """What the photo shows. Alone it ranks; with examples or `paint` it chooses the photos that they rank."""
     different_subject: bool = False

@@ -4,6 +4,7 @@ import torch
 
 from sceneseek.catalog import images
 from sceneseek.catalog.catalog import Catalog
+from sceneseek.imaging.canvas import Canvases
 from sceneseek.imaging.formats import camera_support
 from sceneseek.runtime.kernels import has_kernels
 from sceneseek.schemas.records import Finding
@@ -23,7 +24,8 @@ def check_index(catalog: Catalog, searcher: Searcher) -> Finding:
 def check_device(encoder: Encoder) -> Finding:
     name = torch.cuda.get_device_name(encoder.device) if encoder.device.type == "cuda" else "CPU"
     try:
-        codes = encoder.encode([{canvas: torch.zeros(canvas.shape).byte().numpy() for canvas in encoder.canvases}])
+        black = {canvas: torch.zeros(canvas.shape).byte().numpy() for canvas in encoder.canvases}
+        codes = encoder.encode([Canvases(black, aspect=1)])
         failure = None if codes.of(encoder.model.layout).y.isfinite().all() else "its codes are not finite"
     except RuntimeError as error:
         failure = str(error).splitlines()[0]

@@ -13,18 +13,19 @@ from sceneseek.runtime.workers import spread
 from sceneseek.schemas.requests import Filters
 from sceneseek.search import keywords, scans
 from sceneseek.search.kernels.cpu import keep_with_text
+from sceneseek.signals.dcm.cells import CELLS, cell_means
 from sceneseek.signals.paint import Paint
 
 PART = 2**18  # rows that one thread scans
 UNKNOWN = 2  # in place of whether a picture is monochrome, until it has a look
 SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
     "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # zeros until it has a fingerprint
-    "cells": (np.uint8, (2 * look.CELLS,)),  # the subject, and then the detail
+    "cells": (np.uint8, (4 * CELLS,)),  # of subject, sky, ground and detail
     "colours": (np.uint8, (look.SAMPLES,)),
     "monochrome": (np.uint8, ()),
     "segments": (np.int32, ()),  # of the text
 }
-NO_LOOK = bytes([255] * look.MONOCHROME + [UNKNOWN])
+NO_LOOK = bytes([255] * look.SAMPLES + [UNKNOWN])
 
 
 class Facts:
@@ -47,9 +48,10 @@ class Facts:
     def set(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
         self._rows = max(self._rows, max(rows, default=-1) + 1)
         self._arrays = {name: grown(array, self._rows, 0) for name, array in self._arrays.items()}
-        looks = _table([change.look or NO_LOOK for change in changes], look.LENGTH)
-        subjects = _table([change.subject or bytes(look.CELLS) for change in changes], look.CELLS)
-        self["cells"][rows] = np.hstack([subjects, looks[:, look.DETAIL]])
+        looks = _table([change.look or NO_LOOK for change in changes], look.LENGTH, filler=255)  # unknown is busy
+        coverage = _table([change.coverage or b"" for change in changes], 3 * CELLS, filler=0)
+        detail = cell_means(torch.from_numpy(looks[:, look.DETAIL].astype(np.float32)).square()).sqrt().round()
+        self["cells"][rows] = np.hstack([coverage, detail.byte().numpy()])
         self["colours"][rows], self["monochrome"][rows] = looks[:, look.COLOURS], looks[:, look.MONOCHROME]
         marks = fingerprint.directions(change.fingerprint or bytes(fingerprint.LENGTH) for change in changes)
         self["hashes"][rows] = fingerprint.hashes(marks)
@@ -78,7 +80,7 @@ class Facts:
 
     def distances(self, paint: Paint) -> NDArray[np.float32]:
         weights, targets = torch.from_numpy(paint.weights), torch.from_numpy(paint.targets)
-        return self._scan("cells", lambda rows: scans.weighted_squares(weights, targets, rows))
+        return self._scan("cells", lambda rows: scans.shortfalls(weights, targets, rows))
 
     def _scan(self, name: str, function: Callable[[torch.Tensor], torch.Tensor]) -> NDArray[np.float32]:
         return torch.cat(spread(function, torch.from_numpy(self[name]).split(PART))).numpy()
@@ -106,5 +108,6 @@ def grown(array: NDArray[Any], size: int, filler: int) -> NDArray[Any]:
     return np.concatenate([array, np.full((size - len(array) + size // 8, *array.shape[1:]), filler, array.dtype)])
 
 
-def _table(rows: list[bytes], width: int) -> NDArray[np.uint8]:
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(-1, width)
+def _table(rows: list[bytes], width: int, filler: int) -> NDArray[np.uint8]:
+    """Stack rows of bytes, and fill up those that are short."""
+    return np.frombuffer(b"".join(row.ljust(width, bytes([filler])) for row in rows), np.uint8).reshape(-1, width)

@@ -13,7 +13,7 @@ from sceneseek.search.examples import Example, Examples
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 from sceneseek.search.measures import ByExamples, ByPaint, ByWords, OtherSubjects
-from sceneseek.search.rerank import Measure
+from sceneseek.search.rerank import Hit, Measure
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
@@ -28,6 +28,7 @@ class Plan:
     measure: Measure
     pool: Pool
     queries: list[Query]  # for each variant; none without an example
+    paint: Paint | None
     blank: bool  # whether the liked examples all are
     unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
 
@@ -35,6 +36,16 @@ class Plan:
     def unrelated(self) -> float:
         """The distance of a typical unrelated photo."""
         return self.queries[0].unrelated if self.queries else 1
+
+    def closeness(self, hit: Hit, blank: bool) -> float | None:
+        """How close a result is to the examples, or else to the paint. A phrase alone has no such scale."""
+        if self.queries:
+            closeness = self.queries[hit.variant].closeness(hit.score)
+        elif self.paint:
+            closeness = self.paint.closeness(hit.score.distance)
+        else:
+            return None
+        return closeness if blank == self.blank else 0.0
 
 
 def make_plan(
@@ -52,14 +63,14 @@ def make_plan(
     unseen = words.unseen(pool.allowed) if words and by_words else 0
     queries, blank = _queries(examples, liked, disliked, options) if liked else ([], False)
     measure: Measure | None = None
-    paint = None
+    by_paint, paints = None, []
     if options.paint:
         scale = BESIDE_EXAMPLES * queries[0].unrelated if queries else 1
         flips = [False, True] if options.mirror else [False]
-        variants = (Paint.of(options.paint, model.encoder.model.is_learned, flip) for flip in flips)
-        measure = paint = ByPaint(index, [index.painted(each.times(scale)) for each in variants])
+        paints = [Paint.of(options.paint, model.encoder.model.sees, flip).times(scale) for flip in flips]
+        measure = by_paint = ByPaint(index, [index.painted(each) for each in paints])
     if queries:
-        measure = ByExamples(database, model.only(queries[0].signals), index, queries, paint)
+        measure = ByExamples(database, model.only(queries[0].signals), index, queries, by_paint)
     if words and options.text:
         phrase = words.choice.load(examples.device).of_text(options.text)
         subject = ByWords(database, index, words, directions([phrase], len(phrase))[0])
@@ -67,7 +78,7 @@ def make_plan(
     assert measure
     if words and options.different_subject:
         measure = OtherSubjects(database, words, [examples.words(each, words.choice) for each in liked], measure)
-    return Plan(measure, pool, queries, blank, unseen)
+    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen)
 
 
 def _queries(

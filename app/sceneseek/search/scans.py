@@ -6,9 +6,10 @@ from sceneseek.runtime.kernels import fused
 
 
 @fused
-def weighted_squares(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
-    """(72,), (72,) and (N, 72) bytes -> (N,)."""
-    return (rows - targets).square() @ weights
+def shortfalls(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
+    """The length of the vector of four maps' weighted squares: (144,), (144,) and (N, 144) bytes -> (N,)."""
+    by_map = ((rows - targets).square() * weights).view(len(rows), 4, -1).sum(2)
+    return by_map.square().sum(1).sqrt()
 
 
 @fused

@@ -94,7 +94,7 @@ class Searcher:
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
         flat.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
         (facts := Facts()).passing(Filters(keyword="a", colour="#000000"))
-        facts.distances(Paint.of("e" * MASK_CELLS, False))
+        facts.distances(Paint.of("e" * MASK_CELLS, maps=()))
 
     def save(self, share: float = 0.001) -> None:
         """Write the index to disk, if so much of it has changed that this saves the next start any time."""
@@ -214,7 +214,7 @@ def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[
             distance=hit.distance,
             pcd=shown[hit.image].get("layout"),
             structure=shown[hit.image].get("structure"),
-            closeness=queries[hit.variant].closeness(hit.score) * (fields["blank"] == plan.blank) if queries else None,
+            closeness=plan.closeness(hit, fields["blank"]),
             mirrored=hit.variant == 1,
             duplicates=hit.duplicates,
         )

@@ -1,10 +1,11 @@
 """One unit vector for each picture, for clustering and for other people's vector databases.
 
 Near its minimum, PCD is the squared distance between the two images' u, which have about one length. The other terms
-are squared distances between unit vectors already. So the three, side by side, give the blend as one inner product.
+are squared distances between unit vectors already. So they, side by side, give the blend as one inner product.
 """
 
 import functools
+from collections.abc import Mapping
 
 import torch
 import torch.nn.functional as F
@@ -12,7 +13,9 @@ from torch import Tensor
 
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES
 from sceneseek.signals.codes import Codes
+from sceneseek.signals.mapped_layout import WIDEST, MappedCode, MappedLayout
 from sceneseek.signals.model import Model
+from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 
 MOST_PATTERNS = 512  # with more, β is too long to include, and the texture takes its share
@@ -29,7 +32,18 @@ def embedding(model: Model, codes: Codes) -> Tensor:
         weights["texture"] += weights["structure"]
     # Unrelated photos are 2 apart in the centred parts, and nearer in β, which is never negative.
     weights["structure"] *= 2 / model.scales["structure"].typical
-    return F.normalize(torch.cat([weights[term] ** 0.5 * F.normalize(part) for term, part in parts.items()], 1))
+    rows = [weights[term] ** 0.5 * F.normalize(part) for term, part in parts.items()]
+    if model.mapped:
+        rows.append(_maps_and_shape(model.mapped, codes.of(model.mapped), Query(model, codes).factors))
+    return F.normalize(torch.cat(rows, 1))
+
+
+def _maps_and_shape(signal: MappedLayout, code: MappedCode, factors: Mapping[str, float]) -> Tensor:
+    """These have no fixed length, so one more coordinate gives them one. Doubled, as the other parts' distances are."""
+    maps, shape = 2 * factors["maps"], 2 * factors["shape"]
+    rows = torch.cat([maps**0.5 * signal.distance.vectors(code.maps), shape**0.5 * code.shape], 1)
+    longest = maps * (1 + signal.distance.scenery) + shape * WIDEST**2
+    return torch.cat([rows, (longest - rows.square().sum(1, keepdim=True)).clamp(min=0).sqrt()], 1)
 
 
 @functools.lru_cache(1)

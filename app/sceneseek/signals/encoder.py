@@ -23,7 +23,7 @@ class StoredCode(NamedTuple):
 
     code: bytes
     sketch: bytes  # this and the next are empty if the signal has none
-    subject: bytes
+    coverage: bytes
 
 
 class Encoder:
@@ -54,7 +54,11 @@ class Encoder:
             size = self.batch
             try:
                 batch = {canvas: self._stack(pictures[:size], canvas) for canvas in self.canvases}
-                done.append(Codes({name: each.encode(batch[each.canvas]) for name, each in self.signals.items()}))
+                aspects = torch.tensor([each.aspect for each in pictures[:size]], dtype=torch.float32)
+                aspects = aspects.to(self.device, non_blocking=True)
+                done.append(
+                    Codes({name: each.encode(batch[each.canvas], aspects) for name, each in self.signals.items()})
+                )
                 pictures = pictures[size:]
             except torch.OutOfMemoryError:
                 if size == 1:
@@ -68,7 +72,7 @@ class Encoder:
         for name, signal in self.signals.items():
             code = codes.of(signal)
             parts = (
-                part.cpu().numpy() for part in (signal.pack(code), quantise(signal.sketch(code)), signal.subject(code))
+                part.cpu().numpy() for part in (signal.pack(code), quantise(signal.sketch(code)), signal.coverage(code))
             )
             for row, *own in zip(rows, *parts, strict=True):
                 row[name] = StoredCode(*map(bytes, own))

@@ -79,8 +79,11 @@ class Signal(ABC, Generic[OwnCode]):
         """How each tensor of its code is stored, in order."""
 
     @abstractmethod
-    def encode(self, canvases: Tensor) -> OwnCode:
-        """The code of (N, S, S) or (N, S, S, 3) bytes, rounded as it is stored, so that uploads and ids rank alike."""
+    def encode(self, canvases: Tensor, aspects: Tensor) -> OwnCode:
+        """The code of (N, S, S) or (N, S, S, 3) bytes, rounded as it is stored, so that uploads and ids rank alike.
+
+        `aspects` has each picture's width over its height, before it was made square: (N,).
+        """
 
     @abstractmethod
     def compare(self, examples: OwnCode, mask: Tensor | None) -> Comparison[OwnCode]:
@@ -95,8 +98,8 @@ class Signal(ABC, Generic[OwnCode]):
         """Compress codes for the shortlist, to mean 0 and variance 1 over ordinary photos: (N, `sketch_length`)."""
         return torch.zeros(len(code), 0)
 
-    def subject(self, code: OwnCode) -> Tensor:
-        """How much of each of the 6×6 cells the subject fills, in bytes: (N, 36), or (N, 0) if it sees none."""
+    def coverage(self, code: OwnCode) -> Tensor:
+        """How much of each 6×6 cell is subject, sky and ground, in bytes: (N, 36 for each of those that it sees)."""
         return torch.zeros(len(code), 0, dtype=torch.uint8)
 
     def describe(self, photo: Photo) -> dict[str, Any]:

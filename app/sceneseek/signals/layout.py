@@ -12,9 +12,10 @@ from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Canvas, Photo
 from sceneseek.signals.dcm.cells import GRID, CellCoding
 from sceneseek.signals.dcm.inference import infer
-from sceneseek.signals.dcm.learned import Learned, Reduction
+from sceneseek.signals.dcm.learned import Reduction
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.tiled import Tiled
+from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.dcm.whole import WholeImage
 from sceneseek.signals.interface import Code, Comparison, Field, Signal
 from sceneseek.signals.orientations import bars
@@ -46,9 +47,13 @@ class Layout(Signal[LayoutCode]):
         units, directions = self.dcm.units.shape
         return {"evidence": Field(self.dcm.evidence_dtype, directions), "y": Field(torch.float16, units)}
 
-    def encode(self, canvases: Tensor) -> LayoutCode:
-        evidence = self.dcm.compact(self.dcm.observe(canvases))
-        return LayoutCode(evidence, infer(self.dcm, self.dcm.expand(evidence)).half().float())
+    def encode(self, canvases: Tensor, aspects: Tensor) -> LayoutCode:
+        return self.code_of(self.dcm.observe(canvases))
+
+    def code_of(self, evidence: Tensor) -> LayoutCode:
+        """Round the evidence as it is stored, and infer y from that."""
+        compacted = self.dcm.compact(evidence)
+        return LayoutCode(compacted, infer(self.dcm, self.dcm.expand(compacted)).half().float())
 
     def compare(self, examples: LayoutCode, mask: Tensor | None) -> "LayoutComparison":
         if mask is not None and not isinstance(self.dcm, CellCoding):
@@ -66,23 +71,24 @@ class Layout(Signal[LayoutCode]):
     def sketch(self, code: LayoutCode) -> Tensor:
         return self.compression.candidates(self.dcm.candidate_features(code.y))
 
-    def subject(self, code: LayoutCode) -> Tensor:
+    def coverage(self, code: LayoutCode) -> Tensor:
         if not isinstance(self.dcm, Learned):
-            return super().subject(code)
+            return super().coverage(code)
         return (255 * self.dcm.subject_by_cell(self.dcm.expand(code.evidence))).round().byte()
 
     def describe(self, photo: Photo) -> dict[str, Any]:
-        canvases = self._canvas_of(photo)
+        canvases = self.canvas_of(photo)
         subject = self.dcm.subject(canvases)[0].tolist() if isinstance(self.dcm, Learned) else None
         return {"bars": bars(photo, canvases[0]), "subject": subject}
 
     def explain(self, query: Photo, match: LayoutCode) -> dict[str, Any]:
         if not isinstance(self.dcm, CellCoding):
             return {}
-        divergences = self.dcm.cell_divergences(self.encode(self._canvas_of(query)).y, match.y)[0] + 1e-6
+        own = self.code_of(self.dcm.observe(self.canvas_of(query)))
+        divergences = self.dcm.cell_divergences(own.y, match.y)[0] + 1e-6
         return {"cells": (divergences / divergences.sum()).view(GRID, GRID).tolist()}
 
-    def _canvas_of(self, photo: Photo) -> Tensor:
+    def canvas_of(self, photo: Photo) -> Tensor:
         return torch.tensor(photo.canvases[self.canvas], device=self.dcm.units.device)[None]
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from sceneseek.signals.closeness import Calibration
-from sceneseek.signals.dcm.learned import Learned
+from sceneseek.signals.dcm.network import MAPS
+from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.interface import Signal
 from sceneseek.signals.layout import Layout
+from sceneseek.signals.mapped_layout import MappedLayout
 from sceneseek.signals.structure import Structure
 
 
@@ -28,16 +30,24 @@ class Model:
     @property
     def layout(self) -> Layout:
         """Every model has both papers' signals, since y and β are part of the API."""
-        return cast(Layout, self.signals[Layout.name])
+        return self.mapped.layout if self.mapped else cast(Layout, self.signals[Layout.name])
+
+    @property
+    def mapped(self) -> MappedLayout | None:
+        """The layout signal with its maps, if the model's network gives them."""
+        signal = self.signals[Layout.name]
+        return signal if isinstance(signal, MappedLayout) else None
 
     @property
     def structure(self) -> Structure:
         return cast(Structure, self.signals[Structure.name])
 
     @property
-    def is_learned(self) -> bool:
-        """Whether a network gives the DCM its evidence, as in `default`. The papers alone rank less well."""
-        return isinstance(self.layout.dcm, Learned)
+    def sees(self) -> tuple[str, ...]:
+        """Which of subject, sky and ground it finds in a picture."""
+        if self.mapped:
+            return MAPS
+        return ("subject",) if isinstance(self.layout.dcm, Learned) else ()
 
     @property
     def sketch_length(self) -> int:

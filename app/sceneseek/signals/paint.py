@@ -1,43 +1,70 @@
-"""A painted frame as a distance: the weighted squares of what each cell has too much or too little of."""
+"""A painted frame as a distance: the weighted squares of what each cell has too much or too little of.
 
+Each map has a shortfall, which is 0 for a photo that does all that its brush asks and 1 for one that does none of it.
+The distance is the length of the vector of these, so half of every wish comes before all of just one.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.errors import InvalidRequestError
+from sceneseek.signals.dcm.cells import CELLS, GRID
 
-CELLS = 36
-SUBJECT_MOMENTS, DETAIL_SQUARE = (0.2, 0.1), 0.3  # the mean and the mean square in a cell of an ordinary photo
-SUBJECT_IN_EMPTY = 0.15  # its share, where no cell is marked as the subject's
+SUBJECT, SKY, GROUND, DETAIL = range(4)  # the maps, in the order in which the index keeps their cells
+BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}  # those that need a map from the model
+ORDINARY_MEANS = np.array([0.2, 0.15, 0.25, 0.53])[:, None]  # of a cell of each map, over ordinary photos
+ORDINARY_SQUARES = np.array([0.1, 0.13, 0.2, 0.33])[:, None]
+BUSY = 0.45  # the squared detail at which a cell is not empty at all
+SUBJECT_IN_EMPTY = 1.0  # its weight, beside the detail's
+CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
 BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
 
 
 @dataclass(frozen=True, eq=False)
 class Paint:
-    """Both arrays are for the subject in 36 cells, and then for their detail, each as a byte."""
+    """Its arrays are for the 36 cells of each of the four maps in turn, as bytes."""
 
-    weights: NDArray[np.float32]
+    weights: NDArray[np.float32]  # which put an ordinary photo about 1 away
     targets: NDArray[np.float32]
+    ordinary: float  # the length of an ordinary photo's shortfalls
 
     @classmethod
-    def of(cls, cells: str, sees_subjects: bool, mirrored: bool = False) -> "Paint":
-        """The weights make an ordinary photo's distance about 1."""
-        marks = np.array(list(cells)).reshape(6, 6)[:, :: -1 if mirrored else 1].ravel()
-        subject, empty, (mean, square) = marks == "s", marks == "e", SUBJECT_MOMENTS
-        if subject.any() and not sees_subjects:
-            raise InvalidRequestError(
-                "this library's model does not see subjects, so `paint` can only mark empty cells: "
-                "run `sceneseek reindex --model default`"
-            )
-        if subject.any():
-            for_subject = np.full(CELLS, 1 / (subject.sum() * (1 - 2 * mean) + CELLS * square))
-        else:
-            for_subject = sees_subjects * SUBJECT_IN_EMPTY * empty / (empty.sum() * square)
-        for_detail = empty / (max(empty.sum(), 1) * DETAIL_SQUARE)
-        total = (1 if subject.any() else sees_subjects * SUBJECT_IN_EMPTY) + empty.any()
-        weights = np.concatenate([for_subject, for_detail]) / (total * 255**2)
-        return cls(weights.astype(np.float32), np.concatenate([255 * subject, np.zeros(CELLS)]).astype(np.float32))
+    def of(cls, cells: str, maps: Collection[str], mirrored: bool = False) -> Self:
+        """`maps` names those that the library's model gives."""
+        for mark, name in BRUSHES.items():
+            if mark in cells and name not in maps:
+                raise InvalidRequestError(
+                    f"this library's model does not see the {name}, so `paint` cannot have `{mark}`. "
+                    "To convert the library, run `sceneseek reindex --model default`"
+                )
+        grid = np.array(list(cells)).reshape(GRID, GRID)
+        marks = (np.fliplr(grid) if mirrored else grid).ravel()
+        weights, targets = np.zeros((2, DETAIL + 1, CELLS))
+        if (subject := marks == "s").any():
+            weights[SUBJECT] = 1 / subject.sum()  # in every cell, since a subject anywhere else counts against a photo
+            targets[SUBJECT, subject] = 1
+        for row, painted in ((SKY, marks == "k"), (GROUND, marks == "g")):
+            if painted.any():
+                weights[row, painted], targets[row, painted] = 1 / painted.sum(), 1
+        if (empty := marks == "e").any():
+            weights[DETAIL, empty] = 1 / (BUSY * empty.sum())
+            if "subject" in maps:
+                weights[SUBJECT, empty] += SUBJECT_IN_EMPTY / empty.sum()
+        ordinary_squares = ORDINARY_SQUARES - 2 * ORDINARY_MEANS * targets + targets**2
+        ordinary = float(np.linalg.norm(np.sum(weights * ordinary_squares, 1)))
+        return cls(
+            (weights / (ordinary * 255**2)).astype(np.float32).ravel(),
+            (255 * targets).astype(np.float32).ravel(),
+            ordinary,
+        )
 
-    def times(self, factor: float) -> "Paint":
-        return Paint(self.weights * np.float32(factor), self.targets)
+    def times(self, factor: float) -> Self:
+        return type(self)(self.weights * np.float32(factor), self.targets, self.ordinary / factor)
+
+    def closeness(self, distance: float) -> float:
+        """How well a photo at this distance does what was painted, from 0 to 1."""
+        return float(np.interp(distance * self.ordinary, list(CLOSENESS), list(CLOSENESS.values())))

@@ -52,7 +52,7 @@ class Structure(Signal[StructureCode]):
             "levels": Field(torch.uint8, self.scp.descent.capacity),
         }
 
-    def encode(self, canvases: Tensor) -> StructureCode:
+    def encode(self, canvases: Tensor, aspects: Tensor) -> StructureCode:
         slots, levels = self.scp.encode(grade(canvases))
         return StructureCode(self.texture.summarise(levels, slots).half().float(), slots, levels)
 

@@ -17,7 +17,8 @@ from torch import Tensor
 from sceneseek.research.evaluation.datasets import Dataset, photos_in
 from sceneseek.signals.dcm import tiled, whole
 from sceneseek.signals.dcm.cells import CELLS, GRID
-from sceneseek.signals.dcm.learned import Learned
+from sceneseek.signals.dcm.learned import Mapped, NetworkCoding
+from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.grading import grade
 from sceneseek.signals.scp.colours import structure_colours
@@ -33,7 +34,7 @@ def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) ->
     figures = Figures(encoder, Dataset([paths[n] for n in torch.randperm(len(paths))[:SCORED]]))
     output.mkdir(parents=True, exist_ok=True)
     # A network's features cannot be drawn as pixels, so its subject map stands in for the two figures that need that.
-    own = ["subject"] if encoder.model.is_learned else ["eigenvectors", "samples"]
+    own = ["subject"] if encoder.model.sees else ["eigenvectors", "samples"]
     for name in ("dictionary", "units", "leading_units", *own, "likelihood", "patterns", "structure"):
         getattr(figures, name)().savefig(file := output / f"{name.replace('_', '-')}.png", dpi=110)
         yield file
@@ -49,7 +50,7 @@ class Figures:
 
     def dictionary(self) -> Figure:
         """DCM Figure 1."""
-        if isinstance(self._dcm, Learned):
+        if isinstance(self._dcm, NetworkCoding):
             filters = self._dcm.network["stem.linear.weight"].view(4, 8, 4, 4, 3)
             return _grid("The network's first filters", 0.5 + filters / (2 * filters.abs().max()))
         if isinstance(self._dcm, tiled.Tiled):
@@ -88,6 +89,9 @@ class Figures:
         )
 
     def subject(self) -> Figure:
+        if isinstance(self._dcm, Mapped):
+            _, maps = self._dcm.observe_with_maps(self._seen)
+            return _grid("Where the network sees the subject, the sky and the ground", [self._seen, *maps.unbind(1)])
         assert isinstance(self._dcm, Learned)
         return _grid("Where the network sees the subject", [self._seen, self._dcm.subject(self._seen)])
 
@@ -152,7 +156,7 @@ class Figures:
         return torch.stack([centres - half, centres + half], 1), wave.abs()
 
     def _bars(self, axes: Any, u: Tensor) -> None:
-        if isinstance(self._dcm, Learned):  # whose last channel is the figure
+        if isinstance(self._dcm, NetworkCoding):  # whose last channel is the figure
             figure = self._dcm.by_position(u[None])[0, -1].view(self._dcm.grid, -1)
             axes.imshow(figure.numpy(), cmap="RdBu_r", norm=CenteredNorm())
             return

@@ -5,46 +5,87 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sceneseek.research.training.photos import LUMA
-from sceneseek.signals.dcm.network import GRID, SIDE
+from sceneseek.signals.dcm.network import GRID, MAP_SIDE, SIDE
 
 GROUP = 16  # photos that are cropped and blurred alike, which lets them be resized together
 LARGEST_TRIM = 4  # of the teacher's 12 tokens, across or down
 GRAY = 0.15  # the share of photos that lose their colour
 SOFT = 0.4  # the share that are shown at a lower resolution
+ROUGH = 0.25  # the share that get grain and halos, as from a cheap camera
+WEATHER = 0.19  # the share shown at night, in haze or in snow
 SKETCHES = 1 / 32  # the share drawn as lines, and again as gray blocks
 
 
-def augment(canvases: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, S, S, 3) bytes, (N, 12, 12, C) -> the canvases as floats from 0 to 255, and their targets, (N, 64, C)."""
-    groups = map(_reframe, canvases.permute(0, 3, 1, 2).split(GROUP), targets.permute(0, 3, 1, 2).split(GROUP))
-    canvases, targets = map(torch.cat, zip(*groups, strict=True))
-    pixels = _regrade(canvases.permute(0, 2, 3, 1) / 255)
+def augment(canvases: Tensor, surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Change a batch, and put its targets on the network's grids.
+
+    (N, S, S, 3) bytes, (N, 12, 12, C), (N, 48, 48, 3) -> floats from 0 to 255, (N, 64, C), (N, 3, 16, 16).
+    """
+    parts = (part.permute(0, 3, 1, 2).split(GROUP) for part in (canvases, surfaces, masks))
+    canvases, surfaces, maps = map(torch.cat, zip(*map(_reframe, *parts), strict=True))
+    pixels = canvases.permute(0, 2, 3, 1) / 255
+    weathered = torch.randperm(len(pixels))[: int(WEATHER * len(pixels))]
+    pixels[weathered] = _weather(pixels[weathered], maps[weathered])
+    pixels = _regrade(pixels)
     if count := int(SKETCHES * len(pixels)):
         gray = (pixels[: 2 * count] @ pixels.new_tensor(LUMA))[:, None]
         pixels[: 2 * count] = torch.cat([_lines(gray[:count]), _blocks(gray[count:])])[:, 0, :, :, None]
-    return pixels.mul_(255), targets
+    return pixels.mul_(255), surfaces, maps
 
 
-def on_network_grid(targets: Tensor) -> Tensor:
-    """(N, rows, columns, C) -> (N, 64, C)."""
-    resized: Tensor = F.interpolate(targets.permute(0, 3, 1, 2).float(), GRID, mode="bilinear", antialias=True)
-    return resized.flatten(2).mT
+def on_network_grids(surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """(N, C, rows, columns) and (N, 3, rows, columns) -> (N, 64, C) and (N, 3, 16, 16)."""
+    resized: Tensor = F.interpolate(surfaces.float(), GRID, mode="bilinear", antialias=True)
+    return resized.flatten(2).mT, F.adaptive_avg_pool2d(masks.float(), MAP_SIDE)
 
 
-def _reframe(canvases: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """Crop, flip and soften a group, with its channels first."""
-    tokens = targets.shape[-1]
+def _reframe(canvases: Tensor, surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Crop, flip, soften and roughen a group, with its channels first."""
+    parts, tokens = [canvases, surfaces, masks], surfaces.shape[-1]
     if _chance(0.6):
         for axis in (2, 3):
-            trim = int(torch.randint(LARGEST_TRIM + 1, ()))
-            start = int(torch.randint(trim + 1, ()))
-            targets = targets.narrow(axis, start, tokens - trim)
-            canvases = canvases.narrow(axis, start * SIDE // tokens, (tokens - trim) * SIDE // tokens)
+            kept = tokens - int(torch.randint(LARGEST_TRIM + 1, ()))
+            start = int(torch.randint(tokens - kept + 1, ()))
+            parts = [
+                part.narrow(axis, start * part.shape[axis] // tokens, kept * part.shape[axis] // tokens)
+                for part in parts
+            ]
     if _chance(0.5):
-        canvases, targets = canvases.flip(3), targets.flip(3)
+        parts = [part.flip(3) for part in parts]
+    canvases, surfaces, masks = parts
     if _chance(SOFT):
         canvases = _resize(canvases, torch.randint(SIDE // 2, SIDE, [2]).tolist())
-    return _resize(canvases, [SIDE, SIDE]), on_network_grid(targets.permute(0, 2, 3, 1))
+    if _chance(ROUGH):
+        canvases = _roughen(canvases)
+    return _resize(canvases, [SIDE, SIDE]), *on_network_grids(surfaces, masks)
+
+
+def _roughen(canvases: Tensor) -> Tensor:
+    """Oversharpen, and add grain that is stronger near edges, as compression's is: (N, 3, H, W) bytes."""
+    pixels = canvases.float()
+    edges = pixels - F.avg_pool2d(pixels, 3, stride=1, padding=1, count_include_pad=False)
+    sharpening, grain = torch.rand(2, len(pixels), 1, 1, 1).to(pixels)
+    noise = torch.randn_like(pixels[:, :1]) * grain * (5 + edges.abs() / 2)
+    rough: Tensor = pixels + 1.5 * sharpening * edges + noise
+    return rough.clamp_(0, 255).round_().to(canvases.dtype)
+
+
+def _weather(pixels: Tensor, maps: Tensor) -> Tensor:
+    """Show a third of the photos each at night, in haze and in snow: (N, S, S, 3) from 0 to 1."""
+    _, sky, ground = F.interpolate(maps, SIDE, mode="bilinear")[..., None].unbind(1)
+    strength = 0.4 + 0.55 * torch.rand(len(pixels), 1, 1, 1).to(pixels)
+    patches = F.interpolate(torch.rand(len(pixels), 1, 5, 5).to(pixels), SIDE, mode="bilinear")[:, 0, :, :, None]
+    tint = 1 + 0.2 * torch.randn(len(pixels), 1, 1, 3).to(pixels)
+    night, haze, snow = (slice(first, None, 3) for first in range(3))
+
+    lamps = (0.15 + patches[night].square()) * tint[night]
+    pixels[night] *= torch.lerp(lamps, 0.4 * (1 - strength[night]), sky[night])
+    pixels[night] += 0.012 * torch.randn_like(patches[night])
+    distance = torch.maximum(sky[haze], torch.linspace(0.85, 0.25, SIDE).to(pixels)[:, None, None])
+    pixels[haze] = pixels[haze].lerp(pixels.new_tensor(0.78), strength[haze] * distance)
+    gray = pixels[snow].mean(3, keepdim=True)
+    pixels[snow] = pixels[snow].lerp(gray, strength[snow]).lerp(0.75 + gray / 4, strength[snow] * ground[snow])
+    return pixels.clamp_(0, 1)
 
 
 def _resize(canvases: Tensor, size: list[int]) -> Tensor:

@@ -16,27 +16,31 @@ MASK_SHAPES = {1: (1, 1), 4: (2, 2), 12: (2, 6)}  # people choose neighbouring c
 def calibrate(model: Model, codes: Codes) -> Calibration:
     examples, candidates = codes[:QUERIES], codes[QUERIES : QUERIES + CANDIDATES]
     terms = {term: Query(model, examples).term(term, candidates) for term in model.scales}
-    layouts = _masked_layouts(model, examples, candidates)
+    if "shape" in terms:  # a library may well have just one shape, so sharing it is not counted as rare
+        terms["shape"] = torch.zeros_like(terms["shape"])
+    masked = {size: _masked_terms(model, examples, candidates, *shape) for size, shape in MASK_SHAPES.items()}
 
     def rare(layout_share: float, cells: int) -> list[float]:
-        query = Query(model, examples, weight=1 - layout_share)
-        masked = terms | {"layout": layouts.get(cells, terms["layout"])}
-        distances = torch.stack([factor * masked[term] for term, factor in query.factors.items()]).sum(0)
+        query, own = Query(model, examples, weight=1 - layout_share), terms | masked.get(cells, {})
+        distances = torch.stack([factor * own[term] for term, factor in query.factors.items()]).sum(0)
         quantiles = distances.quantile(distances.new_tensor([*CHANCES.values()])) / query.unrelated
         return [round(quantile, 4) for quantile in quantiles.tolist()]
 
     return Calibration([[rare(share, cells) for cells in MASK_SIZES] for share in LAYOUT_SHARES])
 
 
-def _masked_layouts(model: Model, examples: Codes, candidates: Codes) -> dict[int, Tensor]:
-    """The layout term by mask size, with another block of cells for each example. A model without cells has none."""
-    if not isinstance(dcm := model.layout.dcm, CellCoding):
+def _masked_terms(model: Model, examples: Codes, candidates: Codes, height: int, width: int) -> dict[str, Tensor]:
+    """The terms that a mask changes, with another block of cells for each example. A model without cells has none."""
+    if not isinstance(model.layout.dcm, CellCoding):
         return {}
-    others = candidates.of(model.layout).y
-    cells = torch.stack([dcm.cell_divergences(y[None], others) for y in examples.of(model.layout).y])
+    queries = [Query(model, examples[[n]], mask=random_block(height, width)) for n in range(len(examples))]
+    terms = [term for term in ("layout", "maps") if term in model.scales]
+    return {term: torch.cat([query.term(term, candidates) for query in queries]) for term in terms}
 
-    def within_a_block(divergences: Tensor, height: int, width: int) -> Tensor:
-        top, left = (int(torch.randint(GRID - size + 1, ())) for size in (height, width))
-        return divergences.view(-1, GRID, GRID)[:, top : top + height, left : left + width].mean((1, 2)) * GRID**2
 
-    return {size: torch.stack([within_a_block(row, *shape) for row in cells]) for size, shape in MASK_SHAPES.items()}
+def random_block(height: int, width: int) -> Tensor:
+    """A mask of neighbouring cells, anywhere in the frame: (36,)."""
+    top, left = (int(torch.randint(GRID - size + 1, ())) for size in (height, width))
+    mask = torch.zeros(GRID, GRID)
+    mask[top : top + height, left : left + width] = 1
+    return mask.flatten()

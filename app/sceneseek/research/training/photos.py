@@ -11,37 +11,38 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sceneseek.errors import SceneseekError
-from sceneseek.imaging.canvas import Box, Canvas, read_photo
+from sceneseek.imaging.canvas import Box, Canvas, Photo, read_photo
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 
 SIDE = 128  # Smaller photos are passed over, since enlarged ones teach blur
 HELD_OUT = 20  # every 20th canvas is kept out of learning
 LUMA = (0.299, 0.587, 0.114)
-MOST_VIEWS, PIXELS_A_VIEW = 6, 168**2
+MOST_VIEWS, PIXELS_A_VIEW = 6, 240**2
+SMALLEST_CROP = 0.35  # of a side
 
 
-def small_canvases(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[bytes]:
-    """Each file's canvas, or no bytes for one that is unreadable, blank or too small.
+def read_views(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[list[Photo]]:
+    """Read each file onto the canvas. One that is unreadable, blank or too small gives no view.
 
-    With `crops`, the canvases of a few random parts follow that of a large photo. They put its subject off centre.
+    With `crops`, a few random parts of a large photo follow the whole. They put its subject off centre.
     """
     decoders = Decoders()
 
-    def read(numbered: tuple[int, Path]) -> bytes:
+    def read(numbered: tuple[int, Path]) -> list[Photo]:
         number, path = numbered
         try:
             photo = decoders.run(read_photo, path, [canvas])
             if photo.blank or min(photo.size) < SIDE:
-                return b""
+                return []
             boxes = _crops(photo.size, photo.area, random.Random(number)) if crops else ()
-            views = [photo, *(decoders.run(read_photo, path, [canvas], box) for box in boxes)]
+            return [photo, *(decoders.run(read_photo, path, [canvas], box) for box in boxes)]
         except (SceneseekError, OSError):
-            return b""
-        return b"".join(view.canvases[canvas].tobytes() for view in views)
+            return []
 
     try:
         with ThreadPoolExecutor(cores()) as pool:
@@ -54,7 +55,7 @@ def small_canvases(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[b
 def _crops(size: tuple[int, int], area: Box, draw: random.Random) -> Iterator[Box]:
     across, down = area.x1 - area.x0, area.y1 - area.y0
     for _ in range(min(MOST_VIEWS, round(math.prod(size) / PIXELS_A_VIEW)) - 1):
-        width, height = (draw.uniform(max(0.5, SIDE / pixels), 1) for pixels in size)
+        width, height = (draw.uniform(max(SMALLEST_CROP, SIDE / pixels), 1) for pixels in size)
         left, top = area.x0 + across * draw.uniform(0, 1 - width), area.y0 + down * draw.uniform(0, 1 - height)
         yield Box(left, top, left + across * width, top + down * height)
 
@@ -82,6 +83,10 @@ class TrainingSet:
                 file.seek(number * canvas.size)
                 file.readinto(canvas.data)
         return torch.from_numpy(canvases).to(self.device)
+
+    def take(self, array: NDArray[np.float16], numbers: Tensor) -> Tensor:
+        """Copy some canvases' rows of an array to the device."""
+        return torch.from_numpy(array[numbers.numpy()]).to(self.device)
 
     def read_gray(self, numbers: Tensor, side: int) -> Tensor:
         """The canvases in gray, and reduced to `side` pixels if they have more."""

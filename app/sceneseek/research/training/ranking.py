@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sceneseek.research.training.calibration import calibrate
+from sceneseek.research.training.calibration import calibrate, random_block
 from sceneseek.research.training.photos import TrainingSet
 from sceneseek.research.training.recipes import Recipe
 from sceneseek.research.training.run import Run
@@ -16,10 +17,14 @@ from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES
 from sceneseek.signals.closeness import Calibration
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import CELLS, CellCoding
+from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.grading import grade
+from sceneseek.signals.interface import Signal
 from sceneseek.signals.layout import Layout, LayoutCode
 from sceneseek.signals.linalg import principal_components
+from sceneseek.signals.mapped_layout import MappedLayout
+from sceneseek.signals.maps import MapDistance
 from sceneseek.signals.model import Model, Scale
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid, texture
@@ -32,6 +37,9 @@ from sceneseek.signals.structure import Structure, StructureCode
 SAMPLE = 24_000
 PATTERN_SAMPLE = 4096
 WHITENING = 0.3  # the power of its variance that divides each texture component; 0.5 would be white
+MAP_DISTANCE = MapDistance(small_subject=0.2, sharpening=0.75, scenery=3.3, scenery_fade=0.08)
+# Canvases are square, and so are many training photos. They take these shapes at random, as a library has them.
+ASPECTS = (3 / 2, 3 / 2, 3 / 2, 4 / 3, 4 / 3, 4 / 3, 16 / 9, 16 / 9, 5 / 2, 1, 3 / 4, 3 / 4, 2 / 3, 9 / 16)
 UNFITTED = Compression(*torch.zeros(3, 0))
 
 
@@ -40,21 +48,25 @@ def train_ranking(
 ) -> Model:
     run.seed("ranking")
     sample, layout, layouts, pyramids = photos.pick(SAMPLE), Layout(dcm, UNFITTED), [], []
+    signal: Signal[Any] = MappedLayout(layout, MAP_DISTANCE, UNFITTED) if isinstance(dcm, Mapped) else layout
     numbers = sample.tensor_split(math.ceil(len(sample) / 128))
     for batch in run.track("Ranking", numbers, len(numbers)):
-        layouts.append(layout.encode(photos.read(batch)))
+        aspects = torch.tensor(ASPECTS, device=photos.device)[torch.randint(len(ASPECTS), [len(batch)])]
+        layouts.append(signal.encode(photos.read(batch), aspects))
         slots, levels = _pyramid(scp, grade(photos.read_gray(batch, recipe.side)), recipe.side)
         pyramids.append(StructureCode(levels[:, :0], slots, levels))
     structure = Structure(scp, _fit_texture(pyramids, recipe.patterns), UNFITTED, recipe.side)
     summarised = [replace(part, summary=structure.texture.summarise(part.levels, part.slots)) for part in pyramids]
-    codes = Codes({layout.name: LayoutCode.join(layouts), structure.name: StructureCode.join(summarised)})
+    codes = Codes({signal.name: signal.code.join(layouts), structure.name: StructureCode.join(summarised)})
 
     model = _balance(
-        Model({layout.name: layout, structure.name: structure}, {}, Calibration([])), codes, recipe.emphasis
+        Model({signal.name: signal, structure.name: structure}, {}, Calibration([])), codes, recipe.emphasis
     )
-    layout = replace(layout, compression=_fit_layout_sketch(dcm, codes.of(layout), recipe.sketch[0]))
-    structure = replace(structure, compression=_fit_structure_sketch(model, codes, recipe.sketch[1]))
-    return replace(model, signals={layout.name: layout, structure.name: structure}, calibration=calibrate(model, codes))
+    signal = layout = replace(layout, compression=_fit_layout_sketch(dcm, codes.of(layout), recipe.sketch["layout"]))
+    if model.mapped:
+        signal = MappedLayout(layout, MAP_DISTANCE, _fit_map_sketch(model, model.mapped, codes, recipe.sketch["maps"]))
+    structure = replace(structure, compression=_fit_structure_sketch(model, codes, recipe.sketch["structure"]))
+    return replace(model, signals={signal.name: signal, structure.name: structure}, calibration=calibrate(model, codes))
 
 
 def _pyramid(scp: CovariancePatterns, graded: Tensor, side: int) -> tuple[Tensor, Tensor]:
@@ -103,6 +115,15 @@ def _fit_layout_sketch(dcm: DistributionCoding, code: LayoutCode, length: int) -
         masks = (torch.rand(len(code), CELLS) < 0.4).to(code.y)
         queries = torch.cat([queries, dcm.query_features(dcm.expand(code.evidence), code.y, masks)])
     return Compression.fit(queries, dcm.candidate_features(code.y), length)
+
+
+def _fit_map_sketch(model: Model, signal: MappedLayout, codes: Codes, length: int) -> Compression:
+    """Fit it for the default blend, over the whole frame and, with less say, within masks."""
+    code, factors = codes.of(signal), Query(model, codes).factors
+    queries = [signal.compare(code, None).features(factors)]
+    for start in range(0, len(code) // 4, 16):
+        queries.append(signal.compare(code[start : start + 16], random_block(3, 4)).features(factors))
+    return Compression.fit(torch.cat(queries), signal.candidate_features(code), length)
 
 
 def _fit_structure_sketch(model: Model, codes: Codes, length: int) -> Compression:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 CHECKPOINT_SECONDS = 30
 
@@ -22,6 +24,11 @@ class Run:
 
     def seed(self, *names: object) -> None:
         torch.manual_seed(zlib.crc32(repr((self._seed, *names)).encode()))
+
+    def array(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float16]:
+        """Open an array in a file among the checkpoints, or make it if it is not there yet."""
+        file = self.folder / name
+        return np.memmap(file, np.float16, "r+" if file.exists() else "w+", shape=shape)
 
     def track(self, stage: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         self._report(stage, 0, total)

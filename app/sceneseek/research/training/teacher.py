@@ -4,18 +4,23 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Self
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sceneseek.errors import InvalidRequestError, MissingExtraError
+from sceneseek.research.training.photos import TrainingSet
+from sceneseek.research.training.run import Run
 from sceneseek.runtime.devices import fastest_precision
 from sceneseek.signals.dcm.network import FEATURES, SHARED
 from sceneseek.signals.linalg import principal_components
 
 GRID = 12  # tokens a side. A finer grid costs more than twice as much, and ranks little better
 LAYERS = (9, 11, 12)  # the first two describe surfaces best, and the last finds the subject best
-RIDGE = 0.01
+CHANNELS = 2 * FEATURES  # that are kept of each token
+SAMPLE = 1024  # photos, on which the components are fitted
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -46,41 +51,41 @@ class Teacher:
 
 
 @dataclass(frozen=True, eq=False)
-class TargetProjection:
-    """Turns the teacher's tokens into the network's outputs."""
+class TokenProjection:
+    """Cuts the teacher's tokens down to their leading components, which are kept for every canvas."""
 
     mean: Tensor  # of each position, (144, layers, D)
     spread: Tensor  # of each layer, (layers, 1)
-    components: Tensor  # of the surfaces, (128, 2 D)
-    probe: Tensor  # from a token to how unlike the border it usually is, (layers × D,)
-    usual_figure: Tensor  # (144,)
+    surface_components: Tensor  # of the first two layers, (128, 2 D)
+    object_components: Tensor  # of the last, (128, D)
 
     @classmethod
     def fit(cls, tokens: Tensor) -> Self:
         mean = tokens.mean(0)
         spread = (tokens - mean).square().mean((0, 1, 3)).sqrt()[:, None]
-        local = _local((tokens - mean) / spread)
-        _, components = principal_components(local[:, :, :-1].flatten(2).flatten(0, 1), FEATURES)
-        rows, figure = local.flatten(2).flatten(0, 1), _unlike_border(local[:, :, -1])
-        moments = rows.T @ rows / len(rows) + RIDGE * torch.eye(rows.shape[1]).to(rows)
-        probe = torch.linalg.solve(moments, rows.T @ (figure - figure.mean(0)).flatten() / len(rows))
-        return cls(mean, spread, components, probe, figure.mean(0))
+        scaled = (tokens - mean) / spread
+        local = scaled - SHARED * scaled.mean(1, keepdim=True)
+        _, surfaces = principal_components(local[:, :, :-1].flatten(2).flatten(0, 1), FEATURES)
+        _, objects = principal_components(scaled[:, :, -1].flatten(0, 1), FEATURES)
+        return cls(mean, spread, surfaces, objects)
 
     def __call__(self, tokens: Tensor) -> Tensor:
-        """(N, 144, layers, D) -> (N, 12, 12, 129). They keep their mean, which depends on how they are cropped."""
+        """(N, 144, layers, D) -> (N, 12, 12, 256), of which the first 128 are the network's surface targets."""
         scaled = (tokens - self.mean) / self.spread
-        local = _local(scaled)
-        figure = (_unlike_border(local[:, :, -1]) + local.flatten(2) @ self.probe + self.usual_figure) / 2
-        features = scaled[:, :, :-1].flatten(2) @ self.components.T
-        return torch.cat([features, figure[:, :, None]], 2).view(len(tokens), GRID, GRID, -1)
+        surfaces = scaled[:, :, :-1].flatten(2) @ self.surface_components.T
+        objects = (tokens - self.mean.mean(0))[:, :, -1] / self.spread[-1] @ self.object_components.T
+        return torch.cat([surfaces, objects], 2).view(len(tokens), GRID, GRID, CHANNELS)
 
 
-def _local(tokens: Tensor) -> Tensor:
-    return tokens - SHARED * tokens.mean(1, keepdim=True)
-
-
-def _unlike_border(tokens: Tensor) -> Tensor:
-    """A subject seldom touches the frame: (N, 144, D) -> (N, 144), with mean 0 and variance 1 in each picture."""
-    directions = F.normalize(tokens, dim=2)
-    border = F.pad(directions.new_zeros(GRID - 2, GRID - 2), (1, 1, 1, 1), value=1).flatten()
-    return F.layer_norm(-(directions @ (border @ directions)[:, :, None])[:, :, 0], [GRID * GRID])
+def ask_teacher(photos: TrainingSet, name: str, run: Run) -> NDArray[np.float16]:
+    """Compute every canvas's tokens, into a file among the checkpoints: (N, 12, 12, 256)."""
+    tokens = run.array("tokens", (len(photos), GRID, GRID, CHANNELS))
+    batches, state, teacher = torch.arange(len(photos)).split(16), dict[str, Tensor](), None
+    for step in run.steps("Teacher", len(batches), state):
+        teacher = teacher or Teacher(name, photos.device)
+        if not state:
+            sample = photos.pick(SAMPLE).split(16)
+            state.update(vars(TokenProjection.fit(torch.cat([teacher.tokens(photos.read(some)) for some in sample]))))
+        projected = TokenProjection(**state)(teacher.tokens(photos.read(batches[step])))
+        tokens[batches[step].numpy()] = projected.cpu().numpy()
+    return tokens

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from sceneseek.runtime.simd.compiling import Array, arrays, inline, kernel
 
-PAINTED = 72  # bytes in a row; as a constant, it lets the loop be unrolled
+MAPS, CELLS = 4, 36  # of a painted row; as constants, they let the loops be unrolled
 BLOCK = 128
 
 
@@ -26,20 +26,24 @@ def _products(quarters: Array, packed: Array, out: Array) -> None:
         out[row] = total
 
 
-def weighted_squares(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
+def shortfalls(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
     sums = torch.empty(len(rows), dtype=torch.float32)
-    _squares(*arrays(weights, targets, rows, sums))
+    _shortfalls(*arrays(weights, targets, rows, sums))
     return sums
 
 
 @kernel
-def _squares(weights: Array, targets: Array, rows: Array, out: Array) -> None:
+def _shortfalls(weights: Array, targets: Array, rows: Array, out: Array) -> None:
     for row in range(len(rows)):
         total = np.float32(0)
-        for n in range(PAINTED):
-            gap = np.float32(rows[row, n]) - targets[n]
-            total += weights[n] * gap * gap
-        out[row] = total
+        for start in range(0, MAPS * CELLS, CELLS):
+            shortfall = np.float32(0)
+            for cell in range(CELLS):
+                n = np.uintp(start + cell)
+                gap = np.float32(rows[row, n]) - targets[n]
+                shortfall += weights[n] * gap * gap
+            total += shortfall * shortfall
+        out[row] = np.sqrt(total)
 
 
 def table_sums(table: Tensor, rows: Tensor) -> Tensor:

@@ -3,8 +3,9 @@
 Its distances split by cell, which is what masks and explanations need.
 """
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 import torch
@@ -62,9 +63,20 @@ class CellCoding(DistributionCoding):
 
     @cached_property
     def _shares(self) -> Tensor:
-        """The share of each position's area that lies in each cell: (positions, 36)."""
-        along = torch.eye(GRID).repeat_interleave(self.grid, 0).view(self.grid, GRID, GRID).mean(1)
-        return torch.kron(along, along).to(self.units)
+        return cell_shares(self.grid).to(self.units)
+
+
+@cache
+def cell_shares(side: int) -> Tensor:
+    """For a grid of `side` positions a side, the share of each position's area in each cell: (positions, 36)."""
+    along = torch.eye(GRID, dtype=torch.float32).repeat_interleave(side, 0).view(side, GRID, GRID).mean(1)
+    return torch.kron(along, along)
+
+
+def cell_means(values: Tensor) -> Tensor:
+    """Average the values of a square grid over each cell: (..., positions) -> (..., 36)."""
+    shares = cell_shares(math.isqrt(values.shape[-1])).to(values)
+    return values @ (shares / shares.sum(0))
 
 
 def control_gain(logs: Tensor, components: Tensor, damping: Tensor) -> Tensor:

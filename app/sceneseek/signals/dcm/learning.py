@@ -12,6 +12,7 @@ from torch import Tensor
 
 from sceneseek.signals.dcm import learned, tiled, whole
 from sceneseek.signals.dcm.model import DistributionCoding
+from sceneseek.signals.dcm.network import Network, load_network, run_network
 from sceneseek.signals.grading import grade
 from sceneseek.signals.linalg import nearest_orthonormal, principal_components
 
@@ -26,24 +27,28 @@ LEARNED_DAMPING = 0.1  # the power of its variance that divides each component
 PART_SAMPLE = 2048  # photos
 
 
-def start_learned(parameters: dict[str, Tensor], sample: Sample) -> learned.Learned:
+def start_learned(parameters: dict[str, Tensor], sample: Sample) -> learned.Mapped:
     """A trained network's outputs reduced to a few channels, and W from their principal components."""
-    network, parts = learned.load_network(parameters), []
-    first = [learned.look(network, canvases) for canvases in itertools.islice(sample(), PART_SAMPLE // 256)]
+    network, parts = load_network(Network, parameters), []
+
+    def outputs(canvases: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return learned.parts_of_evidence(*run_network(network, canvases))
+
+    first = [outputs(canvases) for canvases in itertools.islice(sample(), PART_SAMPLE // 256)]
     for batches, (channels, whitening, share) in zip(zip(*first, strict=True), PARTS.values(), strict=True):
         values = torch.cat(batches)
         variances, directions = principal_components((values - values.mean(0)).flatten(0, 1), channels)
         parts.append(learned.Reduction(values.mean(0), directions.T * variances**-whitening, SHARPENING, share))
     logs = torch.cat(
         [
-            torch.cat([part(values) for part, values in zip(parts, learned.look(network, canvases), strict=True)], 1)
+            torch.cat([part(values) for part, values in zip(parts, outputs(canvases), strict=True)], 1)
             for canvases in sample()
         ]
     )
     variances, components = principal_components(logs, LEARNED_UNITS)
     surfaces, regions, figure = parts
     damping = (variances[-1] / variances) ** LEARNED_DAMPING
-    return learned.Learned(components, parameters, surfaces, regions, figure, components, damping)
+    return learned.Mapped(components, parameters, surfaces, regions, figure, components, damping)
 
 
 def start_tiled(sample: Sample) -> tiled.Tiled:

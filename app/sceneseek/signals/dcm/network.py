@@ -1,18 +1,27 @@
-"""A small network that says what kind of surface is at each of 8×8 positions, and where the subject is."""
+"""A small network that says what kind of surface is at each of 8×8 positions, and maps subject, sky and ground."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sceneseek.runtime.devices import fastest_precision
+from sceneseek.signals.grading import grade
+
 SIDE = 128  # of the canvas, in pixels
 GRID = 8
 POSITIONS = GRID * GRID
 FEATURES = 128  # at each position
+MAPS = ("subject", "sky", "ground")
+MAP_SIDE = 2 * GRID
 WIDTH = 192
+MAP_WIDTH = 32  # channels in the layers that draw the maps
 HEADS = 3
 SHARED = 0.9  # the share of a picture's mean features that is removed, since it says what is shown and not where
+
+AnyNetwork = TypeVar("AnyNetwork", bound="Backbone")
 
 
 class Convolution(nn.Module):
@@ -48,7 +57,9 @@ class Attention(nn.Module):
         return out
 
 
-class Network(nn.Module):
+class Backbone(nn.Module):
+    """Six convolutions and four attention blocks."""
+
     def __init__(self) -> None:
         super().__init__()
         self.stem = Convolution(3, 32, size=4, stride=4)
@@ -60,20 +71,58 @@ class Network(nn.Module):
         )
         self.places = nn.Parameter(0.02 * torch.randn(POSITIONS, WIDTH))
         self.blocks = nn.Sequential(*(Attention() for _ in range(4)))
-        self.head = nn.Linear(WIDTH, FEATURES + 1)
+
+    def features(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Graded RGB canvases, (N, 128, 128, 3) -> local features, (N, 64, 16, 16), and tokens, (N, 64, 192)."""
+        stem = self.stem(pixels.permute(0, 3, 1, 2)).relu_()
+        fine = _run_stage(self.stages[0], stem)
+        coarse = _run_stage(self.stages[1], fine)
+        tokens = self.blocks(coarse.flatten(2).mT + self.places.to(coarse.dtype))
+        return fine, F.layer_norm(tokens, [WIDTH])
+
+
+class Network(Backbone):
+    def __init__(self) -> None:
+        super().__init__()
+        self.surfaces = nn.Linear(WIDTH, FEATURES)
+        self.quarters = nn.Linear(WIDTH, 4 * MAP_WIDTH)  # each token's 2×2 cells
+        self.outlines = nn.Linear(64, MAP_WIDTH)  # the local features say where within a token an edge runs
+        self.smooth = Convolution(MAP_WIDTH, MAP_WIDTH)
+        self.maps = nn.Linear(MAP_WIDTH, len(MAPS))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Graded RGB canvases, (N, 128, 128, 3) -> unit surface features, (N, 64, 128), and the figure map, (N, 64)."""
-        maps = self.stem(pixels.permute(0, 3, 1, 2)).relu_()
-        for shrink, *residuals in self.stages:
-            maps = shrink(maps).relu_()
-            for residual in residuals:
-                maps = maps + residual(maps).relu_()
-        tokens = self.blocks(maps.flatten(2).mT + self.places.to(maps.dtype))
-        return surfaces_and_figure(self.head(F.layer_norm(tokens, [WIDTH])).float())
+        """Graded RGB canvases -> unit surface features, (N, 64, 128), and the maps' logits, (N, 3, 16, 16)."""
+        fine, tokens = self.features(pixels)
+        cells = F.pixel_shuffle(self.quarters(tokens).mT.unflatten(2, (GRID, GRID)), 2)
+        outlines = self.outlines(F.layer_norm(fine.permute(0, 2, 3, 1), [64])).permute(0, 3, 1, 2)
+        cells = (outlines + cells).relu_()
+        cells = cells + self.smooth(cells).relu_()
+        logits = self.maps(cells.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        return local_directions(self.surfaces(tokens).float()), logits.float()
 
 
-def surfaces_and_figure(outputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Split the outputs in two, and subtract the picture's mean: (N, P, 129) -> (N, P, 128), (N, P)."""
-    features, figure = outputs[:, :, :-1], outputs[:, :, -1]
-    return F.normalize(features - SHARED * features.mean(1, keepdim=True), dim=2), figure - figure.mean(1, keepdim=True)
+def local_directions(features: Tensor) -> Tensor:
+    """Subtract most of the picture's mean from each position's features, and scale them to unit length: (N, P, D)."""
+    return F.normalize(features - SHARED * features.mean(1, keepdim=True), dim=2)
+
+
+def load_network(kind: type[AnyNetwork], parameters: dict[str, Tensor]) -> AnyNetwork:
+    """Build a network for inference, on its parameters' device and in the precision that is fastest there."""
+    with torch.device("meta"):
+        network = kind()
+    network.load_state_dict(parameters, assign=True)
+    return network.requires_grad_(False).to(fastest_precision(network.places.device))
+
+
+def run_network(network: Backbone, canvases: Tensor) -> tuple[Tensor, Tensor]:
+    """Grade RGB canvases, and give the two outputs of a network from `load_network`."""
+    outputs: tuple[Tensor, Tensor] = network(grade(canvases, contrast=1).to(network.places.dtype))
+    return outputs
+
+
+def _run_stage(stage: Iterable[Callable[[Tensor], Tensor]], maps: Tensor) -> Tensor:
+    shrink, *residuals = stage
+    maps = shrink(maps).relu_()
+    for residual in residuals:
+        maps = maps + residual(maps).relu_()
+    return maps

@@ -5,9 +5,11 @@ import { $, el, iconButton, oneAtATime } from "./dom.js";
 import { pinButton, pinTag, remove, restore } from "./library.js";
 import { current, go, isSearch, searchBy, vote } from "./state.js";
 
-const WORDS = [
+const SAME_WORDS = [
   [0.97, "Same"],
   [0.7, "Almost the same"],
+];
+const WORDS = [
   [0.4, "Very close"],
   [0.25, "Close"],
   [0.12, "Similar"],
@@ -16,7 +18,12 @@ const WORDS = [
 const byTouch = matchMedia("(pointer: coarse)");
 const shown = new WeakMap(); // each card's image, and how to bring the card up to date
 
-export const closenessWord = ({ closeness }) => WORDS.find(([least]) => closeness >= least)[1];
+/** No photo is the same as a painted frame, which has no PCD. */
+export function closenessWord({ closeness, pcd }) {
+  const words = pcd == null ? WORDS : [...SAME_WORDS, ...WORDS];
+  return words.find(([least]) => closeness >= least)[1];
+}
+
 export const allCards = () => [...document.querySelectorAll(".card")].map((node) => ({ node, ...shown.get(node) }));
 export const cardOf = (id) => allCards().find(({ image }) => `${image.id}` === `${id}`);
 export const shownImages = () => allCards().flatMap(({ image }) => (image.state === "present" ? [image] : []));

@@ -11,6 +11,7 @@ import { current, go, searchBy } from "./state.js";
 
 const dialog = $("#detail");
 const views = $("#detail-views");
+const wipeButton = $("#detail-views [value=wipe]");
 let image;
 let view = "photo";
 
@@ -26,6 +27,8 @@ export async function showDetail({ open }) {
   if (current().open !== open) return;
   image = wanted;
   views.hidden = image.closeness == null;
+  wipeButton.hidden = image.pcd == null; // a painted frame has no picture to lay over it
+  if (wipeButton.hidden && view === "wipe") view = "photo";
   $("#previous").disabled = shownImages().indexOf(image) <= 0;
   $("#next").disabled = false;
   $("#download").hidden = image.offline;
@@ -60,7 +63,7 @@ function showInfo() {
       !views.hidden &&
         `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
     ],
-    ["Distance", image.distance?.toFixed(3).concat(views.hidden ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
+    ["Distance", image.distance?.toFixed(3).concat(image.pcd == null ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
     ["Title", image.title],
     ["Caption", image.caption !== image.title && image.caption],
     ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],

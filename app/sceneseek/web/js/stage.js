@@ -2,8 +2,10 @@
 // The last two show what was really encoded: without borders, cropped, and with the query flipped if the match is.
 
 import { previewOf, thumbnailOf } from "./api.js";
+import { diagram, inWords, legend } from "./diagram.js";
 import { $, el, over, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
+import { painting } from "./paint.js";
 import { current, maskOf } from "./state.js";
 
 const WIPE_NOTE = "The query is left of the line. Drag it, or use the arrow keys.";
@@ -17,10 +19,11 @@ export async function showStage(image, view) {
   $("#stage").replaceChildren(...plain());
   $("#stage-note").textContent = view === "photo" ? "" : "Loading…";
   if (view === "photo") return;
-  const [nodes, note] = await compare(current(), image, result, view).catch((error) => [plain(), error.message]);
+  const compare = current().id ? withQuery : withPaint;
+  const [nodes, notes] = await compare(current(), image, result, view).catch((error) => [plain(), [error.message]]);
   if (turn !== latest) return;
   $("#stage").replaceChildren(...nodes);
-  $("#stage-note").textContent = note;
+  $("#stage-note").replaceChildren(...notes);
 }
 
 /** Returns false if no wipe is shown. */
@@ -30,43 +33,60 @@ export function moveWipe(by) {
   return slider?.dispatchEvent(new Event("input")) ?? false;
 }
 
-async function compare(state, image, source, view) {
+async function withQuery(state, image, source, view) {
   const loaded = Object.assign(new Image(), { src: await previewOf(state.id) });
   const [seen] = await Promise.all([explain(state, image), loaded.decode()]);
   const ratio = loaded.naturalWidth / loaded.naturalHeight;
   const query = { ...seen.query, urls: [loaded.src], ratio, mirrored: image.mirrored };
   const result = { ...seen.match, ...source };
-  if (view === "wipe") return [[wipe(query, result)], WIPE_NOTE];
+  if (view === "wipe") return [[wipe(query, result)], [WIPE_NOTE]];
   const cells = seen.cells && heat(seen.cells.flat(), image, maskOf(state));
-  const figure = (side, caption, overlay) =>
-    el(
-      "figure",
-      {},
-      picture(side, encoded(side, side.subject && spotlight(side), bars(side)), overlay),
-      el(
-        "figcaption",
-        {},
-        el("img", { src: side.structure_map, alt: "", class: side.mirrored ? "mirrored" : "" }),
-        caption,
-      ),
-    );
   const notes = [
-    query.subject && "The subject is lit.",
+    !query.maps && query.subject && "The subject is lit.",
     "Lines follow the main edges.",
     cells && "Red cells differ most in layout.",
     "In the small maps, like structure has like colour.",
   ];
   return [
     [figure(query, image.mirrored ? "Query, mirrored" : "Query"), figure(result, "Result", cells)],
-    notes.filter(Boolean).join(" "),
+    [...(query.maps ? legend() : []), el("span", { class: "how" }, notes.filter(Boolean).join(" "))],
   ];
+}
+
+/** Without a photo to compare with, the painted frame stands in its place. */
+async function withPaint(state, image, source) {
+  const seen = await explain({ id: `${image.id}` });
+  const result = { ...seen.query, ...source };
+  const painted = el(
+    "figure",
+    { class: result.maps ? "mapped" : "" },
+    picture(result, painting(state)),
+    el("figcaption", {}, "Your frame"),
+  );
+  return [[painted, figure(result, "Result")], result.maps ? legend() : []];
+}
+
+/** A picture with its edges, above the diagram of its maps. A model without maps lights the subject instead. */
+function figure(side, title, overlay) {
+  const { maps, subject, mirrored } = side;
+  const flip = mirrored ? "mirrored" : "";
+  const photo = picture(side, encoded(side, !maps && subject && spotlight(side), bars(side)), overlay);
+  const sketch = maps && picture(side, el("div", { class: flip }, diagram(maps, shapeOf(side))));
+  const caption = el(
+    "figcaption",
+    {},
+    el("img", { src: side.structure_map, alt: "", class: flip }),
+    el("span", {}, el("strong", {}, title), maps && inWords(maps, Boolean(mirrored))),
+  );
+  return el("figure", { class: maps ? "mapped" : "" }, photo, sketch, caption);
 }
 
 const layers = ({ urls }) => urls.map((src) => el("img", { src, alt: "" }));
 
-function picture({ ratio, area: [x0, y0, x1, y1] }, ...children) {
-  return el("div", { class: "picture", style: { "--ratio": (ratio * (x1 - x0)) / (y1 - y0) } }, children);
-}
+/** The width of a picture's encoded area over its height. */
+const shapeOf = ({ ratio, area: [x0, y0, x1, y1] }) => (ratio * (x1 - x0)) / (y1 - y0);
+
+const picture = (side, ...children) => el("div", { class: "picture", style: { "--ratio": shapeOf(side) } }, children);
 
 /** The whole picture with its overlays, placed so that its encoded area fills the parent. */
 function encoded(side, ...overlays) {

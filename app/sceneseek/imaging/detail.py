@@ -1,0 +1,37 @@
+"""How busy each part of a picture is, whatever its exposure or grade."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+GRID = 16  # cells a side
+SIDE = 96  # pixels, at which detail is measured
+BUSIEST = 1.3  # the mean step between neighbouring pixels, in spreads of the picture, at which detail is at its most
+STEEPEST = 1.5  # the most of the tonal range that one spread of gray levels is stretched over
+NOISE = 1.0  # gray levels, added to the spread so that the grain of a blank picture does not count as detail
+
+
+def detail_map(gray: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(96, 96) gray levels -> (16, 16), from 0 for a plain cell to 255 for the busiest."""
+    tones = _even_tones(gray)
+    down, across = np.abs(np.diff(tones, axis=0, append=tones[-1:])), np.abs(np.diff(tones, append=tones[:, -1:]))
+    cell = SIDE // GRID
+    steps = (down + across).reshape(GRID, cell, SIDE).sum(1).reshape(GRID, GRID, cell).sum(2) / cell**2
+    return np.asarray(255 * np.sqrt(steps / BUSIEST).clip(max=1), np.uint8)
+
+
+def _even_tones(gray: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Equalise the histogram, which undoes any tone curve, and scale to a spread of about 1.
+
+    The curve's slope is limited, since a plain sky that fills the frame would otherwise be stretched into noise.
+    """
+    shares = np.bincount(gray.ravel(), minlength=256) / gray.size
+    spread = _spread(np.arange(256.0), shares)
+    slopes = shares.clip(max=STEEPEST / (spread + NOISE))
+    curve = slopes.cumsum() - slopes / 2
+    curve *= spread / (spread + NOISE) / (_spread(curve, shares) + 1e-9)
+    return np.asarray(curve, np.float32).take(gray)
+
+
+def _spread(values: NDArray[np.float64], shares: NDArray[np.float64]) -> float:
+    """The standard deviation of values that occur in these shares."""
+    return float(np.sqrt(shares @ (values - shares @ values) ** 2))
