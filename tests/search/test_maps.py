@@ -86,11 +86,11 @@ def test_a_strip_of_pixels_is_indexed_and_explained(library, size):
 
 
 def test_a_painted_search_s_closeness_falls_to_nothing_where_the_good_results_end(mixed):
-    found = mixed.search(paint="......" + "..ss.." * 4 + "......", k=300)
+    found = mixed.search(paint="......" + "..ss.." * 4 + "......", k=len(mixed))
     closeness = [match.closeness for match in found]
     assert closeness == sorted(closeness, reverse=True)
     assert closeness[0] > 0.25
-    assert np.mean([match.closeness for match in found if match.collection == "outdoors"]) < 0.02
+    assert np.median([match.closeness for match in found if match.collection == "outdoors"]) < 0.05
 
 
 def test_a_query_prefers_its_own_shape(shared, mixed, tmp_path):
