@@ -1,4 +1,4 @@
-"""Distances between two pictures' maps of subject, sky and ground, and between the shapes of their frames."""
+"""The distance between two pictures' maps of subject, sky and ground."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -19,7 +19,6 @@ BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}  # those that need a map f
 ORDINARY_MEANS = np.array([0.2, 0.15, 0.25, 0.53])[:, None]  # of a cell of each map, over ordinary photos
 ORDINARY_SQUARES = np.array([0.1, 0.13, 0.2, 0.33])[:, None]
 BUSY = 0.45  # the squared detail at which a cell is not empty at all
-SUBJECT_IN_EMPTY = 1.0  # its weight, beside the detail's
 CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
 BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
 
@@ -53,7 +52,7 @@ class Paint:
         if (empty := marks == "e").any():
             weights[DETAIL, empty] = 1 / (BUSY * empty.sum())
             if "subject" in maps:
-                weights[SUBJECT, empty] += SUBJECT_IN_EMPTY / empty.sum()
+                weights[SUBJECT, empty] += 1 / empty.sum()
         ordinary_squares = ORDINARY_SQUARES - 2 * ORDINARY_MEANS * targets + targets**2
         ordinary = float(np.linalg.norm(np.sum(weights * ordinary_squares, 1)))
         return cls(
