@@ -11,8 +11,8 @@ import zipfile
 import pytest
 
 from sceneseek import TooLargeError
-from sceneseek.ingest.archives import MAX_FOLDERS, MAX_NAME
 from sceneseek.ingest.receiving import Unpacking
+from sceneseek.schemas.limits import MAX_FOLDERS, MAX_NAME
 from tests.marks import only_sqlite
 from tests.pictures import jpeg
 from tests.running import by_name, counts
@@ -96,11 +96,12 @@ def test_a_download_that_stopped_gives_what_it_has():
     "data",
     [
         tar_of(dict(list(PHOTOS.items())[:3])) + tar_of(dict(list(PHOTOS.items())[3:])),
+        TAR + bytes(2**21),
         gzip.compress(TAR) + bytes(4000),
         gzip.compress(TAR) + b"a signature",
         zip_of({"trip/": b""} | PHOTOS) + b"a signature",
     ],
-    ids=["joined tars", "padded", "signed", "signed zip"],
+    ids=["joined tars", "from a tape", "padded", "signed", "signed zip"],
 )
 def test_sound_archives_with_more_after_their_end_are_read_whole(data):
     assert unpack(data) == (PHOTOS, [])
@@ -120,6 +121,47 @@ def test_no_flipped_bit_or_cut_in_a_compressed_tar_passes_unseen(compress):
     for _ in range(25):
         assert_whole_or_reported(flipped(data, chance.randrange(len(data)), chance.randrange(8)))
         assert_whole_or_reported(data[: chance.randrange(len(data))])
+
+
+def test_damage_that_looks_like_a_cut_gives_no_corrupt_file():
+    data = gzip.compress(TAR)
+    for kept in range(len(data) // 2, len(data), 997):
+        assert_whole_or_reported(data[:kept] + bytes(len(data) - kept))
+    for position in range(len(data) - 200, len(data)):
+        assert_whole_or_reported(flipped(data, position, position % 8))
+
+
+def test_zeros_in_the_place_of_whole_files_are_reported():
+    start, end = TAR.index(b"trip/2.jpg"), TAR.index(b"trip/8.jpg")
+    files, [reason] = unpack(TAR[:start] + bytes(end - start) + TAR[end:])
+    assert list(files) == ["trip/0.jpg", "trip/1.jpg", "trip/8.jpg", "trip/9.jpg"]
+    assert f"{end - start:,} bytes are zeros" in reason
+
+
+def test_a_download_that_was_never_filled_in_is_reported():
+    files, [reason] = unpack(TAR[: TAR.index(b"trip/2.jpg")] + bytes(5 * 2**20))
+    assert list(files) == ["trip/0.jpg", "trip/1.jpg"]
+    assert "files may be missing" in reason
+
+
+@only_sqlite
+def test_links_are_listed_as_skipped(library):
+    with tarfile.open(fileobj=(tar := io.BytesIO()), mode="w") as archive:
+        for name, kind in {"hard.jpg": tarfile.LNKTYPE, "soft.jpg": tarfile.SYMTYPE}.items():
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = kind, "trip/0.jpg"
+            archive.addfile(entry)
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
+        entry = zipfile.ZipInfo("zipped.jpg")
+        entry.external_attr = 0o120777 << 16
+        archive.writestr(entry, "trip/0.jpg")
+    job = library.index(files={"a.tar": tar.getvalue(), "b.zip": zipped.getvalue()})
+    assert counts(job) == (0, 3, 0)
+    assert {skip.name for skip in library.skipped(job.id) if "link" in skip.reason} == {
+        "hard.jpg",
+        "soft.jpg",
+        "zipped.jpg",
+    }
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])

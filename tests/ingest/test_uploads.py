@@ -52,7 +52,8 @@ def stored(library):
 def test_an_archive_s_names_are_only_labels(library, tmp_path, pack, named):
     (tmp_path / "archive").write_bytes(pack(MEMBERS))
     job = library.index(tmp_path / "archive") if named else library.index(files={"archive": pack(MEMBERS)})
-    assert (counts(job), set(by_name(library))) == ((3, 1, 1), {"trip/a.jpg", "escape.jpg", "etc/b.jpg"})
+    assert counts(job) == (3, 2 if pack is tarred else 1, 1)  # the tar has a link too
+    assert set(by_name(library)) == {"trip/a.jpg", "escape.jpg", "etc/b.jpg"}
     assert not list(tmp_path.rglob("*.jpg"))
     assert len(stored(library)) == 3
 

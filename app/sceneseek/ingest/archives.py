@@ -15,12 +15,11 @@ from typing import IO, Any, NoReturn
 from sceneseek.errors import DiskFullError, TooLargeError
 from sceneseek.imaging import formats, locations
 from sceneseek.ingest import tars, zips
-from sceneseek.schemas.limits import MAX_EXPANSION
+from sceneseek.schemas.limits import MAX_EXPANSION, MAX_FOLDERS, MAX_NAME
 
 SUFFIXES = (".zip", ".cbz", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
-MAX_NAME, MAX_FOLDERS = 1024, 64  # characters, and folders within folders, in the name of a member or an upload
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Member:
     name: str
     size: int
     open: Callable[[], Any]
+    is_link: bool = False  # which is never followed
 
 
 def is_archive(file: IO[bytes], name: str) -> bool:
@@ -51,7 +51,7 @@ def require_damage(error: Exception) -> None:
 
 
 def members(file: IO[bytes], size: int) -> Iterator[Member]:
-    """The regular files, each of which must be read before the next is asked for. Raises one of `DAMAGE`.
+    """The files and links, each of which must be read before the next is asked for. Raises one of `DAMAGE`.
 
     So does opening a member that is damaged, or whose name is past the limits. The others can still be read.
     """
@@ -93,30 +93,28 @@ def _require_within(room: int, expanded: int) -> None:
 
 def _zip_members(file: IO[bytes], check: Callable[[int], None]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as zipped:
-        regular = list(filter(zips.is_regular, zipped.infolist()))
-        check(sum(info.file_size + 512 for info in regular))  # reading stops at a declared size
-        for info in regular:
-            yield _member(zips.name(info), info.file_size, functools.partial(zips.open_member, zipped, info))
+        files = [info for info in zipped.infolist() if not zips.is_folder(info)]
+        check(sum(info.file_size + 512 for info in files))  # reading stops at a declared size
+        for info in files:
+            opener = functools.partial(zips.open_member, zipped, info)
+            yield _member(zips.name(info), info.file_size, opener, zips.is_link(info))
         zips.require_all_listed(zipped, file)
 
 
 def _tar_members(file: IO[bytes], check: Callable[[int], None]) -> Iterator[Member]:
     for entry in tars.entries(file, check):
         if isinstance(entry, tars.LostEntry):
-            yield _refused(f"the file at byte {entry.offset:,}", "its header is damaged")
+            yield _member(entry.name, 0, functools.partial(_refuse, entry.reason))
         else:
-            yield _member(entry.name, entry.size, entry.open)
+            yield _member(entry.name, entry.size, entry.open, entry.is_link)
 
 
-def _member(name: str, size: int, open: Callable[[], Any]) -> Member:
+def _member(name: str, size: int, open: Callable[[], Any], is_link: bool = False) -> Member:
     try:
-        return Member(tidy_name(name), size, open)
+        return Member(tidy_name(name), size, open, is_link)
     except TooLargeError as error:
-        return _refused(_shortened(locations.display(name)), str(error))
+        return Member(_shortened(locations.display(name)), 0, functools.partial(_refuse, str(error)))
 
 
-def _refused(name: str, reason: str) -> Member:
-    def refuse() -> NoReturn:
-        raise ValueError(reason)
-
-    return Member(name, 0, refuse)
+def _refuse(reason: str) -> NoReturn:
+    raise ValueError(reason)

@@ -101,8 +101,11 @@ class Unpacking:
         """The members that are images, named like them, or sidecars, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
-                passed_over = within(self._excluded, member.name) or STORED_FILE.search(member.name)
-                if not passed_over and (upload := self._read(member)):
+                if within(self._excluded, member.name) or STORED_FILE.search(member.name):
+                    continue
+                if member.is_link:
+                    self.passed.append(skips.link(member.name))
+                elif upload := self._read(member):
                     yield upload
         except TooLargeError as error:
             self.failed.append(Failure(name=self._name, reason=str(error)))

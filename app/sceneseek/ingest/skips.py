@@ -19,6 +19,10 @@ def not_an_image(name: str) -> Skip:
     return Skip(name=name, reason="it is not an image in a format that can be read")
 
 
+def link(name: str) -> Skip:
+    return Skip(name=name, reason="it is a link, and has no bytes of its own in the archive")
+
+
 def paired(raw: str, rendered: str) -> Skip:
     return Skip(name=raw, reason=f"it is the RAW file of {rendered.rpartition('/')[2]}, which stands for both")
 

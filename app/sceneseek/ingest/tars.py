@@ -18,6 +18,8 @@ from sceneseek.errors import TooLargeError
 COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 HEADER_BYTES = 2**20  # of one member
 FIRST_HEADER_WITHIN = 2**26  # bytes, beyond which a file is taken for no tar at all
+# The most zeros that are padding: between two joined archives, and at the end, which tapes round up to large records.
+ZEROS_BETWEEN, ZEROS_AT_END = tarfile.RECORDSIZE + tarfile.BLOCKSIZE, 2**22
 
 Check = Callable[[int], None]  # is told how far the archive has expanded, and may refuse it
 
@@ -27,17 +29,23 @@ class Entry:
     name: str
     size: int
     open: Callable[[], Any]
+    is_link: bool = False
 
 
 @dataclass(frozen=True)
 class LostEntry:
-    """A stretch of the archive that begins with no sound header."""
+    """A file, or a stretch of the archive, that cannot be taken."""
 
-    offset: int
+    name: str
+    reason: str
+
+
+class _NoEndError(EOFError):
+    """The archive has no mark of its end, although any compression around it is whole."""
 
 
 def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
-    """The regular files. Damage to a header costs that one member, and damage to compressed data all of them."""
+    """The files and links. Damage to a header costs that one member, and damage to compressed data all of them."""
     start = file.read(6)
     file.seek(0)
     decompress = next((opener for mark, opener in COMPRESSIONS.items() if start.startswith(mark)), None)
@@ -45,22 +53,35 @@ def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
         yield from _walk(file, check)
         return
     with decompress(file) as stream:
-        _require_intact(stream, check)
+        doubtful = _verify(stream, check)
         stream.seek(0)
-        yield from _walk(stream, check)
+        for entry in _walk(stream, check):
+            if isinstance(entry, Entry) and stream.tell() == doubtful:
+                yield LostEntry(entry.name, "the archive breaks off in it or just after it, so it may be corrupt")
+            else:
+                yield entry
 
 
-def _require_intact(stream: IO[bytes], check: Check) -> None:
-    """Read up to the checksum. It covers all the members at once, so none can be trusted before it."""
+def _verify(stream: IO[bytes], check: Check) -> int | None:
+    """Read up to the checksum. It covers all the members at once, so none can be trusted before it.
+
+    Damaged data can look like a cut, when it decodes to nonsense up to the end of the file. So where the checksum is
+    not reached, only a later header vouches for a member, and this returns the offset of the last one's bytes.
+    """
+    last = None
     try:
-        for _ in _walk(stream, check):
-            pass
-    except (EOFError, tarfile.TarError, TooLargeError):
-        return  # the next walk gives what comes before, and then reports this
+        for entry in _walk(stream, check):
+            if isinstance(entry, Entry):
+                last = stream.tell()
+    except (_NoEndError, tarfile.TarError, TooLargeError):
+        return None  # the next walk gives what comes before, and then reports this
+    except EOFError:
+        return last
     except Exception as error:
         if not _is_decompressor_error(error):
             raise
         raise tarfile.ReadError(f"any of its files may be corrupt, so none was taken ({error})") from None
+    return None
 
 
 def _is_decompressor_error(error: Exception) -> bool:
@@ -75,6 +96,7 @@ def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
     metered = _Metered(stream)
     tar = _Unread(fileobj=metered)
     found_any, has_end, lost = False, False, None
+    zeros = 0  # bytes of them since the last member
     while found_any or stream.tell() < FIRST_HEADER_WITHIN:
         offset, metered.allowance = stream.tell(), HEADER_BYTES
         check(offset)
@@ -83,24 +105,35 @@ def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
         except tarfile.EmptyHeaderError:  # type: ignore[attr-defined]
             break
         except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
-            has_end = True
+            has_end, zeros = True, zeros + tarfile.BLOCKSIZE
         except (tarfile.TarError, ValueError):
-            lost = lost or LostEntry(offset)
+            lost = lost or LostEntry(f"the file at byte {offset:,}", "its header is damaged")
         else:
             if lost:
                 yield lost
-            found_any, has_end, lost = True, False, None
+            elif zeros > ZEROS_BETWEEN:
+                yield _blank(offset - zeros, zeros)
+            found_any, has_end, lost, zeros = True, False, None, 0
             check(max(tar.offset, header.size))
             if header.isfile():
                 metered.allowance = math.inf
                 yield Entry(header.name, header.size, functools.partial(tar.extractfile, header))
+            elif header.islnk() or header.issym():
+                yield Entry(header.name, 0, io.BytesIO, is_link=True)
             stream.seek(max(tar.offset, stream.tell()))
     if lost and not found_any:
         raise tarfile.ReadError("it has no sound header")
     if not has_end:
-        raise EOFError("it stops before its end, so files may be missing")
+        raise _NoEndError("it stops before its end, so files may be missing")
     if lost:
         yield lost
+    elif zeros > ZEROS_AT_END:
+        yield _blank(stream.tell() - zeros, zeros)
+
+
+def _blank(offset: int, length: int) -> LostEntry:
+    """A download that was never filled in leaves zeros, and so does the rescue of a failing disk."""
+    return LostEntry(f"the files from byte {offset:,}", f"{length:,} bytes are zeros, so files may be missing")
 
 
 class _Unread(tarfile.TarFile):

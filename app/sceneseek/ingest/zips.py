@@ -20,11 +20,13 @@ END_RECORD, END_RECORD_64, FIRST_RECORD = b"PK\5\6", b"PK\6\6", b"PK\3\4"
 END_WITHIN = 2**16 + 128  # bytes: the end records, and the longest comment
 
 
-def is_regular(info: zipfile.ZipInfo) -> bool:
+def is_folder(info: zipfile.ZipInfo) -> bool:
     """One flipped bit makes a file look like a folder or a link, but it is then too large for either."""
-    if info.filename.endswith("/"):
-        return info.file_size > 0
-    return info.external_attr >> 28 != LINK or info.file_size > LONGEST_LINK
+    return info.filename.endswith("/") and info.file_size == 0
+
+
+def is_link(info: zipfile.ZipInfo) -> bool:
+    return info.external_attr >> 28 == LINK and info.file_size <= LONGEST_LINK
 
 
 def require_all_listed(zipped: zipfile.ZipFile, file: IO[bytes]) -> None:
