@@ -18,6 +18,12 @@ def test_a_yellowed_print_is_monochrome(tone, form):
     assert all(judged(aged_print(scene(seed), tone, form, seed)) for seed in range(3))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_print_with_a_yellowed_mount_on_a_scanner_s_white_lid_is_monochrome(seed):
+    mounted = ImageOps.expand(scene(seed).convert("L").convert("RGB").resize((360, 270)), 20, "#eee0b4")
+    assert judged(ImageOps.expand(mounted, (10, 10, 30, 30), "#fcfcfc"))
+
+
 @pytest.mark.parametrize("colour", ["#a03030", "#507040", "#6080a0", "#c8a850"])
 def test_a_print_with_one_small_thing_in_colour_is_not(colour):
     picture = aged_print(scene(1), "warm", "edges", 0)

@@ -15,6 +15,7 @@ NEUTRAL = 6  # a tint that noise can give
 FAINT, STRONGEST = 15, 70  # of a print that is not warm in tone, and of one that is
 LEAST_CONTRAST = 40  # without which any plain coloured surface would pass
 STAIN, TYPICAL_STAIN = 18, 3.5  # the yellow that may be left unexplained: anywhere, and as a root mean square
+MARGIN = 4  # samples along each edge that may be any shade of yellow, as a stain, a mount or a scanner's lid is
 RED_IN_YELLOW = 0.3  # in yellowed paper, red less green is about this share of red less blue
 
 
@@ -36,7 +37,9 @@ def is_monochrome(small: Image.Image) -> bool:
         return False
     if not is_warm:
         return bool(np.abs(_unexplained(yellow, tones)).max() <= NEUTRAL)
-    stains = _unexplained(yellow, np.hstack([tones, _places(), _places() * lightness[:, None]]))
+    causes = np.hstack([tones, _places(), _places() * lightness[:, None]])
+    inner = np.pad(np.ones((SIDE - 2 * MARGIN,) * 2, np.bool_), MARGIN).ravel()
+    stains = _unexplained(yellow[inner], causes[inner])
     return bool(np.abs(stains).max() <= STAIN and stains.std() <= TYPICAL_STAIN)
 
 
