@@ -15,7 +15,7 @@ def test_each_word_matches_on_its_own_in_any_field_and_without_accents(library):
     library.index(files={"England/york.jpg": jpeg(1), "b.jpg": jpeg(2), "c.jpg": jpeg(3)})
     library.update(1, title="The Minster", caption="Its nave, from the west", tags=["Cafe\u0301"])
     library.update(2, tags=["İzmir", "Łódź", "Tromsø", "Ἀθῆναι", "Hà Nội", "O’Hare", "Kadıköy", "ёлка", "かき"])
-    library.update(3, caption="nave がき काम")
+    library.update(3, caption="nave がき काम", tags=["Hawaiʻi", "Ṣanʿāʾ", "St John's", "T\ufe20s\ufe21aritsyn"])
     york, b, c = ["England/york.jpg"], ["b.jpg"], ["c.jpg"]
     expected = {
         "England nave": york,
@@ -26,6 +26,8 @@ def test_each_word_matches_on_its_own_in_any_field_and_without_accents(library):
         '"nave its"': [],
         "izmir IZMIR İzmir": b,
         "lodz tromso αθηναι noi o'hare kadikoy елка": b,
+        "ohare": b,
+        "hawaii hawai'i sana johns john’s tsaritsyn": c,
         "かき": b,
         "がき": c,
         "कम": [],

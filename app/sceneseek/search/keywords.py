@@ -1,22 +1,26 @@
-"""What the filter `keyword` compares: words, without their case or accents."""
+"""What the filter `keyword` compares: words, without their case, accents or apostrophes."""
 
 import re
 import unicodedata
 
 # Marks that people leave out as they type: Latin, Greek and Cyrillic accents, and the vowels of Hebrew and Arabic.
 # Those of Indic scripts, Thai and Japanese spell other words, and so stay.
-OPTIONAL_MARKS = (range(0x300, 0x370), range(0x591, 0x5BE), range(0x5C1, 0x5C3), range(0x64B, 0x660), [0x670])
+OPTIONAL_MARKS = (
+    range(0x300, 0x370), range(0xFE20, 0xFE30), range(0x591, 0x5BE), range(0x5C1, 0x5C3), range(0x64B, 0x660), [0x670],
+)  # fmt: skip
+APOSTROPHES = "'‘’ʻʼʾʿʹ"  # and the letters like them, as in Hawaiʻi and Ṣanʿāʾ, which people leave out too
 PLAIN_LETTERS = {
     "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th",
-    "‘": "'", "’": "'", "ʻ": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "‐": "-", "–": "-", "—": "-", "\u00ad": "",
+    "“": '"', "”": '"', "„": '"', "‐": "-", "–": "-", "—": "-", "\u00ad": "",
 }  # fmt: skip  # for those that Unicode does not take apart
 PLAIN = {mark: "" for marks in OPTIONAL_MARKS for mark in marks} | str.maketrans(PLAIN_LETTERS)
+PLAIN |= dict.fromkeys(map(ord, APOSTROPHES), "")
 WORD = re.compile(rb'"([^"]+)"|([^\s",;]+)')
 
 
 def folded(text: str) -> bytes:
     if text.isascii():
-        return text.lower().encode()
+        return text.lower().replace("'", "").encode()
     plain = unicodedata.normalize("NFKD", text).casefold().translate(PLAIN)
     return unicodedata.normalize("NFC", plain).encode(errors="replace")
 
