@@ -34,6 +34,10 @@ def run_out_of_memory(*_):
     raise MemoryError
 
 
+def crash(*_):
+    os._exit(9)
+
+
 def read_or_crash(location, *others):
     return os._exit(9) if "poison" in location else read_file(location, *others)
 

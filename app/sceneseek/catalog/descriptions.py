@@ -65,7 +65,8 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, description: Description, sidecars: Iterable[str] = (), digest: str = "") -> "Reading":
-        return cls(Labelling.of(description, sidecars), description.taken, digest, bool(description.problems))
+        damaged = bool(description.problems) or description.is_partial
+        return cls(Labelling.of(description, sidecars), description.taken, digest, damaged)
 
     @classmethod
     def stored(cls, image: ImageRow) -> "Reading":

@@ -1,6 +1,7 @@
 """From files to contents. The same function runs on local threads and on a cluster's workers."""
 
 import functools
+import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
@@ -13,13 +14,15 @@ from sceneseek.imaging.canvas import Photo
 from sceneseek.imaging.files import hash_file, read_file
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.locations import Stamp
-from sceneseek.imaging.metadata.description import Description, describe
+from sceneseek.imaging.metadata.description import Description, describe, describe_by_sidecars
 from sceneseek.imaging.metadata.sidecars import Sidecar
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.metrics import stage
 from sceneseek.signals.content import Content
 from sceneseek.signals.encoder import Encoder
+
+log = logging.getLogger(__name__)
 
 TASK_BYTES = 24 * 2**20
 
@@ -143,8 +146,18 @@ def _describe(files: Sequence[File], outcomes: list[Outcome], decoders: Decoders
     for n, result in zip(images, results, strict=True):
         if isinstance(result, OSError | OutOfMemoryError):
             outcomes[n] = _refusal(files[n], result)
-        elif isinstance(result, Exception):  # metadata that crashes or hangs its reader does not cost the picture
-            outcomes[n] = Outcome(outcomes[n].sha256)
+        elif isinstance(result, Exception):
+            log.warning("The metadata of %s cannot be read: %s", files[n].name, result)
+            outcomes[n] = Outcome(outcomes[n].sha256, None, _after_crash(files[n], decoders))
         else:
             outcomes[n] = Outcome(outcomes[n].sha256, None, result)
     return outcomes
+
+
+def _after_crash(file: File, decoders: Decoders) -> Description:
+    """Metadata that crashes or hangs its reader costs neither the picture nor what its sidecars say."""
+    [result] = decoders.run_each([functools.partial(describe_by_sidecars, file.name, file.sidecars)])
+    if isinstance(result, Exception):
+        problems = {sidecar.name: f"the sidecar cannot be read: {result}" for sidecar in file.sidecars}
+        return Description(problems=problems, is_partial=True)
+    return result

@@ -3,7 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, BinaryIO
 
@@ -33,6 +33,7 @@ class Description:
     taken: datetime | None = None  # the best that is known
     shutter: datetime | None = None  # the camera's own record, which an edit leaves alone
     problems: dict[str, str] = field(default_factory=dict)  # why each sidecar could not be read, by name
+    is_partial: bool = False  # the photo's own file crashed its reader
 
 
 @dataclass
@@ -96,10 +97,20 @@ def describe(location: str, sidecars: Sequence[Sidecar], name: str | None = None
     return read_statements(location, sidecars, name).description()
 
 
+def describe_by_sidecars(name: str, sidecars: Sequence[Sidecar]) -> Description:
+    """Read only the sidecars, for a photo whose own metadata crashes or hangs its reader."""
+    return replace(_with_sidecars([], name, sidecars).description(), is_partial=True)
+
+
 def read_statements(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Statements:
     with locations.open_file(location, peeking=True) as file:
-        said = Statements(_from_photo(file))
-    photos = [name or location, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
+        own = _from_photo(file)
+    return _with_sidecars(own, name or location, sidecars)
+
+
+def _with_sidecars(own: list[Fields], name: str, sidecars: Sequence[Sidecar]) -> Statements:
+    said = Statements(own)
+    photos = [name, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
     for sidecar in sidecars:
         try:
             with locations.open_file(sidecar.location, peeking=True) as file:
