@@ -25,6 +25,7 @@ LITTER = [
     "$Recycle.Bin/S-1-5-21/$R1.jpg",
     "Takeout/Google Photos/Trash/a.jpg",
     "2009/.picasaoriginals/a.jpg",
+    "2021/CaptureOne/Cache/Thumbnails/a.NEF.[1f2e].cot",
     ".snapshots/12/snapshot/a.jpg",
     "@Recently-Snapshot/GMT+01/a.jpg",
 ]

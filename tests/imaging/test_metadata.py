@@ -138,6 +138,21 @@ def test_sidecars_are_found_by_name(photo, sidecars):
     assert SidecarNames([photo, "a.xmp", "b.jpg.json.txt", *reversed(sidecars)]).of(photo) == sidecars
 
 
+@pytest.mark.parametrize("word", ["redigerad", "muokattu", "измененный", "editada", "Bearbeitet", "수정됨", "EFFECTS"])
+def test_a_copy_that_is_called_edited_takes_its_original_s_takeout_json(word):
+    assert SidecarNames([f"a-{word}.jpg", "a.jpg", "a.jpg.json"]).of(f"a-{word}.jpg") == ["a.jpg.json"]
+
+
+def test_the_word_for_edited_may_be_cut_in_a_long_name():
+    stem = "x" * 42
+    assert SidecarNames([f"{stem}-bear.jpg", f"{stem}.jpg.json"]).of(f"{stem}-bear.jpg") == [f"{stem}.jpg.json"]
+
+
+@pytest.mark.parametrize("word", ["louvre", "by night", "edith", "credited", "mixer", "2"])
+def test_another_photo_whose_name_begins_alike_takes_no_takeout_json(word):
+    assert SidecarNames([f"paris-{word}.jpg", "paris.jpg", "paris.jpg.json"]).of(f"paris-{word}.jpg") == []
+
+
 @pytest.mark.parametrize("entity", ['"lol"', 'SYSTEM "secret.txt"'])
 def test_a_sidecar_s_entities_are_never_expanded(tmp_path, entity):
     (tmp_path / "a.jpg").write_bytes(saved(PHOTO))
@@ -226,7 +241,8 @@ def test_a_bar_in_a_flat_keyword_is_a_letter_where_hierarchies_have_their_own_li
     "text",
     ["OLYMPUS DIGITAL CAMERA  ", "SONY DSC", "<Digimax i50 MP3, Samsung #1 MP3>", "DCIM\\100GOPRO\\GOPR0001.JPG", "dav",
      "Exif_JPEG_420", "default", "Acme Z1", "IMG_0042", "000015", "Processed with VSCO with a6 preset", "\0\0",
-     '{"shape": [64, 96, 3]}', "ImageJ=1.53\nimages=2", "Maker:L,Date:2017-8-8,Ver:6", "My beautiful picture"],
+     '{"shape": [64, 96, 3]}', "ImageJ=1.53\nimages=2", "Maker:L,Date:2017-8-8,Ver:6", "My beautiful picture",
+     "Digital StillCamera", "Picture saved with settings embedded.", "binary comment", "smart"],
 )  # fmt: skip
 def test_a_camera_s_boilerplate_is_no_caption_even_where_an_editor_has_copied_it(tmp_path, text):
     copy = packet({"dc:description": text.strip("\0")})

@@ -15,7 +15,7 @@ from sceneseek.imaging.locations import Stamp
 
 PREVIEWS = (
     "._*", "__MACOSX", ".AppleDouble", "Thumbs.db", ".thumbnails", ".thumbs", "@eaDir", ".@__thumb", ".wdmc",
-    "*.lrdata",
+    "*.lrdata", "*/CaptureOne/Cache",
 )  # fmt: skip
 TRASH = (
     ".*trash*", ".*recycle*",  # any hidden name that says so: macOS, Linux, Android, digiKam, Samba and many more

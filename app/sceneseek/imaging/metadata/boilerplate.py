@@ -8,7 +8,7 @@ MAKERS = (
 )
 STOCK_WORDS = (
     "action application back cam camera caption csc dcf dcim default description digital dsc exif file front hdr image "
-    "img jpeg jpg none null photo picture pictures screenshot still unknown untitled"
+    "img jpeg jpg none null photo picture pictures screenshot still stillcamera unknown untitled"
 )
 SHOOTING_MODES = "bmd brt bsh bst btf btr bty cof dav edf fbt hdrpl mde nfd nor ozedf oznor ptr qrf rbt rhdr rpt sdr"
 IMPERSONAL = frozenset(f"{MAKERS} {STOCK_WORDS} {SHOOTING_MODES}".split())
@@ -22,6 +22,7 @@ MACHINE_MADE = re.compile(
     | ^(created|processed|made|edited|generated|file\ written)\ (with|by|using)
       \ (the\ )?(adobe|gimp|vsco|snapseed|moldiv|picsart|imagemagick|gd)
     | ^lead\ technologies | ^autosave-file | ^my\ beautiful\ picture$
+    | ^picture\ saved\ with\ settings | ^binary\ comment$ | ^(?-i:raw|smart)$
     """,
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )

@@ -3,21 +3,18 @@
 import collections
 import functools
 import os
-import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES, JPEG_SUFFIXES, RAW_SUFFIXES
+from sceneseek.imaging.metadata import takeout
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.imaging.pairs import RENDERED, pairs
 
 SUFFIXES = (".xmp", ".json")
 SPELLINGS = dict.fromkeys(JPEG_SUFFIXES, ".jpg") | {".tiff": ".tif", ".heif": ".heic", ".hif": ".heic"}
-TAKEOUT_STEM = 46  # characters, at which Google Takeout cuts the name of a photo's JSON
-TAKEOUT_NAME = re.compile(r"(.*?)(\(\d+\))?(\.[^.]*)?", re.DOTALL)
-TAKEOUT_EDIT = re.compile(r"(.+)-[^-\d/()]+(\(\d+\))?", re.DOTALL)  # "-edited", in the language of the account
 
 
 class Sidecar(NamedTuple):
@@ -84,15 +81,14 @@ class SidecarNames:
         if not self._has_json:
             return []
         found = self._json_of(photo)
-        edit = TAKEOUT_EDIT.fullmatch(_stem(photo))
-        if found or not edit:
+        stem = takeout.original_stem(_stem(photo))
+        if found or not stem:
             return found
-        stem = "".join(edit.groups(""))
         originals = [stem + suffix(photo), *self._photos.get(_loose(stem), ())]  # a HEIC's edited copy is a JPEG
         return next(filter(None, map(self._json_of, originals)), [])
 
     def _json_of(self, photo: str) -> list[str]:
-        return [found for name in _takeout_names(photo) for found in self._spelled(name)[:1]]
+        return [found for name in takeout.json_names(photo) for found in self._spelled(name)[:1]]
 
 
 def is_sidecar(name: str) -> bool:
@@ -121,18 +117,6 @@ def may_describe(sidecar: str, packet: Packet, photos: Iterable[str]) -> bool:
 def kind_of(name: str) -> str:
     """A file's suffix, in its usual spelling."""
     return SPELLINGS.get(suffix(name), suffix(name))
-
-
-def _takeout_names(photo: str) -> list[str]:
-    """Takeout calls the JSON of `a(1).jpg` `a.jpg(1).json`."""
-    folder, slash, name = photo.rpartition("/")
-    stem, number, ending = match.groups("") if (match := TAKEOUT_NAME.fullmatch(name)) else (name, "", "")
-    forms = [(name, ""), (stem + ending, number), (stem, number)]
-    return [
-        f"{folder}{slash}{(base + extra)[:TAKEOUT_STEM]}{number}.json"
-        for base, number in forms
-        for extra in (".supplemental-metadata", "")
-    ]
 
 
 def _stem(name: str) -> str:

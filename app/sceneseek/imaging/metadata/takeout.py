@@ -1,0 +1,42 @@
+"""How Google Takeout names a photo's JSON, and the copies that were edited in Google Photos."""
+
+import re
+import unicodedata
+
+LONGEST_STEM = 46  # characters, at which Takeout cuts a name
+NAME = re.compile(r"(?P<stem>.*?)(?P<number>\(\d+\))?(?P<suffix>\.[^.]*)?", re.DOTALL)
+COPY = re.compile(r"(?P<original>.+)-(?P<word>[^-\d/()]+)(?P<number>\(\d+\))?", re.DOTALL)
+# "edited" is in the language of the account. Most are stems here, since their endings vary.
+EDITED = re.compile(
+    r"""
+      \b(di)?edit(ed|ad[oa]|at[aă]?)\b | \b(effects|smile|mix)\b
+    | \b(edytow | bearbeit | bewerk | modifi | redi[gģ] | redag | breytt | muoka | muudet | uprav | szerkeszt
+        | ure[đj] | düzenle | chỉnh | измен | змін | (от|від)?реда[кг] | επεξεργ | संपादित)
+    | ערו[ךכ] | נערך | معد | تعديل | ویرایش | แก้ไข | 編集 | 编辑 | 編輯 | 修改 | 수정 | 편집
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def json_names(photo: str) -> list[str]:
+    """The names that a photo's JSON may have. That of `a(1).jpg` is `a.jpg(1).json`."""
+    folder, slash, name = photo.rpartition("/")
+    match = NAME.fullmatch(name)
+    stem, number, suffix = match.groups("") if match else (name, "", "")
+    forms = [(name, ""), (stem + suffix, number), (stem, number)]
+    return [
+        f"{folder}{slash}{(base + extra)[:LONGEST_STEM]}{number}.json"
+        for base, number in forms
+        for extra in (".supplemental-metadata", "")
+    ]
+
+
+def original_stem(stem: str) -> str | None:
+    """The stem of the photo that another is the edited copy of, if its name says so: `a(1)` for `a-edited(1)`."""
+    copy = COPY.fullmatch(stem)
+    if not copy:
+        return None
+    may_be_cut = len(stem.rpartition("/")[2]) >= LONGEST_STEM
+    if may_be_cut or EDITED.search(unicodedata.normalize("NFC", copy["word"])):
+        return copy["original"] + (copy["number"] or "")
+    return None
