@@ -22,11 +22,13 @@ from sceneseek.errors import (
 )
 
 if TYPE_CHECKING:
+    from sceneseek.imaging.cutting import Cutout
     from sceneseek.library import Library
     from sceneseek.schemas.matches import Matches
     from sceneseek.schemas.records import Encoding, Explanation, Failure, Image, ImagePage, Job, Match, Skip
 
 __all__ = [
+    "Cutout",
     "DatabaseDownError",
     "DiskFullError",
     "Encoding",
@@ -62,5 +64,6 @@ def __getattr__(name: str) -> Any:
     """Import on first use, since `--help` and the decoder processes do without torch, FAISS and Pydantic."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"Library": "library", "Matches": "schemas.matches"}.get(name, "schemas.records")
+    elsewhere = {"Cutout": "imaging.cutting", "Library": "library", "Matches": "schemas.matches"}
+    module = elsewhere.get(name, "schemas.records")
     return getattr(importlib.import_module(f"sceneseek.{module}"), name)

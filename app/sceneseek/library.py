@@ -48,6 +48,7 @@ from sceneseek.errors import (
 )
 from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
+from sceneseek.imaging.cutting import Credit, Cutout, Original, cut
 from sceneseek.ingest import indexing, mending, reindexing
 from sceneseek.ingest.describing import describe_all
 from sceneseek.ingest.missing_files import recover_labels
@@ -90,6 +91,7 @@ from sceneseek.schemas.requests import (
     Labels,
     Listing,
     Orientation,
+    Pick,
     SearchOptions,
     checked,
     from_arguments,
@@ -102,7 +104,8 @@ from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
 from sceneseek.signals import words as word_models
 from sceneseek.signals.weights import Weights
-from sceneseek.transfer import annotations, backup, downloads, export, table, xmp
+from sceneseek.transfer import annotations, backup, downloads, export, picks, table, xmp
+from sceneseek.transfer.picks import AnyBox, AnyPick
 
 log = logging.getLogger(__name__)
 
@@ -651,13 +654,18 @@ class Library:
         self._catalog.sweep(hashes)
         return len(hashes)
 
-    def export_csv(self, chosen: Iterable[Image]) -> Iterator[bytes]:
-        """Stream a CSV of some images, which `import_csv` can read back."""
-        return table.as_csv(list(chosen))
+    def export_csv(self, chosen: Iterable[AnyPick]) -> Iterator[bytes]:
+        """Stream a CSV of what `export_zip` takes, with any boxes. `import_csv` can read it back."""
+        return table.as_csv(list(picks.resolve(chosen, self.image)))
 
-    def export_zip(self, chosen: Iterable[Image]) -> Iterator[bytes]:
-        """Stream a zip of some images' files."""
-        return downloads.as_zip(chosen, self.original)
+    def export_zip(self, chosen: Iterable[AnyPick]) -> Iterator[bytes]:
+        """Stream a zip of some images' files, or of crops of them.
+
+        Each of `chosen` is an image or its id, or a pair of that and a box. A result that has a `box` gives that crop:
+
+            file.writelines(library.export_zip(library.search(text="a lighthouse", aspect="3:1")))
+        """
+        return downloads.as_zip(picks.resolve(chosen, self.image), self.original, self.crop)
 
     def export_xmp(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         """Stream a zip of XMP sidecars with some images' labels. Each starts from the image's own.
@@ -689,6 +697,24 @@ class Library:
         location = originals.locate_raw(self._catalog, image) if raw else originals.locate(self._catalog, image)
         try:
             return locations.open_file(location)
+        except OSError as error:
+            raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
+
+    def crop(self, image_id: int, box: AnyBox) -> Cutout:
+        """Cut a part out of an image's original: at full size, upright, and with its colour profile and its credit.
+
+        `box` is x0, y0, x1, y1 in shares of the image as displayed. The result is a JPEG, a PNG or a TIFF:
+
+            banner = library.crop(42, [0, 0.25, 1, 0.75])
+            Path(banner.name).write_bytes(banner.data)
+        """
+        pick = checked(Pick, {"id": image_id, "box": () if box is None else box})
+        assert pick.box
+        image = self.image(pick.id)
+        location = originals.locate(self._catalog, self._row(image.id))
+        original = Original(image.name, (image.width, image.height), Credit.of(image.metadata))
+        try:
+            return self._lanes.run(self._decoders.run, cut, locations.source(location), original, Box(*pick.box))
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
 

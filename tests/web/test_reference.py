@@ -25,7 +25,7 @@ def test_every_route_answers_when_a_file_is_chosen_and_execute_is_pressed(page, 
         if path in ("/index", "/search/batch", "/encode/batch"):
             block.locator('[data-property-name="files"]').get_by_role("button", name=re.compile("^Add")).click()
         data = b"name,tags\n1.jpg,a" if path == "/metadata" else jpeg(1)
-        if method == "POST" and "requestBody" in paths[path]["post"] and "export" not in path:
+        if "multipart/form-data" in paths[path][method.lower()].get("requestBody", {}).get("content", {}):
             block.locator("input[type=file]").first.set_input_files({"name": "a", "mimeType": "", "buffer": data})
         block.get_by_role("button", name="Execute").click()
         status = block.locator(".live-responses-table .response .response-col_status").first.inner_text()

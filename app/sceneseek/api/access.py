@@ -22,7 +22,7 @@ Role = Literal["write", "read"]
 
 PUBLIC = re.compile(r"/|/assets/.*|/health|/session")
 READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/explain|/preview|/export/(csv|count)")
-ORIGINALS = re.compile(r"/images/[^/]*/original/?|/export/(zip|xmp)/?")
+ORIGINALS = re.compile(r"/images/[^/]*/(original|crop)/?|/export/(zip|xmp)/?")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 REMEDY = "set SCENESEEK_API_KEY to a long random secret"
 

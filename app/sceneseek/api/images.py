@@ -5,26 +5,50 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi import Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict, Field
 
+from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary
 from sceneseek.errors import ForbiddenError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.library import Library
+from sceneseek.schemas.limits import MAX_PICKS
 from sceneseek.schemas.records import DuplicatePage, Facets, Image, ImagePage, Imported, Record, Root, Tally
-from sceneseek.schemas.requests import Changes, Filters, Id, Listing
+from sceneseek.schemas.requests import Changes, Filters, Id, Listing, Pick, Request
+from sceneseek.transfer.picks import AnyBox
 
-router = APIRouter(tags=["images"], dependencies=[KEY])
+router = Router(tags=["images"], dependencies=[KEY])
 
 
 class Selection(Filters):
-    ids: list[Id] = []
-    """These images, in this order. Without any, all that pass the filters."""
+    """What to export: `ids` and then `picks`, in their order. Without either, all that pass the filters."""
 
-    def images(self, library: Library) -> Iterable[Image]:
-        return [library.image(image_id) for image_id in dict.fromkeys(self.ids)] or library.images(**self.conditions())
+    model_config = ConfigDict(json_schema_extra={"examples": [{"picks": [{"id": 1, "box": [0, 0.25, 1, 0.75]}]}]})
+
+    ids: list[Id] | None = None
+    """Whole images."""
+    picks: Annotated[list[Pick], Field(max_length=MAX_PICKS)] | None = None
+    """Images with the boxes to crop them to. In a form, each is written as in `42:0.1,0,0.9,0.4`."""
+
+    def named(self) -> list[Pick] | None:
+        """None if the filters choose. An empty list chooses nothing."""
+        if self.ids is None and self.picks is None:
+            return None
+        return [*(Pick(id=image_id) for image_id in self.ids or ()), *(self.picks or ())]
+
+    def chosen(self, library: Library) -> Iterable[tuple[Image, AnyBox | None]]:
+        """Named images are read at once, so that a missing one is refused before the download starts."""
+        named = self.named()
+        if named is None:
+            return ((image, None) for image in library.images(**self.conditions()))
+        return [(library.image(pick.id), pick.box) for pick in named]
+
+
+class PurgeOptions(Request):
+    missing: bool = False
 
 
 class Purged(Record):
@@ -64,9 +88,9 @@ def restore(library: TheLibrary, image_id: int) -> Image:
 
 
 @router.post("/purge")
-def purge(library: TheLibrary, missing: bool = False) -> Purged:
+def purge(library: TheLibrary, options: Annotated[PurgeOptions, Query()]) -> Purged:
     """Forget deleted images for good, with their uploads; and with `missing`, those whose file is gone."""
-    return Purged(purged=library.purge(missing))
+    return Purged(purged=library.purge(options.missing))
 
 
 @router.get("/images/{image_id}/thumbnail", **_binary("image/jpeg"))
@@ -101,6 +125,16 @@ def original(library: TheLibrary, image_id: int) -> Response:
     return response
 
 
+@router.get("/images/{image_id}/crop", **_binary("image/*"))
+def crop(library: TheLibrary, image_id: int, box: Annotated[str, Query(examples=["0,0.25,1,0.75"])]) -> Response:
+    """A part of the original at full size, upright, and with its colour profile and credit. A JPEG, a PNG or a TIFF.
+
+    `box` is `x0,y0,x1,y1`, in shares of the image as displayed.
+    """
+    cutout = library.crop(image_id, box)
+    return Response(cutout.data, media_type=cutout.media_type, headers=_attachment(cutout.name))
+
+
 @router.post("/metadata")
 def import_csv(library: TheLibrary, file: UploadFile, encoding: Annotated[str | None, Form()] = None) -> Imported:
     """Set tags, collections and metadata from a CSV with a column `name`, `path` or `id`. All rows apply, or none.
@@ -113,18 +147,21 @@ def import_csv(library: TheLibrary, file: UploadFile, encoding: Annotated[str | 
 @router.post("/export/count")
 def export_count(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Tally:
     """How many images an export would hold, and how many of them are offline."""
-    return library.tally(selection.ids, selection.conditions())
+    named = selection.named()
+    if named == []:
+        return Tally(images=0, offline=0, gone=[])
+    return library.tally([pick.id for pick in named or ()], selection.conditions())
 
 
 @router.post("/export/csv", **_binary("text/csv"))
 def export_csv(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
-    return _download(library.export_csv(selection.images(library)), "sceneseek.csv", "text/csv")
+    return _download(library.export_csv(selection.chosen(library)), "sceneseek.csv", "text/csv")
 
 
 @router.post("/export/zip", **_binary("application/zip"))
 def export_zip(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
-    """The originals. Equal names are kept apart."""
-    return _download(library.export_zip(selection.images(library)), "sceneseek.zip", "application/zip")
+    """The crop of each pick that has a box, and the original of each other. Equal names are kept apart."""
+    return _download(library.export_zip(selection.chosen(library)), "sceneseek.zip", "application/zip")
 
 
 @router.post("/export/xmp", **_binary("application/zip"))
@@ -133,7 +170,8 @@ def export_xmp(library: TheLibrary, selection: Annotated[Selection, Form()]) -> 
 
     Unless all the photos are in one root, each root, and the uploads, gets a folder. The zip's comment says which.
     """
-    return _download(library.export_xmp(selection.images(library)), "sceneseek-xmp.zip", "application/zip")
+    chosen = (image for image, _ in selection.chosen(library))
+    return _download(library.export_xmp(chosen), "sceneseek-xmp.zip", "application/zip")
 
 
 @router.get("/duplicates")
@@ -168,12 +206,15 @@ def _jpeg(data: bytes, version: str | None) -> Response:
     )
 
 
-def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
-    headers = {
+def _attachment(name: str) -> dict[str, str]:
+    return {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
         "Cache-Control": "private, no-cache",
     }
-    return StreamingResponse(_gathered(blocks), media_type=media_type, headers=headers)
+
+
+def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
+    return StreamingResponse(_gathered(blocks), media_type=media_type, headers=_attachment(name))
 
 
 def _gathered(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -4,16 +4,17 @@ from collections.abc import AsyncIterable
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Depends, File, Query, UploadFile
+from fastapi import Depends, File, Query, UploadFile
 from fastapi.sse import EventSourceResponse
 
+from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary, file_name
 from sceneseek.errors import ForbiddenError
 from sceneseek.schemas.limits import MAX_UPLOAD_BYTES
 from sceneseek.schemas.records import Failure, Job, Skip
-from sceneseek.schemas.requests import Id, Label, Labels
+from sceneseek.schemas.requests import Id, Label, Labels, Request
 
-router = APIRouter(tags=["jobs"], dependencies=[KEY])
+router = Router(tags=["jobs"], dependencies=[KEY])
 
 Limit = Annotated[int, Query(ge=1, le=100_000)]
 
@@ -23,6 +24,10 @@ class IndexForm(Labels):
     """Photos, and zip or tar archives of them. The originals are kept."""
     path: str | None = None
     """Or a folder, photo or archive on the server, inside a folder that the operator named."""
+
+
+class DuplicateOptions(Request):
+    collection: Label | None = None
 
 
 @router.post("/index", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
@@ -36,9 +41,9 @@ def index(library: TheLibrary, form: Annotated[IndexForm, File()]) -> Job:
 
 
 @router.post("/duplicates", status_code=202)
-def find_duplicates(library: TheLibrary, collection: Label | None = None) -> Job:
+def find_duplicates(library: TheLibrary, options: Annotated[DuplicateOptions, Query()]) -> Job:
     """Start a job that groups near-duplicates, in one collection or in the whole library."""
-    return library.find_duplicates(collection, background=True)
+    return library.find_duplicates(options.collection, background=True)
 
 
 @router.get("/jobs")

@@ -3,33 +3,13 @@
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.routing import APIRoute
-from pydantic import BaseModel
-from starlette.datastructures import Headers
-from starlette.routing import Match
-from starlette.types import Scope
 
+from sceneseek.api.bodies import FORMS
 from sceneseek.schemas.requests import MASK_CELLS
 
 Json = dict[str, Any]
 
-FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 WHOLE_FRAME = {"crop": "0,0,1,1", "mask": ",".join(map(str, range(MASK_CELLS)))}  # these cannot be blank
-
-
-class JsonRoute(APIRoute):
-    """Takes only the requests with a JSON body, and leaves the rest to a later route with the same path."""
-
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        is_json = Headers(scope=scope).get("content-type", "").startswith("application/json")
-        return super().matches(scope) if is_json else (Match.NONE, {})
-
-
-def also_json(body: type[BaseModel], example: Json) -> Json:
-    """Documents a `JsonRoute` with the route that it stands before."""
-    schema = body.model_json_schema(ref_template="#/components/schemas/{model}")
-    schema.pop("$defs", None)
-    return {"requestBody": {"content": {"application/json": {"schema": schema, "example": example}}}}
 
 
 def leave_options_blank(app: FastAPI) -> None:
@@ -39,11 +19,14 @@ def leave_options_blank(app: FastAPI) -> None:
         for parameter in operation.get("parameters", ()):
             if parameter["in"] == "path":
                 parameter["example"] = 1
+            elif parameter["required"]:
+                parameter["example"] = parameter["schema"]["examples"][0]
             else:
                 _blank(parameter["schema"])
         for kind, content in operation.get("requestBody", {}).get("content", {}).items():
             if kind in FORMS:
                 name = content["schema"]["$ref"].rpartition("/")[2]
+                document["components"]["schemas"][name].pop("examples", None)  # which are for JSON
                 for field, schema in document["components"]["schemas"][name]["properties"].items():
                     _blank(schema)
                     schema.update({"example": WHOLE_FRAME[field]} if field in WHOLE_FRAME else {})

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, UploadFile
-from pydantic import BaseModel, Field, model_validator
+from fastapi import File, UploadFile
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, TheLibrary, file_name
-from sceneseek.api.reference import JsonRoute, also_json
 from sceneseek.errors import InvalidRequestError, SceneseekError
 from sceneseek.library import Library
 from sceneseek.schemas.limits import MAX_DEPTH
@@ -16,10 +16,12 @@ from sceneseek.schemas.records import Encoding, Explanation, Match, Record, Sear
 from sceneseek.schemas.requests import Crop, Request, SearchOptions
 from sceneseek.search.examples import AnyExample
 
-router = APIRouter(tags=["search"], dependencies=[KEY])
+router = Router(tags=["search"], dependencies=[KEY])
 
 
 class OneImage(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"image_id": 1}]})
+
     file: UploadFile | None = None
     """A picture to search by."""
     image_id: int | None = None
@@ -41,6 +43,8 @@ class OneImage(Request):
 
 
 class ManyImages(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"image_ids": [1, 2]}]})
+
     files: list[UploadFile] = []
     image_ids: list[int] = []
 
@@ -57,12 +61,6 @@ class SearchForm(SearchOptions, OneImage):
     like_ids: list[int] = []
     unlike_files: list[UploadFile] = []
     """Pictures that results should not resemble."""
-    unlike_ids: list[int] = []
-
-
-class SearchJson(SearchOptions):
-    image_id: int | None = None
-    like_ids: list[int] = []
     unlike_ids: list[int] = []
 
 
@@ -121,19 +119,9 @@ def modes() -> list[SearchMode]:
     ]
 
 
-def search_by_json(library: TheLibrary, query: SearchJson) -> Results:
-    main = [] if query.image_id is None else [query.image_id]
-    return _results(library, [*main, *query.like_ids], query.unlike_ids, query)
-
-
-router.add_api_route(
-    "/search", search_by_json, methods=["POST"], route_class_override=JsonRoute, include_in_schema=False
-)
-
-
-@router.post("/search", openapi_extra=also_json(SearchJson, {"image_id": 1, "k": 5}))
+@router.post("/search")
 def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
-    """Find the photos composed most like some pictures, a painted frame or a phrase. Without files, JSON will do."""
+    """Find the photos composed most like some pictures, a painted frame or a phrase."""
     like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
     return _results(library, like, [*(upload.file for upload in form.unlike_files), *form.unlike_ids], form)
 

@@ -5,17 +5,18 @@ from importlib import resources
 
 import anyio.to_thread
 import prometheus_client
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from sceneseek.api.access import Access, Role
+from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, TheLibrary
 from sceneseek.errors import UnavailableError
 from sceneseek.runtime import metrics
 from sceneseek.schemas.limits import SESSION_SECONDS
 from sceneseek.schemas.records import Health, Record
 
-router = APIRouter(tags=["service"], dependencies=[KEY])
+router = Router(tags=["service"], dependencies=[KEY])
 
 HEALTH_SECONDS = 3
 POLICY = (

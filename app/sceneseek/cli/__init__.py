@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from sceneseek.cli import evaluate, organise, search, serve, train, upkeep, words
+from sceneseek.cli import downloads, evaluate, organise, search, serve, train, upkeep, words
 from sceneseek.cli.console import complain
 from sceneseek.errors import SceneseekError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serve, search, organise, words, train, evaluate, upkeep):
+for module in (serve, search, downloads, organise, words, train, evaluate, upkeep):
     app.add_typer(module.commands)
 
 

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import UNSEEN, AsJson, open_library, print_table
+from sceneseek.cli.downloads import describe_zip, write_new
 from sceneseek.cli.filters import OPTIONS, Filters, with_filters
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES_HELP, ModeName
 
@@ -36,6 +37,8 @@ def search(
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,
     collapse: Annotated[bool, Option("--collapse", help="Fold near-duplicates.")] = False,
     max_distance: Annotated[float | None, Option(rich_help_panel="Filters")] = None,
+    zip_file: Annotated[Path | None, Option("--zip", help="A new zip, for the results or their crops.")] = None,
+    csv_file: Annotated[Path | None, Option("--csv", help="A new CSV, for the results and their boxes.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the photos composed most like a picture, a painted frame or a phrase."""
@@ -48,6 +51,11 @@ def search(
     }
     with open_library() as library:
         matches = library.search([*(images or []), *(ids or [])], unlike or [], **options | filters)
+        if csv_file:
+            write_new(csv_file, library.export_csv(matches))
+        if zip_file:
+            write_new(zip_file, library.export_zip(matches))
+            print(*describe_zip(zip_file, "files"), sep="\n", file=sys.stderr)
     if as_json:
         print(json.dumps({"results": [match.model_dump(mode="json") for match in matches], "unseen": matches.unseen}))
     elif matches:

@@ -1,6 +1,5 @@
 """Getting data out and back in, and checking on a library."""
 
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import complain, open_library, printable
+from sceneseek.cli.downloads import describe_zip, write_new
 from sceneseek.cli.filters import Filters, with_filters
 
 commands = typer.Typer()
@@ -32,21 +32,10 @@ def export_xmp(
 
     Unless all the photos are in one indexed folder, each of those, and the uploads, gets a folder in the zip.
     """
-    from sceneseek.transfer.downloads import ABSENT
-
     with open_library() as library:
         chosen = [library.image(id) for id in ids] if ids else list(library.images(**filters))
-        with file.open("xb") as output:
-            output.writelines(library.export_xmp(chosen))
-    with zipfile.ZipFile(file) as written:
-        sidecars = [name for name in written.namelist() if name != ABSENT]
-        absent = written.read(ABSENT).decode().splitlines() if ABSENT in written.namelist() else []
-        directions = written.comment.decode(errors="replace").splitlines()
-    for line in absent:
-        print(f"left out: {printable(line)}")
-    print(f"{len(sidecars)} sidecars written to {file}")
-    for line in directions:
-        print(printable(line))
+        write_new(file, library.export_xmp(chosen))
+    print(*describe_zip(file, "sidecars"), sep="\n")
 
 
 @commands.command()

@@ -73,7 +73,7 @@ class Photo:
 def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = None, thumbnail: bool = False) -> Photo:
     """Decode a file, trim its borders, and draw what is left on each of `canvases`."""
     share = min(crop.x1 - crop.x0, crop.y1 - crop.y0) if crop else 1
-    with _open(source) as file:
+    with open_source(source) as file:
         picture = decode(file, math.ceil(DETAIL / max(share, 1 / 8)))
     gray = picture.image.convert("L")
     scale, mark = np.array(gray.size * 2), fingerprint(gray) if thumbnail else b""
@@ -106,7 +106,7 @@ def _draw(image: Image.Image, canvas: Canvas) -> NDArray[np.uint8]:
 
 def render(source: Source, side: int) -> bytes:
     """An upright sRGB JPEG without metadata, at most `side` pixels long."""
-    with _open(source) as file:
+    with open_source(source) as file:
         return _jpeg(decode(file, side).image, side)
 
 
@@ -117,5 +117,5 @@ def _jpeg(image: Image.Image, side: int) -> bytes:
     return buffer.getvalue()
 
 
-def _open(source: Source) -> BinaryIO:
+def open_source(source: Source) -> BinaryIO:
     return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")

@@ -49,9 +49,12 @@ def tone_mapped(image: Image.Image, transfer: int, primaries: int) -> Image.Imag
     else:
         scene = np.where(signal > 0.5, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12, signal**2 / 3)
         nits = 1000 * scene**1.2
-    light = (nits / SDR_WHITE)[np.asarray(image.convert("RGB"))] @ np.array(TO_SRGB.get(primaries, np.eye(3))).T
-    above = (light - KNEE).clip(0)
-    return Image.fromarray(as_srgb(light - above + above / (1 + above / (1 - KNEE))))
+    pixels = np.array(image.convert("RGB"))
+    for band in np.array_split(pixels, 16):  # a whole picture in floats would take gigabytes
+        light = (nits / SDR_WHITE)[band] @ np.array(TO_SRGB.get(primaries, np.eye(3))).T
+        above = (light - KNEE).clip(0)
+        band[:] = as_srgb(light - above + above / (1 + above / (1 - KNEE)))
+    return Image.fromarray(pixels)
 
 
 def resamplable(image: Image.Image) -> Image.Image:

@@ -1,9 +1,10 @@
 """From a file to an upright sRGB picture, decoded no larger than it needs to be."""
 
+import contextlib
 import functools
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from PIL import Image, UnidentifiedImageError
@@ -32,12 +33,19 @@ def decode(file: BinaryIO, detail: int = DETAIL) -> Picture:
     """The first frame, with at least `detail` pixels on its longer side and about half that on the other."""
     kind = formats.require_image(file.read(formats.HEADER))
     file.seek(0)
+    with explained(kind):
+        if kind in ("TIFF", "RAW"):
+            return _tiff_or_raw(file, kind, detail)
+        read = READERS.get(kind, functools.partial(common.read, kind=kind))
+        return despite_metadata(lambda source: read(source, detail), file, kind)
+
+
+@contextlib.contextmanager
+def explained(kind: str) -> Iterator[None]:
+    """Turn whatever the decoder of a format raises into an error that names the cause."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about damaged metadata, which costs no pixel
-            if kind in ("TIFF", "RAW"):
-                return _tiff_or_raw(file, kind, detail)
-            read = READERS.get(kind, functools.partial(common.read, kind=kind))
-            return despite_metadata(lambda source: read(source, detail), file, kind)
+            yield
     except (SceneseekError, LargeTaskError):
         raise
     except Image.DecompressionBombError:

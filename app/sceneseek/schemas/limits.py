@@ -16,6 +16,7 @@ MAX_METADATA_BYTES = 64 * 2**10  # of JSON, an image
 MAX_DEPTH = 1000  # offset + k
 MAX_EXAMPLES = 16
 MAX_BATCH = 256
+MAX_PICKS = 10_000  # in one request
 DECODE_SECONDS = 60
 SESSION_SECONDS = 7 * 24 * 3600  # from signing in
 MAX_LABEL = 200  # characters in a tag or a collection's name

@@ -1,5 +1,6 @@
 """What callers hand to a library. The HTTP API, the command line and Python share these, and their checks."""
 
+import contextlib
 import json
 import re
 from collections.abc import Mapping
@@ -15,6 +16,8 @@ from pydantic import (
     JsonValue,
     StringConstraints,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -50,6 +53,15 @@ def _has_area(crop: tuple[float, float, float, float]) -> tuple[float, ...] | No
     return None if crop == (0, 0, 1, 1) else crop
 
 
+def _is_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
+    """Whatever is wrong with a box, the error gives the whole rule."""
+    with contextlib.suppress(ValidationError):
+        x0, y0, x1, y1 = box = parse(_from_commas(value))
+        if x0 < x1 and y0 < y1:
+            return box
+    raise ValueError("a box is x0,y0,x1,y1 in shares of the image, with 0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1")
+
+
 def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...] | None:
     if not mask:
         raise ValueError("the mask is empty: name at least one cell")
@@ -83,6 +95,7 @@ Caption = Annotated[Text, StringConstraints(max_length=MAX_CAPTION)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_from_json), AfterValidator(_storable)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_has_area)]
+BoxShares = Annotated[tuple[Share, Share, Share, Share], WrapValidator(_is_box)]
 Mask = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=MASK_CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
 ]
@@ -194,6 +207,22 @@ class Listing(Filters):
     """`missing` lists the images whose file is gone, and `deleted` those that can be restored."""
 
 
+class Pick(Request):
+    """An image to take away, whole or cropped. As text it is `42` or `42:0.1,0,0.9,0.4`."""
+
+    id: Id
+    box: BoxShares | None = None
+    """`x0,y0,x1,y1`, in shares of the image as displayed."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        image_id, colon, box = value.partition(":")
+        return {"id": image_id, "box": box if colon else None}
+
+
 class Labels(Request):
     """What to put on every image that a job adds."""
 
@@ -224,10 +253,10 @@ class Changes(Request):
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
-def checked(kind: type[Checked], fields: dict[str, Any]) -> Checked:
+def checked(kind: type[Checked], fields: dict[str, Any] | str) -> Checked:
     """Build a request from its fields. If they are wrong, the error is one line."""
     try:
-        return kind(**fields)
+        return kind.model_validate(fields)
     except ValidationError as error:
         raise InvalidRequestError(describe(error.errors())) from None
 

@@ -2,7 +2,9 @@
 
 import functools
 import io
+import itertools
 import os
+import posixpath
 import stat
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,7 +12,9 @@ from datetime import datetime
 from typing import Any, BinaryIO
 
 from sceneseek.errors import SceneseekError
-from sceneseek.schemas.records import Image
+from sceneseek.imaging.canvas import Box
+from sceneseek.imaging.cutting import Cutout
+from sceneseek.transfer.picks import Picked
 
 ABSENT = "not-included.txt"
 FILE_MODE = stat.S_IFREG | 0o644
@@ -64,26 +68,31 @@ class ZipStream:
         yield self._outlet.drain()
 
 
-def as_zip(images: Iterable[Image], open_original: Callable[[int], BinaryIO]) -> Iterator[bytes]:
-    """A zip of the originals, each dated by its capture."""
+def as_zip(
+    picks: Iterable[Picked], open_original: Callable[[int], BinaryIO], crop: Callable[[int, Box], Cutout]
+) -> Iterator[bytes]:
+    """A zip with the crop of each pick that has a box, and the original of each other. Each is dated by its capture."""
     archive, taken = ZipStream(), {ABSENT}
-    for image in images:
+    for image, box in picks:
         try:
-            original = open_original(image.id)
+            if box:
+                cutout = crop(image.id, box)
+                file: BinaryIO = io.BytesIO(cutout.data)
+                name, size = posixpath.join(posixpath.dirname(image.name), cutout.name), len(cutout.data)
+            else:
+                file, name, size = open_original(image.id), image.name, image.bytes
         except SceneseekError as error:
             archive.leave_out(image.name, error)
             continue
-        name = _free_name(image, taken)
+        name = _free_name(name, image.id, taken)
         taken.add(name.casefold())
-        with original:
-            yield from archive.add(name, iter(functools.partial(original.read, 2**20), b""), image.bytes, image.taken)
+        with file:
+            yield from archive.add(name, iter(functools.partial(file.read, 2**20), b""), size, image.taken)
     yield from archive.close()
 
 
-def _free_name(image: Image, taken: Collection[str]) -> str:
+def _free_name(name: str, image_id: int, taken: Collection[str]) -> str:
     """A name that no other member has, even where case is ignored, and that stays below where it is unpacked."""
-    name = image.name.replace("\\", "_").replace(":", "_")
-    while name.casefold() in taken:
-        stem, ending = os.path.splitext(name)
-        name = f"{stem} ({image.id}){ending}"
-    return name
+    stem, ending = os.path.splitext(name.replace("\\", "_").replace(":", "_"))
+    marks = itertools.chain(["", f" ({image_id})"], (f" ({image_id}-{n})" for n in itertools.count(2)))
+    return next(stem + mark + ending for mark in marks if (stem + mark + ending).casefold() not in taken)

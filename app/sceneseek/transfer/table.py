@@ -6,25 +6,36 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from sceneseek.imaging.canvas import Box
+from sceneseek.imaging.cutting import Rectangle
 from sceneseek.schemas.records import Image
+from sceneseek.transfer.picks import Picked
 from sceneseek.transfer.spreadsheets import write_rows
 
 COLUMNS = ("id", "name", "path", "width", "height", "taken", "sha256", "collection")
 LATER_COLUMNS = ("rating", "caption", "title")  # after the tags
-RESERVED = {*Image.model_fields, "distance"}
+CROP_COLUMNS = ("crop.box", "crop.left", "crop.top", "crop.width", "crop.height")  # in shares, and then in pixels
+RESERVED = {*Image.model_fields, "distance", *CROP_COLUMNS}
 PREFIX = "metadata."  # on a key that would be taken for one of those, or that a heading cannot hold
 QUOTED_KEY = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"')  # a JSON string
 
 
-def as_csv(images: Sequence[Image]) -> Iterator[bytes]:
-    """One column for each key of metadata."""
-    keys = sorted({key for image in images for key in image.metadata})
+def as_csv(picks: Sequence[Picked]) -> Iterator[bytes]:
+    """One row for each pick, and one column for each key of metadata. If any pick has a box, there are more."""
+    keys = sorted({key for pick in picks for key in pick.image.metadata})
+    crop_columns = CROP_COLUMNS if any(pick.box for pick in picks) else ()
 
-    def row(image: Image) -> list[object]:
+    def row(image: Image, box: Box | None) -> list[object]:
         first, later = ([getattr(image, column) for column in columns] for columns in (COLUMNS, LATER_COLUMNS))
-        return [*first, tags_cell(image), *later, *(as_cell(image.metadata.get(key)) for key in keys)]
+        crop = _crop_cells(image, box) if box else [None] * len(crop_columns)
+        return [*first, tags_cell(image), *later, *crop, *(as_cell(image.metadata.get(key)) for key in keys)]
 
-    return write_rows([[*COLUMNS, "tags", *LATER_COLUMNS, *map(heading_of, keys)], *map(row, images)])
+    headings = [*COLUMNS, "tags", *LATER_COLUMNS, *crop_columns, *map(heading_of, keys)]
+    return write_rows([headings, *(row(*pick) for pick in picks)])
+
+
+def _crop_cells(image: Image, box: Box) -> Sequence[object]:
+    return [",".join(f"{share:.7g}" for share in box), *Rectangle.of(box, (image.width, image.height))]
 
 
 def tags_cell(image: Image) -> str:

@@ -59,9 +59,11 @@ class Packet:
         if value is not None:
             self._add(name).text = value
 
-    def add_items(self, name: str, texts: Iterable[str]) -> None:
-        """Append to an array, or make a bag."""
+    def add_items(self, name: str, texts: Iterable[str], ordered: bool = False) -> None:
+        """Append to an array, or make a bag. With `ordered` it becomes a sequence."""
         array = self._array(name)
+        if ordered:
+            array.tag = _name("rdf:Seq")
         for text in texts:
             etree.SubElement(array, _name("rdf:li")).text = text
 

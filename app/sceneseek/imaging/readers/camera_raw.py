@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 from PIL import Image
@@ -10,11 +11,12 @@ from tifffile import PHOTOMETRIC, TiffPage
 from sceneseek.imaging import formats
 from sceneseek.imaging.readers import jpeg, tiff
 from sceneseek.imaging.readers.common import load
-from sceneseek.imaging.readers.picture import Picture, require_room
+from sceneseek.imaging.readers.picture import FULL_SIZE, Picture, Size, require_room
 from sceneseek.imaging.readers.salvage import despite_metadata
 
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
 LEAST_PREVIEW = 480  # pixels
+FULL_PREVIEW = 0.95  # of the sensor's longer side, from which a preview counts as full size
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
@@ -26,11 +28,27 @@ def read(file: BinaryIO, detail: int) -> Picture:
             picture = despite_metadata(lambda source: jpeg.read(source, detail, turn), io.BytesIO(embedded), "JPEG")
         elif embedded is not None:
             picture = load(image := Image.fromarray(embedded), image.size, detail, turn)
-        if picture is None or max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
+        if picture and max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
+            picture = None  # it is only a thumbnail
+        if detail == FULL_SIZE and (picture is None or max(picture.size) < FULL_PREVIEW * max(size)):
+            picture = load(_developed_in_full(raw, size, picture), size, detail, turn)
+        elif picture is None:
             require_room(size, 2, 10)
             image = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
             picture = load(image, size, detail, turn)
-    return Picture(picture.image, size[::-1] if turn >= 5 else size)
+    return replace(picture, size=size[::-1] if turn >= 5 else size)
+
+
+def _developed_in_full(raw: Any, size: Size, shown: Picture | None) -> Image.Image:
+    """A camera that is set to another shape than its sensor's shows the middle of that in its preview. So does this."""
+    require_room(size, 2, 18)
+    image = Image.fromarray(raw.postprocess(use_camera_wb=True, user_flip=0).squeeze())
+    if shown is None:
+        return image
+    scale = min(image.width / shown.stored.width, image.height / shown.stored.height)
+    width, height = round(shown.stored.width * scale), round(shown.stored.height * scale)
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    return image.crop((left, top, left + width, top + height))
 
 
 def read_tiff_pages(file: BinaryIO, found: list[TiffPage], detail: int) -> Picture:
@@ -40,7 +58,7 @@ def read_tiff_pages(file: BinaryIO, found: list[TiffPage], detail: int) -> Pictu
     usable = [page for page in previews if max(page.shape) >= min(LEAST_PREVIEW, max(sensor.shape) // 2)]
     picture = tiff.read(file, found, max(usable, key=lambda page: page.size, default=sensor), detail)
     size = sensor.imagewidth, sensor.imagelength
-    return Picture(picture.image, size if (size[0] > size[1]) == (picture.size[0] > picture.size[1]) else size[::-1])
+    return replace(picture, size=size if (size[0] > size[1]) == (picture.size[0] > picture.size[1]) else size[::-1])
 
 
 def opened(file: BinaryIO) -> Any:

@@ -1,8 +1,9 @@
 """JPEG XL, through libjxl."""
 
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sceneseek.imaging.readers.boxes import whole
 from sceneseek.imaging.readers.picture import Picture, Size, require_room
@@ -14,16 +15,22 @@ RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
+    pixels = samples(file)
+    height, width, channels = pixels.shape
+    size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
+    blocks = Blocks(size, len(mode), detail)
+    blocks.add(pixels)
+    return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
+
+
+def samples(file: BinaryIO) -> NDArray[Any]:
+    """The first frame, upright: (rows, columns, channels)."""
     import imagecodecs
 
     require_room(_size(_start_of_codestream(file)), 3, 16)
     file.seek(0)
-    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(file.read(), index=0, numthreads=1))  # upright
-    height, width, channels = pixels.shape[-3:]
-    size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
-    blocks = Blocks(size, len(mode), detail)
-    blocks.add(pixels.reshape(height, width, channels))
-    return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
+    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(file.read(), index=0, numthreads=1))
+    return pixels.reshape(pixels.shape[-3:])
 
 
 def _start_of_codestream(file: BinaryIO) -> bytes:

@@ -1,5 +1,6 @@
 """What every reader gives, and the limits that it keeps to."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from sceneseek.schemas.limits import MAX_DECODED_BYTES, MAX_DECODER_BYTES, MAX_P
 
 Size = tuple[int, int]
 
+FULL_SIZE = MAX_SIDE  # as a reader's `detail`, at which nothing is reduced
 BAND = 2**22  # pixels that are converted at once
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -26,16 +28,22 @@ UPRIGHT = {
 
 @dataclass(frozen=True)
 class Picture:
-    image: Image.Image  # upright, RGB or L, and perhaps reduced
+    stored: Image.Image  # in its own colours and not yet turned, in 8-bit channels, and perhaps reduced
     size: Size  # of the upright original
+    orientation: int = 1  # as in EXIF
+    profile: bytes | None = None
 
     @classmethod
     def of(cls, reduced: Image.Image, size: Size, orientation: object = 1, profile: object = None) -> "Picture":
-        """Bring a picture as it is stored to sRGB, and turn it by its EXIF orientation."""
-        image = colour.displayable(reduced, profile if isinstance(profile, bytes) else None)
-        if not isinstance(orientation, int) or orientation not in UPRIGHT:
-            return cls(image, size)
-        return cls(image.transpose(UPRIGHT[orientation]), size[::-1] if orientation >= 5 else size)
+        """Takes the size as it is stored, and ignores an orientation or a profile that is not valid."""
+        turn = orientation if isinstance(orientation, int) and orientation in UPRIGHT else 1
+        return cls(reduced, size[::-1] if turn >= 5 else size, turn, profile if isinstance(profile, bytes) else None)
+
+    @functools.cached_property
+    def image(self) -> Image.Image:
+        """The picture as it is displayed: upright, and in sRGB or gray."""
+        image = colour.displayable(self.stored, self.profile)
+        return image.transpose(UPRIGHT[self.orientation]) if self.orientation in UPRIGHT else image
 
 
 def require_room(size: Size, decoded: float, held: float) -> None:
@@ -72,6 +80,8 @@ def reduction(size: Size, detail: int) -> int:
 
 def reduced(image: Image.Image, detail: int) -> Image.Image:
     """A smaller copy in 8-bit channels. It is made band by band, so that a large picture is never held twice."""
+    if detail == FULL_SIZE and image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
+        return image
     factor = reduction(image.size, detail)
     rows = max(1, BAND // image.width // factor) * factor
     bands = (image.crop((0, top, image.width, min(top + rows, image.height))) for top in range(0, image.height, rows))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sceneseek.imaging import colour
-from sceneseek.imaging.readers.picture import BAND, Size, reduction
+from sceneseek.imaging.readers.picture import BAND, FULL_SIZE, Size, reduction, require_room
 
 LARGEST = 1e30  # beyond which a float marks a pixel without data
 
@@ -17,6 +17,8 @@ class Blocks:
     """The sums of square blocks of a picture."""
 
     def __init__(self, size: Size, channels: int, detail: int) -> None:
+        if detail == FULL_SIZE:
+            require_room(size, channels, 8 + 13 * channels)  # the sums, and what `as_image` makes of them
         self._size, self._factor = size, reduction(size, detail)
         self._sums = np.zeros((*(math.ceil(side / self._factor) for side in size[::-1]), channels), np.float32)
 

@@ -72,7 +72,6 @@ def main_page(found: list[TiffPage]) -> TiffPage:
 
 def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> Picture:
     size = page.imagewidth, page.imagelength
-    turn = page.tags.valueof(Tag.Orientation, found[0].tags.valueof(Tag.Orientation))
     if page.compression == COMPRESSION.OJPEG or (
         page.photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS
     ):
@@ -92,8 +91,15 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> 
     for piece, plane, top, left in _rows(page) if streamed else _segments(page):
         for start in range(0, len(piece), rows := max(1, BAND // piece.shape[1])):
             blocks.add(_as_amounts(page, piece[start : start + rows], plane), top + start, left, plane)
-    profile = page.iccprofile or (profiles.adobe_rgb() if exif.says_adobe_rgb(exif.of_tiff(file)) else None)
-    return Picture.of(_image(page, blocks.means(), mode), size, turn, profile)
+    return Picture.of(_image(page, blocks.means(), mode), size, orientation(found, page), profile(file, page))
+
+
+def orientation(found: list[TiffPage], page: TiffPage) -> Any:
+    return page.tags.valueof(Tag.Orientation, found[0].tags.valueof(Tag.Orientation))
+
+
+def profile(file: BinaryIO, page: TiffPage) -> bytes | None:
+    return page.iccprofile or (profiles.adobe_rgb() if exif.says_adobe_rgb(exif.of_tiff(file)) else None)
 
 
 def _read_with_libtiff(file: BinaryIO, detail: int) -> Picture:

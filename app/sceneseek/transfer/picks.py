@@ -1,0 +1,29 @@
+"""What an export holds: images, each of them whole or with a box to crop."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sceneseek.imaging.canvas import Box
+from sceneseek.schemas.records import Image
+from sceneseek.schemas.requests import Pick, checked
+
+AnyBox = Sequence[float] | str
+AnyPick = Image | int | tuple[Image | int, AnyBox | None]
+
+
+class Picked(NamedTuple):
+    image: Image
+    box: Box | None
+
+
+def resolve(chosen: Iterable[AnyPick], read_image: Callable[[int], Image]) -> Iterator[Picked]:
+    """Check each pick and read its record. A search's result brings its own box, and a repeated pick counts once."""
+    seen = set()
+    for each in chosen:
+        image, box = each if isinstance(each, tuple) else (each, getattr(each, "box", None))
+        pick = checked(Pick, {"id": image.id if isinstance(image, Image) else image, "box": box})
+        if pick not in seen:
+            seen.add(pick)
+            yield Picked(
+                image if isinstance(image, Image) else read_image(pick.id), Box(*pick.box) if pick.box else None
+            )
