@@ -18,7 +18,8 @@ const mayWrite = () => document.body.dataset.role === "write";
 export const activityView = {
   name: "activity",
   title: "Activity",
-  list: "activity",
+  list: { class: "activity" },
+  imagesOf: () => [],
   async *pages(signal) {
     const [roots, jobs, missing] = await Promise.all([
       call("GET", "roots", { signal }),
@@ -26,9 +27,8 @@ export const activityView = {
       mayWrite() ? call("GET", "images", { query: { state: "missing", limit: LISTED }, signal }) : { items: [] },
     ]);
     const steady = jobs.map(({ rate, seconds_left, ...job }) => job);
-    yield [{ roots }, { missing }, { jobs: steady }].filter(
-      (part) => (part.roots ?? part.jobs ?? missing.items).length,
-    );
+    const parts = [{ roots }, { missing }, { jobs: steady }];
+    yield { items: parts.filter((part) => (part.roots ?? part.jobs ?? missing.items).length), last: true };
   },
   draw: ({ roots, missing, jobs }) =>
     el(

@@ -1,7 +1,5 @@
 // The HTTP API. URLs are relative, so the page works under any sub-path.
 
-import { fileOf, isUpload } from "./uploads.js";
-
 /** FormData or URLSearchParams, with a list as a repeated field. */
 export function pack(fields, packed = new FormData()) {
   for (const [name, values] of Object.entries(fields)) {
@@ -19,7 +17,8 @@ export async function send(method, path, { query, form, json, headers = {}, sign
     dispatchEvent(new Event("unreachable"));
     throw refusal(0);
   });
-  if (response.status === 401) dispatchEvent(new Event("signedout"));
+  if ([401, 403].includes(response.status)) dispatchEvent(new Event("refused"));
+  if (response.status >= 502) dispatchEvent(new Event("unreachable"));
   if (response.ok) return response;
   throw refusal(response.status, await response.text());
 }
@@ -36,23 +35,12 @@ export function refusal(status, body) {
 
 export const call = async (...request) => (await send(...request)).json();
 
+/** No answer came, or one that says to try again. Any other refusal is about the request. */
+export const isOutage = (error) => error.status === 0 || error.status >= 502 || error.name === "TimeoutError";
+
+// `v` changes with the picture, so that a browser never shows one from before an edit.
 export const thumbnailOf = (image) => `images/${image.id}/thumbnail?v=${image.sha256.slice(0, 8)}`;
-
-const previews = new Map();
-
-/** A URL that shows an example: a stored image, or an upload in any format that the service reads. */
-export async function previewOf(example) {
-  if (!isUpload(example)) return `images/${example}/preview`;
-  if (!previews.has(example)) {
-    const file = await fileOf(example);
-    const shown = await createImageBitmap(file).then(
-      (bitmap) => bitmap.close() ?? file,
-      async () => (await send("POST", "preview", { form: { file } })).blob(),
-    );
-    previews.set(example, URL.createObjectURL(shown));
-  }
-  return previews.get(example);
-}
+export const previewOf = (image) => `images/${image.id}/preview?v=${image.sha256.slice(0, 8)}`;
 
 /** Resolves with the job once it has ended. */
 export function follow(job, report) {

@@ -1,9 +1,10 @@
-// One photo in a grid.
+// One photo in a grid. A card holds the latest record of its image, and is redrawn from that whenever it changes.
 
-import { call, thumbnailOf } from "./api.js";
-import { $, el, iconButton, oneAtATime } from "./dom.js";
-import { pinButton, pinTag, remove, restore } from "./library.js";
-import { current, go, isSearch, searchBy, vote } from "./state.js";
+import { thumbnailOf } from "./api.js";
+import { $, el, iconButton, oneAtATime, setStyle } from "./dom.js";
+import { recordOf, remove, restore } from "./library.js";
+import { isPinned, pinButton } from "./pins.js";
+import { current, go, isSearch, searchLike, vote } from "./state.js";
 
 const SAME_WORDS = [
   [0.97, "Same"],
@@ -15,8 +16,9 @@ const WORDS = [
   [0.12, "Similar"],
   [-1, "Loose"],
 ];
+const UNFOLDED_AT_ONCE = 24;
 const byTouch = matchMedia("(pointer: coarse)");
-const shown = new WeakMap(); // each card's image, and how to bring the card up to date
+const shown = new WeakMap(); // each card's image, and how to redraw and unfold it
 
 /** No photo is the same as a painted frame, which has no PCD. */
 export function closenessWord({ closeness, pcd }) {
@@ -25,8 +27,21 @@ export function closenessWord({ closeness, pcd }) {
 }
 
 export const allCards = () => [...document.querySelectorAll(".card")].map((node) => ({ node, ...shown.get(node) }));
-export const cardOf = (id) => allCards().find(({ image }) => `${image.id}` === `${id}`);
 export const shownImages = () => allCards().flatMap(({ image }) => (image.state === "present" ? [image] : []));
+
+export function cardOf(id) {
+  const node = $(`.card[data-id="${Number(id)}"]`);
+  return node && { node, ...shown.get(node) };
+}
+
+export function updateCards(records) {
+  const byId = new Map(records.map((record) => [record.id, record]));
+  for (const { image, redraw } of allCards()) {
+    if (!byId.has(image.id)) continue;
+    Object.assign(image, byId.get(image.id));
+    redraw();
+  }
+}
 
 /** + and −, where there is a search to steer. */
 export function voteButtons(image) {
@@ -39,90 +54,79 @@ export function voteButtons(image) {
 
 /** With `review`, the card has the file's folder and size, and a button to remove or restore it. */
 export function card(image, review = false) {
-  const present = () => image.state === "present";
+  const isPresent = () => image.state === "present";
   const open = () => go({ open: image.id });
+  const opens = byTouch.matches;
+  const picture = el("img", { alt: "", loading: "lazy", decoding: "async" });
+  const photo = el("button", { class: "photo", onclick: opens ? open : () => searchLike(image) }, picture);
+  const [name, closeness] = [el("span", { class: "name" }), el("span", { class: "closeness" })];
+  const caption = el("button", { class: "caption", onclick: open }, name, image.closeness != null && closeness);
+  const [mirrored, offline] = [el("span", {}, "Mirrored"), el("span", {}, "Offline")];
+  const alike = el("button", { title: "Show the near-duplicates", onclick: oneAtATime(() => unfold()) });
   const pin = pinButton(image);
-  const toggle = el("button", { class: "writer", onclick: oneAtATime(() => (present() ? remove : restore)(image)) });
-  const photo = el(
-    "button",
-    {
-      class: "photo",
-      "aria-label": `${byTouch.matches ? "Open" : "Find photos like"} ${image.name}`,
-      onclick: byTouch.matches ? open : () => searchBy(image.id),
-    },
-    el("img", { src: thumbnailOf(image), alt: "", loading: "lazy", decoding: "async" }),
-  );
-  const caption = el(
-    "button",
-    { class: "caption", title: `Details of ${image.name}`, onclick: open },
-    el("span", { class: "name" }, image.name.split("/").at(-1)),
-    image.closeness != null &&
-      el(
-        "span",
-        { class: "closeness" },
-        el("span", { class: "word" }, `${closenessWord(image)} · `),
-        `${Math.round(100 * image.closeness)}%`,
-      ),
-  );
-  const folder = (image.path ?? `Uploads/${image.name}`).replace(/[\\/][^\\/]*$/, "");
+  const [folder, size] = [el("p", { class: "folder muted" }), el("span", { class: "muted" })];
+  const toggle = el("button", { class: "writer", onclick: oneAtATime(() => (isPresent() ? remove : restore)(image)) });
   const node = el(
     "li",
-    { class: "card", style: { "--ratio": Math.min(Math.max(image.width / image.height, 0.4), 5) } },
-    photo,
-    el(
-      "div",
-      { class: "badges" },
-      image.mirrored && el("span", {}, "Mirrored"),
-      image.offline && el("span", {}, "Offline"),
-      stack(image),
-    ),
+    { class: "card", "data-id": image.id },
+    el("div", { class: "face" }, photo, el("div", { class: "badges" }, mirrored, offline, alike)),
     !review && el("div", { class: "actions" }, voteButtons(image), pin),
     caption,
-    review && el("p", { class: "folder muted" }, folder),
-    review && el("div", { class: "under" }, el("span", { class: "muted" }, `${image.width} × ${image.height}`), toggle),
+    review && [folder, el("div", { class: "under" }, size, toggle)],
   );
+  const unfolded = new Set(); // ids
+  const folded = () => (image.duplicates ?? []).filter((id) => !unfolded.has(id));
 
-  function update() {
-    pin.setAttribute("aria-pressed", image.tags.includes(pinTag()));
-    toggle.textContent = present() ? "Remove" : "Restore";
-    photo.disabled = caption.disabled = pin.disabled = !present();
-    node.classList.toggle("gone", !present() && current().view !== "removed");
+  function redraw() {
+    setStyle(node, { "--ratio": Math.min(Math.max(image.width / image.height, 0.4), 5) });
+    if (picture.getAttribute("src") !== thumbnailOf(image)) picture.src = thumbnailOf(image);
+    photo.ariaLabel = `${opens ? "Open" : "Find photos like"} ${image.name}`;
+    caption.title = `Details of ${image.name}`;
+    name.textContent = image.name.split("/").at(-1);
+    if (image.closeness != null) {
+      const word = el("span", { class: "word" }, `${closenessWord(image)} · `);
+      closeness.replaceChildren(word, `${Math.round(100 * image.closeness)}%`);
+    }
+    mirrored.hidden = !image.mirrored;
+    offline.hidden = !image.offline;
+    alike.hidden = !folded().length;
+    alike.textContent = `+${folded().length} alike`;
+    pin.ariaPressed = isPinned(image);
+    folder.textContent = (image.path ?? `Uploads/${image.name}`).replace(/[\\/][^\\/]*$/, "");
+    size.textContent = `${image.width} × ${image.height}`;
+    toggle.textContent = isPresent() ? "Remove" : "Restore";
+    photo.disabled = caption.disabled = pin.disabled = !isPresent();
+    node.classList.toggle("gone", !isPresent() && current().view !== "removed");
   }
-  update();
-  shown.set(node, { image, update });
+
+  /** Puts some of the near-duplicates beside the card, starting with `first`. They are compared as it is. */
+  async function unfold(first = folded()[0]) {
+    const ids = [...new Set([first, ...folded()])].slice(0, UNFOLDED_AT_ONCE);
+    const records = (await stillPresent(ids)).filter(({ id }) => !cardOf(id));
+    const cards = records.map((record) => card({ ...record, leader: image, mirrored: image.mirrored }));
+    const last = allCards().findLast((other) => other.image.leader === image)?.node ?? node;
+    last.after(...cards);
+    for (const id of ids) unfolded.add(id);
+    redraw();
+    cards[0]?.querySelector("button").focus({ preventScroll: true });
+  }
+
+  redraw();
+  shown.set(node, { image, redraw, unfold });
   return node;
 }
 
-/** Unfolds a result's near-duplicates beside it, two dozen at a time. Any that have gone are passed over. */
-function stack({ duplicates = [] }) {
-  const folded = [...duplicates];
+async function stillPresent(ids) {
   const unlessGone = (error) => (error.status === 404 ? [] : Promise.reject(error));
-  let last;
-  async function unfold() {
-    const images = await Promise.all(folded.slice(0, 24).map((id) => call("GET", `images/${id}`).catch(unlessGone)));
-    const cards = images.flat().map((image) => card({ ...image, unfolded: true }));
-    folded.splice(0, 24);
-    (last ?? button.closest(".card")).after(...cards);
-    last = cards.at(-1) ?? last;
-    button.textContent = `+${folded.length} alike`;
-    button.hidden = !folded.length;
-    cards[0]?.querySelector("button").focus();
-  }
-  const button = el(
-    "button",
-    { title: "Show the near-duplicates", onclick: oneAtATime(unfold) },
-    `+${folded.length} alike`,
-  );
-  return folded.length > 0 && button;
+  return (await Promise.all(ids.map((id) => recordOf(id).catch(unlessGone)))).flat();
 }
 
-addEventListener("imagechange", ({ detail }) => {
-  for (const { image, update } of allCards()) {
-    if (image.id !== detail.id) continue;
-    Object.assign(image, { state: detail.state, tags: detail.tags });
-    update();
-  }
+addEventListener("imagechange", ({ detail }) => updateCards([detail]));
+addEventListener("pinschange", () => {
+  for (const { redraw } of allCards()) redraw();
 });
-$("#pin-tag").addEventListener("input", () => {
-  for (const { update } of allCards()) update();
+// The listing's own answers have no records of unfolded photos.
+addEventListener("librarychange", async () => {
+  const ids = shownImages().flatMap(({ id, leader }) => (leader ? [id] : []));
+  updateCards(await stillPresent(ids));
 });

@@ -1,30 +1,46 @@
 // A 6×6 grid of buttons, which is painted by dragging over it or from the keyboard.
 
-import { el } from "./dom.js";
+import { el, pointIn } from "./dom.js";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -6, ArrowDown: 6 };
 
 export const cellName = (n) => `Row ${Math.floor(n / 6) + 1}, column ${(n % 6) + 1}`;
 
-/** `stroke` gets the first cell's number, and returns a function to call with that and each further one. */
+/** The cells on the line between two points, since a fast pointer reports only a few. Points are in shares of the grid. */
+function cellsAlong([x0, y0], [x1, y1]) {
+  const steps = Math.ceil(24 * Math.hypot(x1 - x0, y1 - y0)) || 1;
+  const points = Array.from({ length: steps + 1 }, (_, n) => [
+    x0 + ((x1 - x0) * n) / steps,
+    y0 + ((y1 - y0) * n) / steps,
+  ]);
+  return points
+    .filter((point) => point.every((share) => share >= 0 && share < 1))
+    .map(([x, y]) => 6 * Math.floor(6 * y) + Math.floor(6 * x));
+}
+
+/** `stroke` gets the first cell's number, and returns a function to call with a list of those that are passed over. */
 export function cellsIn(grid, stroke) {
   const cells = Array.from({ length: 36 }, (_, n) =>
     el("button", { class: "repeats", "aria-label": cellName(n), tabindex: n ? -1 : 0 }),
   );
-  const under = ({ clientX, clientY }) => cells.indexOf(document.elementFromPoint(clientX, clientY));
   grid.append(...cells);
   grid.onpointerdown = (start) => {
+    if (start.button || !cells.includes(start.target)) return;
     start.stopPropagation();
-    if (start.button || under(start) < 0) return;
-    const paint = stroke(under(start));
-    grid.onpointermove = (event) => under(event) >= 0 && paint(under(event));
+    let last = pointIn(grid, start);
+    const paint = stroke(cellsAlong(last, last)[0] ?? cells.indexOf(start.target));
+    grid.onpointermove = (event) => {
+      const point = pointIn(grid, event);
+      paint(cellsAlong(last, point));
+      last = point;
+    };
     grid.onpointermove(start);
     grid.setPointerCapture(start.pointerId);
   };
   grid.onlostpointercapture = () => (grid.onpointermove = null);
   grid.onclick = ({ target, detail }) => {
     const n = cells.indexOf(target);
-    if (!detail && n >= 0) stroke(n)(n); // by the keyboard, since a pointer has painted already
+    if (!detail && n >= 0) stroke(n)([n]); // by the keyboard, since a pointer has painted already
   };
   grid.addEventListener("keydown", (event) => {
     const next = cells[cells.indexOf(event.target) + STEPS[event.key]];

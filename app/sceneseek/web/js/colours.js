@@ -1,6 +1,6 @@
 // Swatches for the colour filter: a fixed set, and the query's own.
 
-import { $, el } from "./dom.js";
+import { $, el, refill } from "./dom.js";
 import { explain } from "./explanations.js";
 import { current, go } from "./state.js";
 
@@ -29,21 +29,17 @@ const swatch = (name, colour, state) =>
     onclick: () => go({ colour: current().colour === colour ? null : colour }),
   });
 
-function fill(row, swatches) {
-  const focused = [...row.children].indexOf(document.activeElement);
-  row.replaceChildren(...swatches);
-  row.children[focused]?.focus();
-}
+export const colourName = (colour) => Object.keys(SWATCHES).find((name) => SWATCHES[name] === colour) ?? colour;
 
 export async function showColours(state) {
-  fill(
+  refill(
     $("#swatches"),
     Object.entries(SWATCHES).map(([name, colour]) => swatch(name, colour, state)),
   );
   const seen = state.id && $("#filters").open && (await explain(state).catch(() => null)); // the listing says why
   if (current().id !== state.id) return;
   const own = seen ? seen.query.colours.map((colour) => swatch(`The query's ${colour}`, colour, state)) : [];
-  fill($("#own-colours"), own.length ? [...own, el("span", { class: "muted" }, "from the query")] : []);
+  refill($("#own-colours"), own.length ? [...own, el("span", { class: "muted" }, "from the query")] : []);
 }
 
 $("#filters").ontoggle = () => showColours(current());

@@ -1,47 +1,63 @@
 // One photo, large, with its details and what can be done to it.
 
-import { call } from "./api.js";
 import { cardOf, closenessWord, shownImages, voteButtons } from "./cards.js";
-import { $, el, iconButton, oneAtATime, toast } from "./dom.js";
+import { $, el, iconButton, oneAtATime, refill } from "./dom.js";
 import { download } from "./exporting.js";
-import { pinButton, remove, setTag } from "./library.js";
-import { loadMore } from "./listing.js";
+import { recordOf, remove, setTag } from "./library.js";
+import { hasMore, loadMore, reveal } from "./listing.js";
+import { toast } from "./messages.js";
+import { pinButton } from "./pins.js";
 import { moveWipe, showStage } from "./stage.js";
-import { current, go, searchBy } from "./state.js";
+import { current, go, listingOf, searchLike } from "./state.js";
 
 const dialog = $("#detail");
 const views = $("#detail-views");
-const wipeButton = $("#detail-views [value=wipe]");
-let image;
+let image; // the one that is shown
 let view = "photo";
+let infoSaid;
+
+/** Shows the open photo at once, and then finds it in the listing, which gives its neighbours and its match. */
+export async function openDetail() {
+  await showDetail();
+  if (!current().open) return;
+  await reveal(current().open);
+  await showDetail();
+}
 
 /** Shows the photo that the URL names as open. On closing, the focus goes to the card of the one seen last. */
-export async function showDetail({ open }) {
+export async function showDetail() {
+  const { open, id, paint } = current();
   if (!open) {
-    if (!dialog.open) return;
+    if (!image) return;
     dialog.close();
     cardOf(image.id)?.node.querySelector(".caption").focus();
+    image = infoSaid = null;
     return;
   }
-  const wanted = cardOf(open)?.image ?? (await call("GET", `images/${open}`));
-  if (current().open !== open) return;
+  const wanted = cardOf(open)?.image ?? (await recordOf(open).catch(closeIfGone));
+  if (!wanted || current().open !== open) return;
   image = wanted;
-  views.hidden = image.closeness == null;
-  wipeButton.hidden = image.pcd == null; // a painted frame has no picture to lay over it
-  if (wipeButton.hidden && view === "wipe") view = "photo";
-  $("#previous").disabled = shownImages().indexOf(image) <= 0;
-  $("#next").disabled = false;
+  const isCompared = Boolean((id || paint) && (image.leader ?? image).closeness != null);
+  const offered = { photo: true, wipe: isCompared && id, why: isCompared }; // paint has no picture to wipe against
+  const chosen = offered[view] ? view : "photo";
+  views.hidden = !isCompared;
+  for (const button of views.children) {
+    button.hidden = !offered[button.value];
+    button.ariaPressed = button.value === chosen;
+  }
+  $("#previous").disabled = !neighbour(-1);
+  $("#next").disabled = !(neighbour(1) || (cardOf(open) && hasMore()));
   $("#download").hidden = image.offline;
   $("#copy-path").textContent = image.path ? "Copy path" : "Copy name";
   showInfo();
-  showView();
   if (!dialog.open) dialog.showModal();
-  $("#next").disabled = !(await neighbour(1));
+  await showStage(image, chosen);
 }
 
-function showView() {
-  for (const button of views.children) button.ariaPressed = button.value === view;
-  return showStage(image, views.hidden ? "photo" : view);
+function closeIfGone(error) {
+  if (error.status !== 404) throw error;
+  toast("That photo is no longer in the library.");
+  go({ open: null }, { replace: true });
 }
 
 const EXPOSURE = new Map([
@@ -60,7 +76,7 @@ function showInfo() {
   const info = [
     [
       "Closeness",
-      !views.hidden &&
+      image.closeness != null &&
         `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
     ],
     ["Distance", image.distance?.toFixed(3).concat(image.pcd == null ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
@@ -73,9 +89,10 @@ function showInfo() {
     ["Collection", image.collection],
     ...Object.entries(image.metadata).map(metadataLine),
   ];
-  const hadFocus = $("#detail-actions").contains(document.activeElement);
-  $("#detail-actions").replaceChildren(...voteButtons(image), pinButton(image));
-  if (hadFocus) $("#detail-actions .pin").focus();
+  const said = JSON.stringify([image, listingOf(current())]);
+  if (said === infoSaid) return; // redrawing would drop a selection, or a click that is under way
+  infoSaid = said;
+  refill($("#detail-actions"), [...voteButtons(image), pinButton(image)]);
   $("#detail-name").textContent = image.name.split("/").at(-1);
   $("#detail-info").replaceChildren(
     ...info.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
@@ -92,15 +109,15 @@ function showInfo() {
   );
 }
 
-async function neighbour(by) {
-  if (by > 0 && image === shownImages().at(-1)) await loadMore();
-  const place = shownImages().indexOf(image);
-  return place >= 0 && shownImages()[place + by];
+function neighbour(by) {
+  const images = shownImages();
+  const place = images.indexOf(image);
+  return place >= 0 && images[place + by];
 }
 
 async function step(by) {
-  const other = await neighbour(by);
-  if (other && dialog.open) go({ open: other.id }, { replace: true });
+  if (by > 0 && !neighbour(by)) await loadMore();
+  if (neighbour(by) && dialog.open) go({ open: neighbour(by).id }, { replace: true });
 }
 
 /** Back, if this page opened it, so that the history is as it was before. */
@@ -109,7 +126,7 @@ const close = () => (history.state?.opened ? history.back() : go({ open: null },
 dialog.addEventListener("close", () => !dialog.open && current().open && close());
 views.onclick = ({ target }) => {
   view = target.value ?? view;
-  return showView();
+  return showDetail();
 };
 $("#previous").onclick = () => step(-1);
 $("#next").onclick = () => step(1);
@@ -118,7 +135,7 @@ addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
   if (by && dialog.open && !target.matches("input") && !altKey && !metaKey) return moveWipe(by) || step(by);
 });
 $("#download").onclick = () => download("get", `images/${image.id}/original`);
-$("#more-like").onclick = () => searchBy(image.id);
+$("#more-like").onclick = () => searchLike(image);
 $("#copy-path").onclick = async () => {
   const text = image.path ?? image.name;
   if (!navigator.clipboard) return prompt("Copy it from here:", text); // there is no clipboard over plain HTTP
@@ -131,10 +148,11 @@ $("#tag-form").onsubmit = async (event) => {
   event.target.reset();
 };
 $("#remove").onclick = oneAtATime(async () => {
+  const removed = image;
   await new Promise((resolve) => {
     addEventListener("statechange", resolve, { once: true });
     dialog.close();
   });
-  await remove(image);
+  await remove(removed);
 });
-addEventListener("imagechange", ({ detail }) => detail === image && showInfo());
+for (const event of ["listingchange", "imagechange", "reconnect"]) addEventListener(event, () => image && showDetail());

@@ -14,7 +14,7 @@ export function el(tag, attributes = {}, ...children) {
     else if (name === "style") setStyle(node, value);
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(2).filter(Boolean));
   return node;
 }
 
@@ -40,27 +40,39 @@ export const over = ([x0, y0, x1, y1]) => ({
   height: percent(y1 - y0),
 });
 
-export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
-
-let fading;
-
-export function toast(message, undo) {
-  const box = $("#toast");
-  const close = () => box.hidePopover();
-  close(); // showing it again puts it above any dialog
-  const onclick = () => {
-    close();
-    return undo();
-  };
-  box.replaceChildren(message, undo ? el("button", { onclick, title: "Ctrl+Z" }, "Undo") : "");
-  box.showPopover();
-  clearInterval(fading);
-  fading = setInterval(() => box.matches(":hover, :focus-within") || close(), 7000);
+/** Where a pointer is, in shares of an element's width and height. */
+export function pointIn(node, { clientX, clientY }) {
+  const { left, top, width, height } = node.getBoundingClientRect();
+  return [(clientX - left) / width, (clientY - top) / height];
 }
 
-addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
-  if (key === "z" && (ctrlKey || metaKey) && !target.matches("input")) $("#toast:popover-open button")?.click();
-});
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Replaces an element's children, and keeps the focus at the same place among them. */
+export function refill(parent, children) {
+  const focused = [...parent.children].findIndex((child) => child.contains(document.activeElement));
+  parent.replaceChildren(...children);
+  if (focused >= 0) (parent.children[focused] ?? parent.lastChild)?.focus({ preventScroll: true });
+}
+
+const reflected = new WeakMap();
+
+/** Shows a value of the URL in a field. What has been typed there stays until that value changes. */
+export function reflect(field, value) {
+  if (reflected.get(field) !== value && field.value !== value) field.value = value;
+  reflected.set(field, value);
+}
+
+/** The promise that `answers` has for a key, or else a new one from `ask`. One that fails is forgotten. */
+export function remembered(answers, key, ask) {
+  if (!answers.has(key)) {
+    answers.set(key, ask());
+    answers.get(key).catch(() => answers.delete(key));
+  }
+  return answers.get(key);
+}
 
 /** Makes an action that ignores further calls until it has ended. */
 export function oneAtATime(action) {

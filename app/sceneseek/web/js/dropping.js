@@ -1,8 +1,9 @@
 // One picture dropped or pasted anywhere is a query. Anything more, or anything dropped on "Add photos", is for the library.
 
 import { add } from "./adding.js";
-import { $, toast } from "./dom.js";
-import { searchBy } from "./state.js";
+import { $ } from "./dom.js";
+import { toast } from "./messages.js";
+import { searchByFile } from "./state.js";
 
 const ARCHIVE = /\.(zip|tar|tgz|gz|bz2|xz)$/i;
 
@@ -24,7 +25,7 @@ async function receive(transfer) {
   if (!role || !items.length) return;
   const [[first, file]] = items;
   if (items.length === 1 && !first?.isDirectory && !ARCHIVE.test(file.name) && !$("#adding").open)
-    return searchBy(file);
+    return searchByFile(file);
   if (role !== "write") return toast("This key cannot add photos. Drop one picture to search by it.");
   const files = [];
   for (const [entry, file] of items) {

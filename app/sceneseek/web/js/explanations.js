@@ -1,6 +1,7 @@
 // What the model sees in the query, and how a result differs from it. Answers are remembered, and failures are not.
 
 import { call } from "./api.js";
+import { remembered } from "./dom.js";
 import { exampleFields } from "./state.js";
 
 const known = new Map();
@@ -11,11 +12,7 @@ export function explain(state, match = {}) {
     call("POST", "explain", {
       form: { ...(await exampleFields(state)), match_id: match.id, mirrored: match.mirrored },
     });
-  if (!known.has(key)) {
-    known.set(key, ask());
-    known.get(key).catch(() => known.delete(key));
-  }
-  return known.get(key);
+  return remembered(known, key, ask);
 }
 
 addEventListener("librarychange", () => known.clear());

@@ -2,7 +2,8 @@
 
 import { call, pack, refusal } from "./api.js";
 import { shownImages } from "./cards.js";
-import { $, el, oneAtATime, plural, toast } from "./dom.js";
+import { $, el, oneAtATime, plural } from "./dom.js";
+import { toast } from "./messages.js";
 import { current, filterFields, isSearch } from "./state.js";
 
 let choices = [];

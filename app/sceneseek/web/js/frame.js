@@ -1,9 +1,9 @@
 // Choosing part of the query: a crop by dragging or by numbers, and a mask of cells.
 
 import { cellsIn } from "./cells.js";
-import { $, over, setStyle } from "./dom.js";
+import { $, clamp, over, pointIn, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
-import { current, go, maskOf, numbers } from "./state.js";
+import { current, gesture, go, maskOf, numbers } from "./state.js";
 
 const WHOLE = [0, 0, 1, 1];
 const MIDDLE = "14,15,20,21"; // the cells that Focus starts with
@@ -12,11 +12,11 @@ const fields = [...$("#crop-fields").elements];
 
 const cells = cellsIn($("#mask"), (first) => {
   const on = !maskOf(current()).includes(first);
-  return (n) => {
-    const mask = cells
-      .map((_, other) => other)
-      .filter((other) => (other === n ? on : maskOf(current()).includes(other)));
-    if (mask.length) go({ mask: mask.join() }, { replace: n !== first }); // the last cell stays
+  const change = gesture();
+  return (passed) => {
+    const before = maskOf(current());
+    const mask = [...cells.keys()].filter((n) => (passed.includes(n) ? on : before.includes(n)));
+    if (mask.length) change({ mask: mask.join() }); // the last cell stays
   };
 });
 
@@ -24,14 +24,17 @@ export async function showFrame(state) {
   const mask = maskOf(state);
   drawCrop(numbers(state.crop));
   for (const [n, cell] of cells.entries()) cell.setAttribute("aria-pressed", Boolean(mask?.includes(n)));
-  $("#mask").hidden = !mask;
+  const isCropping = surface.classList.contains("armed");
+  $("#mask").hidden = !mask || isCropping;
+  $("#crop").classList.toggle("touch", !mask);
   $("#focus").disabled = state.weight === "1";
   $("#focus").setAttribute("aria-pressed", Boolean(mask));
   $("#reset-frame").hidden = !(state.crop || mask);
-  $("#frame-hint").textContent = mask
-    ? "Choose the cells whose layout should match."
-    : "Drag over the picture to search by part of it.";
-  $("#frame-hint").classList.toggle("pointer", !mask && $("#crop").ariaPressed !== "true");
+  $("#frame-hint").textContent =
+    mask && !isCropping
+      ? "Choose the cells whose layout should match."
+      : "Drag over the picture to search by part of it.";
+  $("#frame-hint").classList.toggle("pointer", !mask && !isCropping);
   if (!mask || !state.id) return;
   // The cells cover what is encoded, which leaves out any borders. Only the server knows where those end.
   const seen = await explain(state).catch(() => null); // the listing says why
@@ -48,12 +51,9 @@ function drawCrop(crop) {
 const isLargeEnough = ([x0, y0, x1, y1]) => x1 - x0 > 0.03 && y1 - y0 > 0.03;
 const setCrop = (crop) => go({ crop: crop.map((share) => +share.toFixed(3)).join() });
 
-function position({ clientX, clientY }) {
-  const { left, top, width, height } = $("#frame").getBoundingClientRect();
-  return [(clientX - left) / width, (clientY - top) / height].map((share) => Math.min(Math.max(share, 0), 1));
-}
+const position = (event) => pointIn($("#frame"), event).map((share) => clamp(share, 0, 1));
 
-/** A finger scrolls the page, unless Crop has been pressed first. */
+/** A finger scrolls the page, and any pointer chooses cells while Focus is on, unless Crop has been pressed first. */
 function armForTouch(on) {
   $("#crop").ariaPressed = on;
   surface.classList.toggle("armed", on);

@@ -1,42 +1,52 @@
-// Changes to images, and the labels in use.
+// What the page knows of the library, and its changes to images. Whatever is remembered goes when the library changes.
 
-import { call } from "./api.js";
-import { $, el, iconButton, toast } from "./dom.js";
+import { call, previewOf, send } from "./api.js";
+import { $, el, remembered } from "./dom.js";
+import { toast } from "./messages.js";
+import { fileOf, isUpload } from "./uploads.js";
 
-export const labels = { collections: {}, tags: {} };
-export const pinTag = () => $("#pin-tag").value.trim() || "pinned";
+/** The counts of collections and tags by name, and the paths of indexed folders by id. */
+export const labels = { collections: {}, tags: {}, roots: {} };
 
 export async function loadLabels() {
-  Object.assign(labels, await call("GET", "labels"));
+  const [facets, roots] = await Promise.all([call("GET", "labels"), call("GET", "roots")]);
+  Object.assign(labels, facets, { roots: Object.fromEntries(roots.map(({ id, path }) => [id, path])) });
   $("#tag-names").replaceChildren(...Object.keys(labels.tags).map((value) => el("option", { value })));
   dispatchEvent(new Event("labelschange"));
 }
 
-/** Updates `image` in place, and tells whatever shows it. */
-async function change(image, ...request) {
-  Object.assign(image, await call(...request));
-  dispatchEvent(new CustomEvent("imagechange", { detail: image }));
+const records = new Map();
+const uploadPreviews = new Map();
+
+export const recordOf = (id) => remembered(records, `${id}`, () => call("GET", `images/${id}`));
+
+/** A URL that shows an example. The service draws uploads too, since browsers turn some formats their own way. */
+export async function pictureOf(example) {
+  if (!isUpload(example)) return previewOf(await recordOf(example));
+  return remembered(uploadPreviews, example, async () => {
+    const answer = await send("POST", "preview", { form: { file: await fileOf(example) } });
+    return URL.createObjectURL(await answer.blob());
+  });
+}
+
+/** Tells whatever shows the image. */
+async function change(...request) {
+  const record = await call(...request);
+  records.delete(`${record.id}`);
+  dispatchEvent(new CustomEvent("imagechange", { detail: record }));
 }
 
 export async function setTag(image, tag, on) {
-  await change(image, "PATCH", `images/${image.id}`, { json: { [on ? "add_tags" : "remove_tags"]: [tag] } });
+  await change("PATCH", `images/${image.id}`, { json: { [on ? "add_tags" : "remove_tags"]: [tag] } });
   await loadLabels();
 }
 
-export const restore = (image) => change(image, "POST", `images/${image.id}/restore`);
+export const restore = (image) => change("POST", `images/${image.id}/restore`);
 
 export async function remove(image) {
-  await change(image, "DELETE", `images/${image.id}`);
+  await change("DELETE", `images/${image.id}`);
   toast("Removed from the library. The file is not touched.", () => restore(image));
   $("#toast button").focus();
 }
 
-export function pinButton(image) {
-  const pinned = () => image.tags.includes(pinTag());
-  const button = iconButton("pin", "Pin", () => setTag(image, pinTag(), !pinned()), "pin writer");
-  button.setAttribute("aria-pressed", pinned());
-  return button;
-}
-
-$("#pin-tag").value = localStorage.getItem("pin-tag") ?? "pinned";
-$("#pin-tag").addEventListener("input", ({ target }) => localStorage.setItem("pin-tag", target.value));
+addEventListener("librarychange", () => records.clear());

@@ -1,166 +1,219 @@
-// The main area: loads the current view as it is scrolled, follows the library, and keeps the reader's place.
+// The main area. It loads the current view as it is scrolled, and keeps it true to the library.
 
-import { call } from "./api.js";
-import { allCards, cardOf } from "./cards.js";
-import { $, el, oneAtATime, toast } from "./dom.js";
-import { asQuery, current, go, searchBy } from "./state.js";
-import { isUpload } from "./uploads.js";
+import { isOutage } from "./api.js";
+import { allCards, cardOf, updateCards } from "./cards.js";
+import { $, el } from "./dom.js";
+import { say, sayWhyEmpty, sayWhyFailed } from "./notice.js";
+import { holdingPlace, rememberPlace, rememberedPlace, scrollToPlace } from "./place.js";
+import { current, listingOf } from "./state.js";
 import { viewOf } from "./views.js";
 
-const items = $("#items");
-const notice = $("#notice");
+const DEEPEST_LINK = 1000; // the items that are loaded, at most, to reach a photo that a link opens
+const area = $("#items");
 let shown; // the listing on the page, or on its way there
 
-class Listing {
-  constructor(state) {
-    [this.state, this.view, this.stopping] = [state, viewOf(state), new AbortController()];
-    this.pages = this.view.pages(this.stopping.signal);
-    this.loaded = []; // each page's items
-    this.changedHere = new Set(); // ids
+/** One reading of a view from the server, as far as it has got. */
+class Reading {
+  items = [];
+  pages = 0;
+  done = false;
+
+  constructor(view, signal) {
+    this.source = view.pages(signal);
   }
 
-  async fetch(count) {
-    while (this.loaded.length < count && !this.done) {
-      const { value, done } = await this.pages.next();
-      if (done) this.done = true;
-      else this.loaded.push(value);
+  async upTo(pages) {
+    while (this.pages < pages && !this.done) {
+      const { items, last } = (await this.source.next()).value;
+      this.items.push(...items);
+      this.pages += 1;
+      this.done = last;
     }
     return this;
   }
-
-  more = oneAtATime(async () => {
-    const had = this.loaded.length;
-    await this.fetch(had + 1).catch((error) => fail(this, error));
-    if (this !== shown) return;
-    this.list.append(...this.loaded.slice(had).flat().map(this.view.draw));
-    if (this.loaded.length > had) watchEnd();
-  });
 }
 
-export const loadMore = () => shown.more();
+class Listing {
+  items = []; // those that are drawn
+  changedHere = new Set(); // the ids of the images that this page has changed
+  changes = 0; // how often it has
+  isOutdated = false; // the library has changed since the reading began
+  isWaiting = false; // a refresh is in the queue
+  failed = false;
+  stopping = new AbortController();
+  #queue = Promise.resolve();
 
-/** Shows a state, unless only its open photo has changed. On going back, it returns to where the reader was. */
-export async function showListing(state, again = false) {
-  const listing = new Listing({ ...state, open: null });
-  if (!again && shown && asQuery(shown.state) === asQuery(listing.state)) return shown.ready;
-  const { pages = 1, top = 0 } = history.state ?? {};
+  constructor(state) {
+    this.state = state;
+    this.view = viewOf(state);
+  }
+
+  /** Runs the listing's tasks one after another, for as long as it is the one shown. */
+  enqueue(task) {
+    const run = () => this === shown && task();
+    this.#queue = this.#queue.then(run).catch((error) => this.#fail(error));
+    return this.#queue;
+  }
+
+  async open(place) {
+    this.reading = await this.#read(place?.pages ?? 1);
+    this.#draw();
+    scrollToPlace(place);
+  }
+
+  async more() {
+    // Offsets shift when photos come or go, so the pages so far are read again. A cursor stays good.
+    if (this.failed || (this.isOutdated && this.view.pagesByOffset)) await this.refresh();
+    await this.reading.upTo(this.reading.pages + 1);
+    this.stopping.signal.throwIfAborted();
+    this.#extend();
+  }
+
+  /** Brings every card up to date. Where other photos now belong, it redraws if that disturbs nothing, or offers to. */
+  async refresh(insist = false) {
+    const changes = this.changes;
+    const fresh = await this.#read(this.reading?.pages ?? 1);
+    const differs = this.#differsFrom(fresh);
+    const redraws = insist || !this.items.length || (differs && this.#isUndisturbed());
+    if (redraws || !differs || this.failed || this.view.pagesByOffset) this.reading = fresh;
+    if (redraws) return holdingPlace(() => this.#draw());
+    // An answer that was under way while this page changed a photo would undo that change.
+    if (changes === this.changes) updateCards(fresh.items.flatMap(this.view.imagesOf));
+    $("#update").hidden = !differs;
+    this.#extend();
+  }
+
+  async #read(pages) {
+    this.isOutdated = false;
+    const reading = await new Reading(this.view, this.stopping.signal).upTo(pages);
+    this.stopping.signal.throwIfAborted();
+    return reading;
+  }
+
+  #idsIn = (items) => items.flatMap(this.view.imagesOf).map(({ id }) => id);
+
+  /** A photo that was removed or untagged here keeps its card, so that it can be put back. That is no difference. */
+  #differsFrom(fresh) {
+    if (this.view.name === "activity") return JSON.stringify(this.items) !== JSON.stringify(fresh.items);
+    const now = this.#idsIn(fresh.items);
+    const listed = new Set(now);
+    const touched = this.items.filter((item) => this.#idsIn([item]).some((id) => this.changedHere.has(id)));
+    const lingering = new Set(this.#idsIn(touched).filter((id) => !listed.has(id)));
+    const before = this.#idsIn(this.items).filter((id) => !lingering.has(id));
+    const compared = fresh.done ? before : before.slice(0, now.length);
+    return compared.some((id, n) => id !== now[n]);
+  }
+
+  #isUndisturbed() {
+    if (this.view.name === "activity") return true;
+    return scrollY < 50 && !this.changedHere.size && this.view.name !== "results" && !$("#detail").open;
+  }
+
+  #draw() {
+    const { name, list, draw } = this.view;
+    const focused = allCards().find(({ node }) => node.contains(document.activeElement));
+    this.items = [...(this.reading?.items ?? [])];
+    this.changedHere.clear();
+    this.list = el("ul", list, this.items.map(draw));
+    area.replaceChildren(this.list);
+    area.ariaBusy = false;
+    $("#export").hidden = !this.items.length || !["results", "library"].includes(name);
+    $("#purge").hidden = !this.items.length || name !== "removed";
+    $("#find-duplicates").hidden = name !== "duplicates";
+    $("#update").hidden = true;
+    if (focused)
+      (cardOf(focused.image.id)?.node.querySelector(".photo") ?? $("#listing")).focus({ preventScroll: true });
+    if (this.reading) this.#settle();
+  }
+
+  /** Adds the items of the reading that come after the last one drawn. */
+  #extend() {
+    const drawn = new Set(this.#idsIn(this.items));
+    const isDrawn = (item) => this.view.name === "activity" || this.#idsIn([item]).some((id) => drawn.has(id));
+    const added = this.reading.items.slice(this.reading.items.findLastIndex(isDrawn) + 1);
+    this.items.push(...added);
+    this.list.append(...added.map(this.view.draw));
+    this.#settle();
+  }
+
+  #settle() {
+    this.failed = false;
+    if (!this.items.length) sayWhyEmpty(this.state, this.view, this.stopping.signal);
+    else say(null, this.reading.done && this.view.ending?.(this.reading.items));
+    nearEnd.disconnect();
+    if (!this.reading.done) nearEnd.observe($("#notice"));
+    dispatchEvent(new Event("listingchange"));
+  }
+
+  #fail(error) {
+    if (this !== shown) return;
+    this.failed = true;
+    nearEnd.disconnect();
+    if (!isOutage(error)) this.reading = null; // what is drawn is no longer the answer
+    if (!this.reading) this.#draw();
+    return sayWhyFailed(this.state, error, () => refreshListing(), this.stopping.signal);
+  }
+}
+
+/** Shows a state, unless only its open photo has changed. The search that it replaces is broken off. */
+export async function showListing(state) {
+  if (shown && listingOf(shown.state) === listingOf(state)) return shown.enqueue(() => {});
+  const [listing, place] = [new Listing(state), rememberedPlace()];
   shown?.stopping.abort();
   shown = listing;
   $("#title").textContent = listing.view.title;
-  items.setAttribute("aria-busy", true); // the old photos stay until the new ones come, so nothing flashes
+  area.ariaBusy = true; // the old photos stay until the new ones come, so nothing flashes
   say(null, "Loading…");
-  listing.ready = listing.fetch(pages).then(
-    () => listing === shown && install(listing, () => top),
-    (error) => fail(listing, error),
-  );
-  return listing.ready;
+  return listing.enqueue(() => listing.open(place));
 }
 
-function install(listing, topOf) {
-  const { view, loaded } = listing;
-  const focused = allCards().find(({ node }) => node.contains(document.activeElement));
-  shown = listing;
-  listing.list = el("ul", { class: view.list }, loaded.flat().map(view.draw));
-  items.replaceChildren(listing.list);
-  items.setAttribute("aria-busy", false);
-  const isEmpty = !listing.list.children.length;
-  $("#export").hidden = isEmpty || !["results", "library"].includes(view.name);
-  $("#purge").hidden = isEmpty || view.name !== "removed";
-  $("#find-duplicates").hidden = view.name !== "duplicates";
-  $("#update").hidden = true;
-  say(...(isEmpty ? view.empty : []));
-  scrollTo(0, topOf());
-  if (focused) (cardOf(focused.image.id)?.node.querySelector(".photo") ?? $("#listing")).focus({ preventScroll: true });
-  watchEnd();
+export const hasMore = () => Boolean(shown.reading && !shown.reading.done);
+
+export function loadMore() {
+  const [listing, count] = [shown, shown.items.length];
+  return listing.enqueue(() => hasMore() && listing.items.length === count && listing.more());
 }
 
-async function fail(listing, error) {
-  if (listing !== shown || listing.stopping.signal.aborted) return;
-  listing.failed = true;
-  if (!listing.list) install(listing, () => 0);
-  const gone = error.status === 404 ? await removedExamples(listing.state) : [];
-  if (listing !== shown) return;
-  if (gone.includes(listing.state.id)) {
-    const clear = el("button", { onclick: () => searchBy(null) }, "Clear the query");
-    say("The query photo is no longer in the library", "It has been removed, or its file has gone.", clear);
-  } else if (gone.length) {
-    const without = (side) => listing.state[side].filter((id) => !gone.includes(id));
-    toast("An example is no longer in the library, and has been left out.");
-    go({ like: without("like"), unlike: without("unlike") }, { replace: true });
-  } else {
-    say("That did not work", error.message, el("button", { onclick: () => showListing(current(), true) }, "Try again"));
+/** Loads further pages until a photo has a card, as when a link opens one from far down. */
+export async function reveal(id) {
+  const listing = shown;
+  while (listing === shown && !cardOf(id)) {
+    const stack = allCards().find(({ image }) => image.duplicates?.includes(Number(id)));
+    if (stack) return stack.unfold(Number(id));
+    if (!hasMore() || listing.failed || listing.items.length >= DEEPEST_LINK) return;
+    await loadMore();
   }
 }
 
-async function removedExamples({ id, like, unlike }) {
-  const ids = [id, ...like, ...unlike].filter((example) => example && !isUpload(example));
-  const answers = await Promise.allSettled(ids.map((example) => call("GET", `images/${example}`)));
-  return ids.filter((_, n) => answers[n].reason?.status === 404);
-}
-
-/** Loads the same pages again. Changes are shown at once where that disturbs nothing, and are otherwise offered. */
-export const follow = oneAtATime(async (insist = false) => {
-  const old = shown;
-  await old.ready;
-  if (old.failed) return showListing(current(), true);
-  if (!insist && !$("#update").hidden) return;
-  const fresh = await new Listing(old.state).fetch(Math.max(old.loaded.length, 1));
-  if (old !== shown || (!insist && !differ(old, fresh))) return;
-  const undisturbed = scrollY < 50 && !old.changedHere.size && old.view.name !== "results" && !$("#detail").open;
-  if (!(insist || undisturbed || !old.list.children.length || !old.view.imagesOf)) {
-    $("#update").hidden = false;
-    return;
-  }
-  const [top, tops] = [scrollY, allCards().map(({ image, node }) => [image.id, node.getBoundingClientRect().top])];
-  install(fresh, () => {
-    const [id, was] = (top >= 50 && tops.find(([id, was]) => was > 0 && cardOf(id))) || [];
-    return id ? scrollY + cardOf(id).node.getBoundingClientRect().top - was : top;
+/** Reads the listing again. With `insist`, it is redrawn even if that moves what the reader is looking at. */
+export function refreshListing(insist = false) {
+  const listing = shown;
+  if (listing.isWaiting && !insist) return;
+  listing.isWaiting = true;
+  return listing.enqueue(() => {
+    listing.isWaiting = false;
+    return listing.refresh(insist);
   });
+}
+
+const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && loadMore(), {
+  rootMargin: "600px",
 });
 
-/** What has been changed on this page is shown already, and so does not count. */
-function differ(old, fresh) {
-  if (!old.view.imagesOf) return JSON.stringify(old.loaded) !== JSON.stringify(fresh.loaded);
-  const [before, after] = [old, fresh].map(({ loaded, view }) =>
-    loaded
-      .flat()
-      .map(view.imagesOf)
-      .filter((images) => !images.some(({ id }) => old.changedHere.has(id)))
-      .map((images) =>
-        JSON.stringify(images.map(({ id, sha256, name, offline, tags }) => [id, sha256, name, offline, tags])),
-      ),
-  );
-  const length = old.changedHere.size ? Math.min(before.length, after.length) : Math.max(before.length, after.length);
-  return before.slice(0, length).join() !== after.slice(0, length).join();
-}
-
-function say(title, text, action) {
-  notice.replaceChildren(
-    ...[title && el("strong", {}, title), text && el("p", { class: "muted" }, text), action].filter(Boolean),
-  );
-}
-
-const nearEnd = new IntersectionObserver(
-  (entries) => entries.at(-1).isIntersecting && shown.list && !shown.failed && shown.more(),
-  { rootMargin: "600px" },
-);
-
-function watchEnd() {
-  nearEnd.disconnect();
-  nearEnd.observe(notice);
-}
-
-function rememberPlace() {
-  const isCurrent = shown?.list && asQuery(shown.state) === asQuery({ ...current(), open: null });
-  if (isCurrent) history.replaceState({ ...history.state, pages: shown.loaded.length || 1, top: scrollY }, "");
+function remember() {
+  if (shown?.reading && listingOf(shown.state) === listingOf(current())) rememberPlace(shown.reading.pages);
 }
 
 let settling;
-history.scrollRestoration = "manual";
 addEventListener("scroll", () => {
   clearTimeout(settling);
-  settling = setTimeout(rememberPlace, 200);
+  settling = setTimeout(remember, 200);
 });
-addEventListener("leaving", rememberPlace);
-addEventListener("imagechange", ({ detail }) => shown.changedHere.add(detail.id));
-$("#update").onclick = () => follow(true);
+addEventListener("leaving", remember);
+addEventListener("librarychange", () => (shown.isOutdated = true));
+addEventListener("imagechange", ({ detail }) => {
+  shown.changedHere.add(detail.id);
+  shown.changes += 1;
+  shown.isOutdated = true;
+});
+$("#update").onclick = () => refreshListing(true);

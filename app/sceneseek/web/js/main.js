@@ -4,15 +4,17 @@ import "./dropping.js";
 import "./tools.js";
 import { showColours } from "./colours.js";
 import { showControls } from "./controls.js";
-import { showDetail } from "./detail.js";
-import { $, toast } from "./dom.js";
+import { openDetail, showDetail } from "./detail.js";
+import { $ } from "./dom.js";
 import { showFrame } from "./frame.js";
 import { showListing } from "./listing.js";
+import { toast } from "./messages.js";
 import { showPaint } from "./paint.js";
+import { showParts } from "./parts.js";
 import { showPhrase } from "./phrase.js";
 import { showQuery } from "./query.js";
 import { signIn } from "./session.js";
-import { current, go } from "./state.js";
+import { current, go, malformed } from "./state.js";
 import { watch } from "./watching.js";
 
 async function show() {
@@ -20,10 +22,11 @@ async function show() {
   $("#panel").hidden = Boolean(state.view);
   for (const link of document.querySelectorAll("nav [data-view]"))
     link.ariaCurrent = link.dataset.view === (state.view ?? "") ? "page" : null;
-  for (const part of [showQuery, showFrame, showPaint, showPhrase, showControls, showColours]) part(state);
-  if (!state.open) showDetail(state);
+  for (const part of [showQuery, showFrame, showPaint, showPhrase, showControls, showColours, showParts]) part(state);
+  const isOpening = state.open && !$("#detail").open;
+  if (!isOpening) showDetail();
   await showListing(state);
-  if (state.open) await showDetail(current());
+  if (isOpening) await openDetail();
 }
 
 addEventListener("unhandledrejection", (event) => {
@@ -46,6 +49,7 @@ $(".skip").onclick = (event) => {
 
 await signIn();
 addEventListener("statechange", show);
-addEventListener("reconnect", () => showQuery(current()));
+for (const event of ["reconnect", "librarychange"]) addEventListener(event, () => showQuery(current()));
+if (malformed().length) toast(`This link is damaged, so these parts of it are left out: ${malformed().join(", ")}.`);
 show();
 watch();

@@ -2,7 +2,7 @@
 
 import { cellName, cellsIn } from "./cells.js";
 import { $, el } from "./dom.js";
-import { current, go } from "./state.js";
+import { current, gesture, go } from "./state.js";
 
 const NOTHING = ".".repeat(36);
 const MARKS = { s: "subject", e: "empty", k: "sky", g: "ground", ".": "anything" };
@@ -17,12 +17,19 @@ const STARTS = {
 };
 
 const marksOf = (state) => [...(state.paint ?? NOTHING)];
-const set = (paint, options) => go({ paint: paint === NOTHING ? null : paint }, options);
+const set = (paint, change = go) => change({ paint: paint === NOTHING ? null : paint });
 
 /** A stroke that starts on the brush's own mark erases. All of it is one step in the history. */
 function stroke(first, brush = $("#brushes :checked").value) {
   const mark = marksOf(current())[first] === brush ? "." : brush;
-  return (n) => set(marksOf(current()).with(n, mark).join(""), { replace: n !== first });
+  const change = gesture();
+  return (passed) =>
+    set(
+      marksOf(current())
+        .map((old, n) => (passed.includes(n) ? mark : old))
+        .join(""),
+      change,
+    );
 }
 
 const cells = cellsIn($("#easel"), stroke);

@@ -1,21 +1,22 @@
 // The examples in the side panel.
 
-import { previewOf } from "./api.js";
-import { $, el, setStyle } from "./dom.js";
-import { current, go, searchBy, vote } from "./state.js";
+import { $, el, refill, setStyle } from "./dom.js";
+import { pictureOf } from "./library.js";
+import { NO_EXAMPLES, current, go, searchByFile, vote } from "./state.js";
 
 const image = $("#query-image");
 const picker = $("#query-file");
-let picked = searchBy;
+let picked = searchByFile;
 
 export async function showQuery(state) {
   $("#drop").hidden = Boolean(state.id);
   $("#query").hidden = !state.id;
-  $("#examples").replaceChildren(
-    ...["like", "unlike"].flatMap((side) => state[side].map((_, n) => chip(state, side, n))),
+  refill(
+    $("#examples"),
+    ["like", "unlike"].flatMap((side) => state[side].map((_, n) => chip(state, side, n))),
   );
   if (!state.id) return;
-  const url = await previewOf(state.id).catch(() => null); // the listing says why
+  const url = await pictureOf(state.id).catch(() => null); // the listing says why
   if (current().id !== state.id) return;
   $("#frame").hidden = !url;
   if (url && image.getAttribute("src") !== url) image.src = url;
@@ -23,7 +24,7 @@ export async function showQuery(state) {
 
 function chip(state, side, n) {
   const picture = el("img", { alt: "" });
-  previewOf(state[side][n]).then(
+  pictureOf(state[side][n]).then(
     (url) => (picture.src = url),
     () => {},
   );
@@ -51,6 +52,6 @@ picker.onchange = () => {
   if (picker.files[0]) picked(picker.files[0]);
   picker.value = "";
 };
-$("#drop").onclick = $("#replace").onclick = () => pick(searchBy);
-$("#clear").onclick = () => searchBy(null);
+$("#drop").onclick = $("#replace").onclick = () => pick(searchByFile);
+$("#clear").onclick = () => go(NO_EXAMPLES);
 for (const side of ["like", "unlike"]) $(`#${side}-file`).onclick = () => pick((file) => vote(side, file));

@@ -32,9 +32,15 @@ export async function signIn() {
   if (location.search === "?then=docs") location.replace("docs");
   form.reset();
   form.hidden = true;
-  document.body.dataset.role = session.role;
-  $("#sign-out").hidden = session.keyless;
-  addEventListener("signedout", () => location.reload(), { once: true });
+  showSession(session);
+  addEventListener("refused", async () => showSession(await call("GET", "session")));
+}
+
+/** The cookie is shared between tabs, so the role can change at any time. */
+export function showSession({ role, keyless }) {
+  if (!role) return location.reload();
+  document.body.dataset.role = role;
+  $("#sign-out").hidden = keyless;
 }
 
 $("#sign-out").onclick = async () => {

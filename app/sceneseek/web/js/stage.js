@@ -5,25 +5,32 @@ import { previewOf, thumbnailOf } from "./api.js";
 import { diagram, inWords, legend } from "./diagram.js";
 import { $, el, over, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
+import { pictureOf } from "./library.js";
 import { painting } from "./paint.js";
-import { current, maskOf } from "./state.js";
+import { current, listingOf, maskOf } from "./state.js";
 
 const WIPE_NOTE = "The query is left of the line. Drag it, or use the arrow keys.";
-let latest;
+let showing; // all that the stage is drawn from
 
 export async function showStage(image, view) {
-  const turn = Symbol();
-  latest = turn;
-  const result = { urls: [thumbnailOf(image), `images/${image.id}/preview`], ratio: image.width / image.height };
-  const plain = () => [el("div", { class: "picture", style: { "--ratio": result.ratio } }, layers(result))];
-  $("#stage").replaceChildren(...plain());
+  const wanted = [previewOf(image), view, image.mirrored, listingOf(current())].join();
+  if (wanted === showing) return;
+  showing = wanted;
+  const result = { urls: [thumbnailOf(image), previewOf(image)], ratio: image.width / image.height };
+  $("#stage").replaceChildren(el("div", { class: "picture", style: { "--ratio": result.ratio } }, layers(result)));
   $("#stage-note").textContent = view === "photo" ? "" : "Loading…";
   if (view === "photo") return;
-  const compare = current().id ? withQuery : withPaint;
-  const [nodes, notes] = await compare(current(), image, result, view).catch((error) => [plain(), [error.message]]);
-  if (turn !== latest) return;
-  $("#stage").replaceChildren(...nodes);
-  $("#stage-note").replaceChildren(...notes);
+  try {
+    const compare = current().id ? withQuery : withPaint;
+    const [nodes, notes] = await compare(current(), image, result, view);
+    if (wanted !== showing) return;
+    $("#stage").replaceChildren(...nodes);
+    $("#stage-note").replaceChildren(...notes);
+  } catch (error) {
+    if (wanted !== showing) return;
+    showing = null; // so that it is tried again
+    $("#stage-note").textContent = error.message;
+  }
 }
 
 /** Returns false if no wipe is shown. */
@@ -34,13 +41,13 @@ export function moveWipe(by) {
 }
 
 async function withQuery(state, image, source, view) {
-  const loaded = Object.assign(new Image(), { src: await previewOf(state.id) });
+  const loaded = Object.assign(new Image(), { src: await pictureOf(state.id) });
   const [seen] = await Promise.all([explain(state, image), loaded.decode()]);
   const ratio = loaded.naturalWidth / loaded.naturalHeight;
   const query = { ...seen.query, urls: [loaded.src], ratio, mirrored: image.mirrored };
   const result = { ...seen.match, ...source };
   if (view === "wipe") return [[wipe(query, result)], [WIPE_NOTE]];
-  const cells = seen.cells && heat(seen.cells.flat(), image, maskOf(state));
+  const cells = seen.cells && heat(seen.cells.flat(), image.leader ?? image, maskOf(state));
   const notes = [
     !query.maps && query.subject && "The subject is lit.",
     "Lines follow the main edges.",

@@ -1,12 +1,14 @@
 // What is being looked at. It all lives in the URL, so Back and reloading work.
 
 import { pack } from "./api.js";
+import { toast } from "./messages.js";
 import { fileOf, isUpload, keep } from "./uploads.js";
 
 export const FILTERS = [
   "collection",
   "tags",
   "not_tags",
+  "root",
   "folder",
   "colour",
   "monochrome",
@@ -19,44 +21,115 @@ export const FILTERS = [
   "key",
   "value",
 ];
-const NO_QUERY = { like: [], unlike: [], crop: null, mask: null, paint: null, view: null };
+export const NO_EXAMPLES = { id: null, like: [], unlike: [], crop: null, mask: null };
+const MAX_EXAMPLES = 16;
+const LISTS = ["like", "unlike"];
+
+const matching = (pattern) => (text) => pattern.test(text);
+const isId = matching(/^\d{1,15}$/);
+const isExample = matching(/^(\d{1,15}|u\w+)$/);
+const isCount = matching(/^\d{1,9}$/);
+const isFlag = matching(/^(true|false)$/);
+const isDay = (text) => /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
+const isShare = (text) => /^[\d.]+$/.test(text) && Number(text) <= 1;
+
+function isBox(text) {
+  const [x0, y0, x1, y1, extra] = numbers(text);
+  return text.split(",").every(isShare) && x0 < x1 && y0 < y1 && extra === undefined;
+}
+
+/** What a value in the URL must look like. Those that are not listed are free text. */
+const CHECKS = new Map(
+  Object.entries({
+    view: matching(/^(activity|duplicates|removed)$/),
+    open: isId,
+    id: isExample,
+    like: isExample,
+    unlike: isExample,
+    crop: isBox,
+    mask: (text) => text.split(",").every((cell) => isCount(cell) && Number(cell) < 36),
+    paint: matching(/^(?!\.+$)[sekg.]{36}$/),
+    weight: isShare,
+    mirror: isFlag,
+    collapse: isFlag,
+    different_subject: isFlag,
+    root: isId,
+    colour: matching(/^#?[0-9a-f]{6}$/i),
+    monochrome: isFlag,
+    orientation: matching(/^(landscape|portrait|square)$/),
+    min_width: isCount,
+    min_height: isCount,
+    min_rating: matching(/^[0-5]$/),
+    taken_from: isDay,
+    taken_to: isDay,
+  }),
+);
+const isSound = ([name, value]) => !CHECKS.has(name) || CHECKS.get(name)(value);
+const inUrl = () => [...new URLSearchParams(location.search)].filter(([, value]) => value);
+
+/** The names of the values in the URL that make no sense, and that `current` leaves out. */
+export const malformed = () => inUrl().flatMap((entry) => (isSound(entry) ? [] : [entry[0]]));
 
 /** `id` is the main example, and `like` and `unlike` list others. Each is an image's id, or an upload's token. */
 export function current() {
-  const url = new URLSearchParams(location.search);
+  const url = new URLSearchParams(inUrl().filter(isSound));
   const { mode, ...fields } = Object.fromEntries(url);
   const weight = { layout: "0", structure: "1" }[mode] ?? fields.weight;
-  return { ...fields, weight, like: url.getAll("like"), unlike: url.getAll("unlike") };
+  return { ...fields, weight, ...Object.fromEntries(LISTS.map((name) => [name, url.getAll(name)])) };
 }
 
-export const asQuery = (state) => `${pack(state, new URLSearchParams())}`.replaceAll("%2C", ",");
+const asQuery = (state) => `${pack(state, new URLSearchParams())}`.replaceAll("%2C", ",");
+
+/** Two states show the same listing if this is equal for both. */
+export const listingOf = (state) => asQuery({ ...state, open: null });
 
 /** Any change but of `open` closes the open photo. With `replace`, it makes no entry in the history. */
 export function go(changes, { from = current(), replace = false } = {}) {
-  const query = asQuery({ ...from, open: null, ...changes });
+  const state = { ...from, open: null, ...changes };
+  const query = asQuery(state);
   if (query === asQuery(current())) return;
   dispatchEvent(new Event("leaving"));
-  const place = "open" in changes ? { ...history.state, opened: true } : null;
-  if (replace) history.replaceState(place && history.state, "", `./${query && "?"}${query}`);
-  else history.pushState(place, "", `./${query && "?"}${query}`);
+  const url = `./${query && "?"}${query}`;
+  const place = listingOf(state) === listingOf(current()) ? history.state : null;
+  if (replace) history.replaceState(place, "", url);
+  else history.pushState(state.open ? { ...place, opened: true } : null, "", url);
   dispatchEvent(new Event("statechange"));
 }
 
-const tokenOf = (example) => (example instanceof Blob ? keep(example) : example && `${example}`);
-
-/** Start again from one example, or from none, with the same settings and filters. */
-export const searchBy = (example) =>
-  go({ ...NO_QUERY, ...(!example && { paint: current().paint }), id: tokenOf(example) });
-
-/** Add an example to `like` or `unlike`, and take it out of the other. */
-export function vote(side, example) {
-  const [state, token] = [current(), tokenOf(example)];
-  const [like, unlike] = [state.like, state.unlike].map((list) => list.filter((other) => other !== token));
-  if (!state.id) return go({ id: token });
-  go({ like, unlike, [side]: [...{ like, unlike }[side], token] });
+/** Gives a function like `go`, all of whose changes make one entry in the history. */
+export function gesture() {
+  let replace = false;
+  return (changes) => {
+    const before = location.href;
+    go(changes, { replace });
+    replace ||= location.href !== before;
+  };
 }
 
 addEventListener("popstate", () => dispatchEvent(new Event("statechange")));
+
+/** Starts a search for photos like one in the library. It takes the place of any phrase and paint. Filters stay. */
+export function searchLike(image) {
+  const { paint } = current();
+  go({ ...NO_EXAMPLES, id: image.id, paint: null, text: null, keyword: null, view: null });
+  if (paint) toast("This photo has taken the place of your painting.", () => history.back());
+}
+
+/** Makes a file the query. Every other part of the search stays. */
+export async function searchByFile(file) {
+  go({ ...NO_EXAMPLES, id: await keep(file), view: null });
+}
+
+/** Adds an example to `like` or `unlike`, and takes it out of the other. It is an image's id, or a file. */
+export async function vote(side, example) {
+  const token = example instanceof Blob ? await keep(example) : `${example}`;
+  const state = current();
+  if (!state.id) return go({ id: token });
+  const [like, unlike] = [state.like, state.unlike].map((list) => list.filter((other) => other !== token));
+  if (1 + like.length + unlike.length >= MAX_EXAMPLES)
+    return toast(`A search takes up to ${MAX_EXAMPLES} examples. Take one out first.`);
+  go({ like, unlike, [side]: [...{ like, unlike }[side], token] });
+}
 
 export const numbers = (text) => (text ? text.split(",").map(Number) : null);
 export const isSearch = (state) => !state.view && Boolean(state.id || state.paint || state.text);

@@ -1,11 +1,12 @@
 // The buttons of the views Duplicates and Removed.
 
 import { call, filesDone, follow } from "./api.js";
-import { $, oneAtATime, plural, toast } from "./dom.js";
-import { showListing } from "./listing.js";
+import { $, oneAtATime, plural } from "./dom.js";
+import { refreshListing } from "./listing.js";
+import { toast } from "./messages.js";
 import { current } from "./state.js";
 
-const reload = (view) => current().view === view && showListing(current(), true);
+const reload = (view) => current().view === view && refreshListing(true);
 
 $("#find-duplicates").onclick = oneAtATime(async ({ target }) => {
   const report = (job) => (target.textContent = `Comparing… ${Math.round((100 * filesDone(job)) / (job.total || 1))}%`);

@@ -20,7 +20,9 @@ function stored(request) {
   });
 }
 
-export function keep(file) {
+/** Keeps a copy of the bytes, since a picked file can no longer be read once it has been moved. */
+export async function keep(picked) {
+  const file = new File([await picked.arrayBuffer()], picked.name);
   const token = `u${Date.now()}${Math.random().toString(36).slice(2, 6)}`;
   files.set(token, file);
   stored((store) => store.put(file, token));

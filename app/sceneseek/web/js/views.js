@@ -7,19 +7,22 @@ import { el, plural } from "./dom.js";
 import { filterFields, isSearch, searchFields } from "./state.js";
 
 const PAGE = 40;
-const NO_MATCH = ["No photos match", "Loosen the search, or clear the filters."];
+const MAX_RESULTS = 1000;
 const NO_PHOTOS = ["No photos yet", "Add some here, or run “sceneseek index FOLDER” on the server."];
 
-const photos = (review) => ({ list: "grid", draw: (image) => card(image, review), imagesOf: (image) => [image] });
+const photos = (review) => ({
+  list: { class: "grid" },
+  draw: (image) => card(image, review),
+  imagesOf: (image) => [image],
+});
 
 export function viewOf(state) {
-  const narrowed = state.text || Object.values(filterFields(state)).some(Boolean);
   if (state.view === "activity") return activityView;
   if (state.view === "duplicates") {
     return {
       name: "duplicates",
       title: "Near-duplicates",
-      list: "groups",
+      list: { class: "groups" },
       pages: duplicates,
       draw: group,
       imagesOf: (images) => images,
@@ -31,7 +34,7 @@ export function viewOf(state) {
       ...photos(true),
       name: "removed",
       title: "Removed",
-      pages: (signal) => browse({ state: "deleted" }, signal),
+      pages: (signal) => browse({ state: "deleted" }, 2 * PAGE, signal),
       empty: ["Nothing has been removed", "Photos that you remove wait here until you purge them."],
     };
   }
@@ -41,44 +44,48 @@ export function viewOf(state) {
       ...photos(false),
       name: "results",
       title: state.text ? `“${state.text}”${framed ? ", composed like this" : ""}` : "Composed like this",
-      pages: (signal) => results(state, signal),
-      empty: narrowed ? NO_MATCH : ["No other photos yet", NO_PHOTOS[1]],
+      pages: (signal) => results(state, PAGE, signal),
+      pagesByOffset: true,
+      ending: ({ length }) => length >= MAX_RESULTS && "A search ends at 1,000 results. Narrow it to see others.",
+      empty: state.id ? ["No other photos yet", NO_PHOTOS[1]] : NO_PHOTOS,
     };
   }
   return {
     ...photos(false),
     name: "library",
     title: state.keyword ? `“${state.keyword}”` : state.tags ? `Tagged “${state.tags}”` : "Library",
-    pages: (signal) => browse(filterFields(state), signal),
-    empty: narrowed ? NO_MATCH : NO_PHOTOS,
+    pages: (signal) => browse(filterFields(state), 2 * PAGE, signal),
+    empty: NO_PHOTOS,
   };
 }
 
-async function* results(state, signal) {
+export async function findsAny(state, signal) {
+  const pages = isSearch(state) ? results(state, 1, signal) : browse(filterFields(state), 1, signal);
+  return (await pages.next()).value.items.length > 0;
+}
+
+async function* results(state, k, signal) {
   const fields = await searchFields(state);
   for (let offset = 0; offset !== null; ) {
-    const page = await call("POST", "search", { form: { ...fields, k: PAGE, offset }, signal });
-    yield page.results;
+    const page = await call("POST", "search", { form: { ...fields, k, offset }, signal });
     offset = page.next_offset;
+    yield { items: page.results, last: offset === null };
   }
 }
 
-async function* browse(filters, signal) {
+async function* browse(filters, limit, signal) {
   for (let cursor; cursor !== null; ) {
-    const page = await call("GET", "images", {
-      query: { ...filters, order: "newest", limit: 2 * PAGE, cursor },
-      signal,
-    });
-    yield page.items;
+    const page = await call("GET", "images", { query: { ...filters, order: "newest", limit, cursor }, signal });
     cursor = page.next;
+    yield { items: page.items, last: cursor === null };
   }
 }
 
 async function* duplicates(signal) {
   for (let cursor; cursor !== null; ) {
     const page = await call("GET", "duplicates", { query: { limit: 20, cursor }, signal });
-    yield page.groups;
     cursor = page.next;
+    yield { items: page.groups, last: cursor === null };
   }
 }
 

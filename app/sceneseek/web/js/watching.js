@@ -1,47 +1,48 @@
 // Asks the service how it is every few seconds: for the header, for outages, and to follow the library.
 
 import { DOING } from "./activity.js";
-import { call, filesDone } from "./api.js";
+import { call, filesDone, isOutage } from "./api.js";
 import { $, plural } from "./dom.js";
 import { loadLabels } from "./library.js";
-import { follow } from "./listing.js";
-import { showPhrase } from "./phrase.js";
+import { refreshListing } from "./listing.js";
+import { showWords } from "./phrase.js";
+import { showSession } from "./session.js";
 import { current } from "./state.js";
 
 const PATIENCE = 6000; // milliseconds, after which a service that does not answer counts as away
 let revision;
-let isShaken = false; // a request has failed, perhaps in an outage too short for a look to notice
+let isShaken = false; // a request has failed, perhaps in an outage too short for a poll to notice
 
 export async function watch() {
   let busy = false;
   try {
-    if (!document.hidden) busy = await look();
-  } catch {
-    $("#outage").hidden = false;
+    if (!document.hidden) busy = await poll();
+  } catch (error) {
+    $("#outage").hidden = !isOutage(error);
   }
   setTimeout(watch, busy || !$("#outage").hidden ? 1000 : 2500);
 }
 
-async function look() {
+async function poll() {
   const signal = AbortSignal.timeout(PATIENCE);
-  const [health, jobs, roots] = await Promise.all(
-    ["ready", "jobs", "roots"].map((path) => call("GET", path, { signal })),
+  const [health, jobs, roots, session] = await Promise.all(
+    ["ready", "jobs", "roots", "session"].map((path) => call("GET", path, { signal })),
   );
   const running = jobs.findLast(({ state }) => state === "running");
   $("#activity").textContent = summary(health, running, jobs, roots);
   $("#advice").textContent = health.advice?.replace(/`(.*)`/, "“$1”") ?? "";
   $("#advice").hidden = !health.advice;
-  document.body.classList.toggle("with-words", Boolean(health.words));
-  showPhrase(current(), health.unseen);
+  showSession(session);
+  showWords(health);
   const now = JSON.stringify([health.revision, health.model, roots.map(({ offline }) => offline)]);
   const [returned, changed] = [!$("#outage").hidden || isShaken, now !== revision];
   isShaken = false;
   $("#outage").hidden = true;
   if (returned) dispatchEvent(new Event("reconnect"));
   if (changed) dispatchEvent(new Event("librarychange"));
-  const quietly = () => {}; // an outage is announced at the next look
-  if (returned || changed || current().view === "activity") follow().catch(quietly);
-  if (returned || (changed && !running) || !revision) loadLabels().catch(quietly);
+  const isOffered = running && !$("#update").hidden; // reading a long listing every second would slow the job
+  if (returned || (changed && !isOffered) || current().view === "activity") refreshListing();
+  if (returned || (changed && !running) || !revision) loadLabels().catch(() => {}); // the next poll announces an outage
   revision = running ? `${now} ` : now; // so that all is read once more when the job ends
   return Boolean(running);
 }
