@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pytest
@@ -21,12 +22,10 @@ def browser():
         )
 
 
-@pytest.fixture
-def page(browser):
+@contextlib.contextmanager
+def watched_page(browser, **options):
     """Fails its test on a console error or a request to anywhere else. `page.allowed` lists expected errors."""
-    with browser.new_context(
-        viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
-    ) as context:
+    with browser.new_context(**options) as context:
         page, problems = context.new_page(), []
         page.allowed = []
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
@@ -40,6 +39,19 @@ def page(browser):
         )
         yield page
         assert [problem for problem in problems if not any(text in problem for text in page.allowed)] == []
+
+
+@pytest.fixture
+def page(browser):
+    clipboard = ["clipboard-read", "clipboard-write"]
+    with watched_page(browser, viewport={"width": 1280, "height": 800}, permissions=clipboard) as page:
+        yield page
+
+
+@pytest.fixture
+def phone(browser):
+    with watched_page(browser, viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True) as page:
+        yield page
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Finding and doing things on the page."""
 
 import zipfile
+from urllib.parse import parse_qs, urlsplit
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -47,6 +48,39 @@ def drag(page, selector, start, end):
     page.mouse.down()
     page.mouse.move(box["x"] + end[0] * box["width"], box["y"] + end[1] * box["height"], steps=12)
     page.mouse.up()
+
+
+def swipe(page, selector, *points, after_each=lambda: None):
+    """Draws a finger through points, in shares of where an element is at the start."""
+    box, device = page.locator(selector).bounding_box(), page.context.new_cdp_session(page)
+    for n, (x, y) in enumerate(points):
+        finger = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
+        device.send("Input.dispatchTouchEvent", {"type": "touchMove" if n else "touchStart", "touchPoints": [finger]})
+        after_each()
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def settled(page):
+    """Waits for the answer to the search in the URL."""
+    page.evaluate("() => new Promise(requestAnimationFrame)")
+    expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
+
+
+def in_url(page, name):
+    return parse_qs(urlsplit(page.evaluate("location.href")).query).get(name, [None])[0]
+
+
+def card_names(page):
+    return page.locator(".card:not(.gone) .name").all_inner_texts()
+
+
+def take_away(page, part):
+    button(page, f"Take away: {part}").click()
+
+
+def sign_in(page, key):
+    page.locator("#sign-in [name=key]").fill(key)
+    page.keyboard.press("Enter")
 
 
 def exported(page, kind="Zip of originals"):

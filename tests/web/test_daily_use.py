@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import eventually
-from tests.web.driving import SEND, button, choose, exported, first_result, upload_query
+from tests.web.driving import SEND, button, choose, exported, first_result, sign_in, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -66,8 +66,7 @@ def test_adds_wait_for_their_labels_and_share_one_account(page, library, serve):
 def test_cancelling_an_upload_says_what_was_added_and_staying_signed_in_keeps_it_going(page, open_library, serve):
     library = open_library(api_key="key")
     page.goto(str(serve(library).base_url))
-    page.locator("#sign-in [name=key]").fill("key")
-    page.keyboard.press("Enter")
+    sign_in(page, "key")
     button(page, "Add photos").click()
     held = []
     page.route("**/index", lambda route: held.append((route, route.fetch(post_data=route.request.post_data_buffer))))
@@ -197,14 +196,3 @@ def test_part_of_a_folder_s_name_will_do(page, library, serve, photos):
     expect(page.locator("#folder-names option")).to_have_count(1)
     page.keyboard.press("Tab")
     expect(page.locator(".card .name")).to_have_text(["a.jpg"])
-
-
-def test_on_a_phone_a_tap_opens_a_result_and_a_finger_crops_only_when_asked(browser, stocked, serve):
-    with browser.new_context(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True) as phone:
-        page = phone.new_page()
-        page.goto(f"{serve(stocked).base_url}/?id=2")
-        expect(page.locator("#surface")).to_have_css("touch-action", "auto")
-        button(page, "Crop").tap()
-        expect(page.locator("#surface")).to_have_css("touch-action", "none")
-        page.locator(".card .photo").first.tap()
-        expect(page.locator("#detail").get_by_label("Not like this")).to_be_visible()

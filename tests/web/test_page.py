@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.ingest.test_uploads import zipped
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import by_name, serving
-from tests.web.driving import SEND, accessible, button, choose, drag, exported, first_result, upload_query
+from tests.web.driving import SEND, accessible, button, choose, drag, exported, first_result, sign_in, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -198,22 +198,17 @@ def test_signing_in_behind_a_proxy_under_a_sub_path(page, stocked, open_library)
         reverse_proxy(client.base_url.port) as url,
     ):
         page.goto(f"{url}?id=3")
-
-        def sign_in(key):
-            page.locator("#sign-in [name=key]").fill(key)
-            page.keyboard.press("Enter")
-
-        sign_in("wrong")
+        sign_in(page, "wrong")
         expect(page.get_by_role("alert")).to_have_text("That key is not valid.")
         accessible(page)
-        sign_in("read-key")
+        sign_in(page, "read-key")
         expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 320)
         expect(button(page, "Add photos")).to_be_hidden()
         button(page, "Menu").click()
         button(page, "Sign out").click()
         expect(page.locator("#sign-in")).to_be_visible()
         page.goto(f"{url}docs")
-        sign_in("write-kéy")
+        sign_in(page, "write-kéy")
         expect(page.get_by_text("/search/batch")).to_be_visible()
         assert [(cookie["path"], cookie["httpOnly"]) for cookie in page.context.cookies()] == [("/photos", True)]
         page.goto("about:blank")

@@ -42,7 +42,8 @@ export function moveWipe(by) {
 
 async function withQuery(state, image, source, view) {
   const loaded = Object.assign(new Image(), { src: await pictureOf(state.id) });
-  const [seen] = await Promise.all([explain(state, image), loaded.decode()]);
+  const seen = await explain(state, image);
+  await loaded.decode();
   const ratio = loaded.naturalWidth / loaded.naturalHeight;
   const query = { ...seen.query, urls: [loaded.src], ratio, mirrored: image.mirrored };
   const result = { ...seen.match, ...source };
