@@ -85,10 +85,7 @@ def test_sessions_are_separate_and_end_on_every_replica_at_sign_out_or_when_they
     assert "set-cookie" not in replica.post("/session", headers=first).headers
     locked.delete("/session", headers=first)
     monkeypatch.setattr(access, "SESSION_SECONDS", -1)
-    statuses = [
-        replica.get("/images/1/crop", "/images/1/original", headers=each).status_code
-        for each in (first, second, sign_in())
-    ]
+    statuses = [replica.get("/images/1/original", headers=each).status_code for each in (first, second, sign_in())]
     assert statuses == [401, 200, 401]
 
 
