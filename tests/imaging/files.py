@@ -124,7 +124,7 @@ def hdr(image, kind, transfer):
     return data[:at] + struct.pack(">HH", 9, transfer) + data[at + 4 :]
 
 
-def dng(image, preview=None, orientation=1):
+def dng(image, preview=None, orientation=1, tags=()):
     """A tiny thumbnail first, then the sensor's mosaic, and perhaps a full-size rendering."""
     buffer, rgb = io.BytesIO(), (np.asarray(image) / 255) ** 2.2
     mosaic = rgb[..., 1].copy()
@@ -138,7 +138,7 @@ def dng(image, preview=None, orientation=1):
             photometric="rgb",
             subfiletype=1,
             subifds=2 if preview else 1,
-            extratags=camera,
+            extratags=[*camera, *tags],
         )
         writer.write((mosaic * 4095).astype(np.uint16), photometric="cfa", extratags=sensor)
         if preview:

@@ -10,10 +10,14 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageFilter
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
 
 from sceneseek.errors import TooLargeError, UnreadableImageError
 from sceneseek.imaging.decode import decode
+from sceneseek.imaging.readers import preview_colours
 from sceneseek.imaging.readers.boxes import whole
+from sceneseek.imaging.readers.misread import was_misread
 from tests.exiftool import needs_exiftool, set_tags
 from tests.imaging.containers import (
     box,
@@ -123,6 +127,47 @@ def test_a_tiff_may_be_r03_too(tmp_path):
     ADOBE.save(tmp_path / "a.tif")
     set_tags(tmp_path / "a.tif", "ColorSpace=Uncalibrated", "InteropIndex=R03")
     assert error((tmp_path / "a.tif").read_bytes()) < 2
+
+
+@pytest.mark.parametrize(("preview", "space"), [(ADOBE, 3), (PHOTO, 2), (PHOTO, None)])
+def test_a_raw_file_s_preview_has_the_colours_that_the_file_names(tmp_path, preview, space):
+    data = dng(PHOTO, preview, tags=[(Tag.PreviewColorSpace, "I", 1, space)] if space else [])
+    assert error(data) < 3
+    assert error(dng(PHOTO, ADOBE)) > 4
+    (tmp_path / "a.dng").write_bytes(data)
+    assert was_misread(str(tmp_path / "a.dng")) == (preview is ADOBE)
+
+
+def tiff_structure(tags):
+    directory = Image.Exif()
+    directory.update(tags)
+    return directory.tobytes().removeprefix(b"Exif\0\0")
+
+
+def nef_header(space):
+    return tiff_structure({IFD.Exif: {Tag.MakerNote: b"Nikon\0\2\x10\0\0" + tiff_structure({0x1E: space})}})
+
+
+def cr3_header(space):
+    canon = box(b"uuid", bytes(16) + box(b"CMT2", tiff_structure({Tag.ColorSpace: space})))
+    return box(b"ftyp", b"crx ") + box(b"moov", canon)
+
+
+def cr2_header(index):
+    return dcf_exif(index=index).removeprefix(b"Exif\0\0")
+
+
+@pytest.mark.parametrize(
+    ("header", "adobe_rgb", "srgb"), [(nef_header, 2, 1), (cr3_header, 0xFFFF, 1), (cr2_header, "R03", "R98")]
+)
+def test_each_maker_names_adobe_rgb_in_a_place_of_its_own(header, adobe_rgb, srgb):
+    assert preview_colours.is_adobe_rgb(io.BytesIO(header(adobe_rgb)))
+    assert not preview_colours.is_adobe_rgb(io.BytesIO(header(srgb)))
+
+
+def test_a_converter_s_word_on_its_preview_wins_over_the_camera_s():
+    header = tiff_structure({Tag.PreviewColorSpace: 2, IFD.Exif: {Tag.ColorSpace: 2}})
+    assert not preview_colours.is_adobe_rgb(io.BytesIO(header))
 
 
 def test_a_gray_jpeg_from_a_camera_set_to_adobe_rgb_is_read():

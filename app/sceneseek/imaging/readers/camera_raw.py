@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 from PIL import Image
 from tifffile import PHOTOMETRIC, TiffPage
 
-from sceneseek.imaging import formats
-from sceneseek.imaging.readers import jpeg, tiff
+from sceneseek.imaging import formats, profiles
+from sceneseek.imaging.readers import jpeg, preview_colours, tiff
 from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import FULL_SIZE, Picture, Size, require_room
 from sceneseek.imaging.readers.salvage import despite_metadata
@@ -20,6 +20,7 @@ FULL_PREVIEW = 0.95  # of the sensor's longer side, from which a preview counts 
 
 
 def read(file: BinaryIO, detail: int) -> Picture:
+    preview_profile = profiles.adobe_rgb() if preview_colours.is_adobe_rgb(file) else None
     with opened(file) as raw:
         size, turn = (raw.sizes.width, raw.sizes.height), LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
         require_room(size, 2, 0)
@@ -30,6 +31,8 @@ def read(file: BinaryIO, detail: int) -> Picture:
             picture = load(image := Image.fromarray(embedded), image.size, detail, turn)
         if picture and max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
             picture = None  # it is only a thumbnail
+        if picture and not picture.profile:
+            picture = replace(picture, profile=preview_profile)
         if detail == FULL_SIZE and (picture is None or max(picture.size) < FULL_PREVIEW * max(size)):
             picture = load(_developed_in_full(raw, size, picture), size, detail, turn)
         elif picture is None:

@@ -7,7 +7,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Interop
 from PIL.ExifTags import Base as Tag
 
-SRGB, ADOBE_RGB = 1, 2  # values of ColorSpace. The second is not in the standard, but some cameras write it
+SRGB, ADOBE_RGB, UNCALIBRATED = 1, 2, 0xFFFF  # values of ColorSpace. The second is not standard, but cameras write it
 DCF_OPTION_FILE = "R03"
 
 
