@@ -96,7 +96,7 @@ def test_a_download_that_stopped_gives_what_it_has():
     "data",
     [
         tar_of(dict(list(PHOTOS.items())[:3])) + tar_of(dict(list(PHOTOS.items())[3:])),
-        TAR + bytes(2**21),
+        TAR + bytes(2**20),
         gzip.compress(TAR) + bytes(4000),
         gzip.compress(TAR) + b"a signature",
         zip_of({"trip/": b""} | PHOTOS) + b"a signature",
@@ -139,7 +139,7 @@ def test_zeros_in_the_place_of_whole_files_are_reported():
 
 
 def test_a_download_that_was_never_filled_in_is_reported():
-    files, [reason] = unpack(TAR[: TAR.index(b"trip/2.jpg")] + bytes(5 * 2**20))
+    files, [reason] = unpack(TAR[: TAR.index(b"trip/2.jpg")] + bytes(2**21))
     assert list(files) == ["trip/0.jpg", "trip/1.jpg"]
     assert "files may be missing" in reason
 

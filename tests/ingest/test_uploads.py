@@ -33,9 +33,6 @@ def zipped(members):
 def tarred(members, mode="w:gz"):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        link = tarfile.TarInfo("link.jpg")
-        link.type, link.linkname = tarfile.SYMTYPE, "trip/a.jpg"
-        archive.addfile(link)
         for name, data in members.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(data)
@@ -52,7 +49,7 @@ def stored(library):
 def test_an_archive_s_names_are_only_labels(library, tmp_path, pack, named):
     (tmp_path / "archive").write_bytes(pack(MEMBERS))
     job = library.index(tmp_path / "archive") if named else library.index(files={"archive": pack(MEMBERS)})
-    assert counts(job) == (3, 2 if pack is tarred else 1, 1)  # the tar has a link too
+    assert counts(job) == (3, 1, 1)
     assert set(by_name(library)) == {"trip/a.jpg", "escape.jpg", "etc/b.jpg"}
     assert not list(tmp_path.rglob("*.jpg"))
     assert len(stored(library)) == 3

@@ -18,8 +18,8 @@ from sceneseek.errors import TooLargeError
 COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 HEADER_BYTES = 2**20  # of one member
 FIRST_HEADER_WITHIN = 2**26  # bytes, beyond which a file is taken for no tar at all
-# The most zeros that are padding: between two joined archives, and at the end, which tapes round up to large records.
-ZEROS_BETWEEN, ZEROS_AT_END = tarfile.RECORDSIZE + tarfile.BLOCKSIZE, 2**22
+ZEROS_BETWEEN = tarfile.RECORDSIZE + tarfile.BLOCKSIZE  # the most bytes of padding between two joined archives
+ZEROS_AT_END = ZEROS_BETWEEN + 2**20  # where tapes round up to a large record
 
 Check = Callable[[int], None]  # is told how far the archive has expanded, and may refuse it
 
