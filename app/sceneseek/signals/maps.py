@@ -53,8 +53,8 @@ class MapDistance:
         """
         subject, scenery = maps[:, :1], maps[:, 1:]
         length = (subject.square() @ cells + self.small_subject).sqrt()
-        around = _neighbours().to(cells) * cells[:, None]
-        local_mean = scenery @ (around / around.sum(0).clamp(min=1e-9))
+        neighbours = _neighbours(maps.device)
+        local_mean = (scenery * cells) @ neighbours / (cells @ neighbours).clamp(min=1e-9)
         return torch.cat([subject / length[:, :, None], scenery - self.sharpening * local_mean], 1)
 
     def _weights(self, examples: Tensor, cells: Tensor) -> Tensor:
@@ -64,9 +64,9 @@ class MapDistance:
 
 
 @cache
-def _neighbours() -> Tensor:
+def _neighbours(device: torch.device) -> Tensor:
     """1 for each pair of cells within reach of each other: (256, 256)."""
-    places = torch.arange(MAP_SIDE)
+    places = torch.arange(MAP_SIDE, device=device)
     near = ((places[:, None] - places).abs() <= REACH).float()
     return torch.kron(near, near)
 
