@@ -73,10 +73,11 @@ def environment(settings):
     return os.environ | {f"SCENESEEK_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def command(settings, *arguments, status=0):
+def command(settings, *arguments, status=0, stdin=None):
     done = subprocess.run(
         [sys.executable, "-m", "sceneseek", *map(str, arguments)],
         env=environment(settings),
+        stdin=stdin,
         capture_output=True,
         text=True,
         encoding="utf-8",

@@ -62,6 +62,8 @@ if sys.platform != "linux":
 
 def __getattr__(name: str) -> Any:
     """Import on first use, since `--help` and the decoder processes do without torch, FAISS and Pydantic."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("sceneseek")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     elsewhere = {"Cutout": "imaging.cutting", "Library": "library", "Matches": "schemas.matches"}

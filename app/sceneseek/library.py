@@ -7,6 +7,7 @@ A method checks its arguments and hands the work on. The options that several me
 import contextlib
 import functools
 import io
+import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -33,7 +34,7 @@ from sceneseek.catalog import (
     scratch,
     words,
 )
-from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.catalog import Catalog, require_library
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.jobs import Lease
@@ -65,7 +66,8 @@ from sceneseek.jobs.runner import Kinds, Runner
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import choose_device
 from sceneseek.runtime.lanes import Lanes
-from sceneseek.schemas.limits import MAX_BATCH
+from sceneseek.schemas.ids import AnyId, as_id
+from sceneseek.schemas.limits import MAX_BATCH, MAX_DEPTH
 from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, ModeName
 from sceneseek.schemas.records import (
@@ -138,7 +140,8 @@ UPKEEP_SECONDS = 3  # that a starting server waits for its chores, before it ans
 class Library:
     """A searchable set of photos. Threads may share one, and processes may open the same one.
 
-    Each argument that is given overrides the `SCENESEEK_*` setting of the same name.
+    Each argument that is given overrides the `SCENESEEK_*` setting of the same name. A library that does not exist
+    yet is made, unless `create` is false.
     """
 
     def __init__(
@@ -151,12 +154,16 @@ class Library:
         device: str | EllipsisType = ...,
         api_key: str | EllipsisType | None = ...,
         read_key: str | EllipsisType | None = ...,
+        allow_origins: Sequence[str] | EllipsisType = ...,
         exclude: Sequence[str] | EllipsisType = ...,
         follow_links: bool | EllipsisType = ...,
         watch_seconds: float | EllipsisType = ...,
         dask_scheduler: str | EllipsisType | None = ...,
+        create: bool = True,
     ) -> None:
         self.settings = from_arguments(Settings, locals() | {"home": home or ...})
+        if not create:
+            require_library(self.settings)
         self._device = choose_device(self.settings.device)
         wanted = Weights.find(self.settings.model) if self.settings.model else None
         self._catalog = Catalog(self.settings)
@@ -276,7 +283,9 @@ class Library:
         collapse: bool = False,
         max_distance: float | None = None,
         collection: str | None = None,
-        root: int | None = None,
+        root: int | AnyPath | None = None,
+        path: AnyPath | None = None,
+        sha256: str | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
         not_tags: Sequence[str] = (),
@@ -304,7 +313,7 @@ class Library:
 
     def search_each(
         self,
-        examples: Sequence[AnyExample],
+        examples: AnyExample | Iterable[AnyExample],
         *,
         k: int = 10,
         offset: int = 0,
@@ -320,7 +329,9 @@ class Library:
         collapse: bool = False,
         max_distance: float | None = None,
         collection: str | None = None,
-        root: int | None = None,
+        root: int | AnyPath | None = None,
+        path: AnyPath | None = None,
+        sha256: str | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
         not_tags: Sequence[str] = (),
@@ -343,7 +354,7 @@ class Library:
         """Give a picture's y and β. Nothing is stored."""
         return self._lanes.run(self._searcher.encode, as_example(example))
 
-    def encode_each(self, examples: Sequence[AnyExample]) -> list[Encoding | SceneseekError]:
+    def encode_each(self, examples: AnyExample | Iterable[AnyExample]) -> list[Encoding | SceneseekError]:
         """Run `encode` on each example. One that cannot be read has its error in place of its encoding."""
         return self._each(self._searcher.encode, examples, False)
 
@@ -351,22 +362,29 @@ class Library:
         """Give a unit row for each of any number of pictures, whose inner products follow the default ranking."""
         return self._lanes.slow.run(self._searcher.embed, _each_of(examples))
 
+    def embed_each(self, examples: AnyExample | Iterable[AnyExample]) -> list[NDArray[np.float32] | SceneseekError]:
+        """Run `embed` on each example. One that cannot be read has its error in place of its row."""
+        return self._each(lambda example: self._searcher.embed([example])[0], examples, False)
+
     def explain(
         self,
         query: AnyExample,
-        match: int | None = None,
+        match: AnyId | None = None,
         crop: Sequence[float] | str | None = None,
         mirrored: bool = False,
     ) -> Explanation:
         """Say what the model sees in a query and in the stored image `match`, and where the two differ."""
         box = checked(SearchOptions, {"crop": crop}).crop
-        match_id = None if match is None else int(match)
+        match_id = None if match is None else as_id(match)
         return self._lanes.run(
             self._searcher.explain, as_example(query), match_id, Box(*box) if box else None, mirrored
         )
 
     def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
-        matches = self._searcher.search(liked, disliked, options)
+        k = min(options.k, MAX_DEPTH - options.offset)
+        matches = self._searcher.search(liked, disliked, options.model_copy(update={"k": k}))
+        if len(matches) == k and options.offset + k < MAX_DEPTH:
+            matches.next_offset = options.offset + k
         matches.thumbnail = self.thumbnail
         return matches
 
@@ -377,7 +395,7 @@ class Library:
         return options
 
     def _each(
-        self, function: Callable[[Example], Result], examples: Sequence[AnyExample], slow: bool
+        self, function: Callable[[Example], Result], examples: AnyExample | Iterable[AnyExample], slow: bool
     ) -> list[Result | SceneseekError]:
         def attempt(example: Example) -> Result | SceneseekError:
             try:
@@ -389,9 +407,10 @@ class Library:
             with ThreadPoolExecutor(
                 self._lanes.quick.count
             ) as pool:  # which leaves gaps in the queue for single searches
-                return list((map if slow else pool.map)(attempt, _several(list(examples))))
+                return list((map if slow else pool.map)(attempt, given))
 
-        if len(examples) > MAX_BATCH:
+        given = list(itertools.islice(_each_of(examples), MAX_BATCH + 1))
+        if len(given) > MAX_BATCH:
             raise InvalidRequestError(f"a batch is limited to {MAX_BATCH} images")
         return self._lanes.slow.run(run)
 
@@ -463,37 +482,37 @@ class Library:
         lease = self._runner.submit("duplicates", request, keep=not background)
         return self._queued(lease) if background else self._complete(lease, progress)
 
-    def job(self, job_id: int) -> Job:
+    def job(self, job_id: AnyId) -> Job:
         """Read a job's state and counts as they are now."""
         with self._database.read() as connection:
-            return jobs.read(connection, job_id)
+            return jobs.read(connection, as_id(job_id))
 
     def jobs(self, limit: int = 20) -> list[Job]:
         """List the latest jobs, newest first."""
         with self._database.read() as connection:
             return jobs.latest(connection, limit)
 
-    def failures(self, job_id: int, limit: int | None = None, offset: int = 0) -> list[Failure]:
+    def failures(self, job_id: AnyId, limit: int | None = None, offset: int = 0) -> list[Failure]:
         """List the files that a job could not read, each with its reason."""
         with self._database.read() as connection:
-            return jobs.read_failures(connection, job_id, limit, offset)
+            return jobs.read_failures(connection, as_id(job_id), limit, offset)
 
-    def skipped(self, job_id: int, limit: int | None = None, offset: int = 0) -> list[Skip]:
+    def skipped(self, job_id: AnyId, limit: int | None = None, offset: int = 0) -> list[Skip]:
         """List the files that a job passed over, each with its reason. Sidecars and unchanged photos are left out."""
         with self._database.read() as connection:
-            return jobs.read_skips(connection, job_id, limit, offset)
+            return jobs.read_skips(connection, as_id(job_id), limit, offset)
 
-    def cancel(self, job_id: int) -> Job:
+    def cancel(self, job_id: AnyId) -> Job:
         """Stop a job. What it has indexed stays, and its other uploads are discarded."""
         self._runner.cancel(self.job(job_id).id)
         return self.job(job_id)
 
-    def retry(self, job_id: int) -> Job:
+    def retry(self, job_id: AnyId) -> Job:
         """Queue a job that failed as a whole, as on a full disk. Its uploads have been kept."""
-        self.job(job_id)
+        job = self.job(job_id)
         with self._database.write() as write:
-            jobs.retry(write, job_id)
-        return self.job(job_id)
+            jobs.retry(write, job.id)
+        return self.job(job.id)
 
     def _submit_index(self, paths: Sequence[AnyPath], files: Files, given: Labels, confined: bool, keep: bool) -> Lease:
         named = files.items() if isinstance(files, Mapping) else files
@@ -523,10 +542,10 @@ class Library:
 
     # Images
 
-    def image(self, image_id: int) -> Image:
+    def image(self, image_id: AnyId) -> Image:
         """Read the record of a present image."""
         with self._database.read() as connection:
-            return images.record(connection, image_id)
+            return images.record(connection, as_id(image_id))
 
     def page(
         self,
@@ -536,7 +555,9 @@ class Library:
         order: Literal["oldest", "newest"] = "oldest",
         state: ImageState = "present",
         collection: str | None = None,
-        root: int | None = None,
+        root: int | AnyPath | None = None,
+        path: AnyPath | None = None,
+        sha256: str | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
         not_tags: Sequence[str] = (),
@@ -562,7 +583,9 @@ class Library:
         order: Literal["oldest", "newest"] = "oldest",
         state: ImageState = "present",
         collection: str | None = None,
-        root: int | None = None,
+        root: int | AnyPath | None = None,
+        path: AnyPath | None = None,
+        sha256: str | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
         not_tags: Sequence[str] = (),
@@ -597,11 +620,11 @@ class Library:
         with self._database.read() as connection:
             return images.folders(connection, containing, limit)
 
-    def tally(self, ids: Sequence[int] = (), filters: Mapping[str, Any] | None = None) -> Tally:
+    def tally(self, ids: Iterable[AnyId] = (), filters: Mapping[str, Any] | None = None) -> Tally:
         """Count what an export would hold: these images, or without any, all that pass `filters`."""
         wanted = self._prepared(checked(Filters, dict(filters or {})))
         with self._database.read() as connection:
-            return listings.tally(connection, self._searcher, ids, wanted)
+            return listings.tally(connection, self._searcher, [as_id(id) for id in ids], wanted)
 
     def duplicates(self, limit: int = 100, cursor: int = 0) -> DuplicatePage:
         """List the groups that the latest `find_duplicates` found."""
@@ -611,7 +634,7 @@ class Library:
 
     def update(
         self,
-        image_id: int,
+        image_id: AnyId,
         *,
         collection: str | EllipsisType | None = ...,
         tags: Sequence[str] | None = None,
@@ -629,7 +652,7 @@ class Library:
         """
         changes = from_arguments(Changes, locals())
         with self._database.write() as write:
-            labels.change(write, [images.row(write.connection, image_id).id], changes, strict=True)
+            labels.change(write, [images.row(write.connection, as_id(image_id)).id], changes, strict=True)
         return self.image(image_id)
 
     def import_csv(self, csv: AnyPath | bytes, encoding: str | None = None) -> Imported:
@@ -637,15 +660,15 @@ class Library:
         data = csv if isinstance(csv, bytes) else Path(csv).read_bytes()
         return annotations.import_csv(self._database, data, encoding)
 
-    def delete(self, image_id: int) -> Image:
+    def delete(self, image_id: AnyId) -> Image:
         """Keep an image out of results and later scans. Its file is not touched, and `restore` undoes this."""
         with self._database.write() as write:
-            return removal.delete(write, image_id)
+            return removal.delete(write, as_id(image_id))
 
-    def restore(self, image_id: int) -> Image:
+    def restore(self, image_id: AnyId) -> Image:
         """Bring back a deleted image, with its labels. It is refused if its file has gone."""
         with self._database.write() as write:
-            return removal.restore(write, self._model.head(write.connection)[1], image_id)
+            return removal.restore(write, self._model.head(write.connection)[1], as_id(image_id))
 
     def purge(self, missing: bool = False) -> int:
         """Forget deleted images for good, with their uploads; and with `missing`, those whose file is gone."""
@@ -676,7 +699,7 @@ class Library:
 
     # Files
 
-    def thumbnail(self, image_id: int, removed: bool = True) -> bytes:
+    def thumbnail(self, image_id: AnyId, removed: bool = True) -> bytes:
         """Give a JPEG of up to 512 pixels; with `removed`, also of a missing or deleted image."""
         image = self._row(image_id, None if removed else "present")
         if stored := self._catalog.store.thumbnail(image.sha256):
@@ -686,12 +709,12 @@ class Library:
         self._catalog.store.put("thumbnails", image.sha256, made)
         return made
 
-    def preview(self, image: int | bytes) -> bytes:
+    def preview(self, image: AnyId | bytes) -> bytes:
         """Give a JPEG of up to 1,600 pixels, of a file or an image; of its thumbnail, if its file is out of reach."""
-        source = originals.best_source(self._catalog, self._row(image)) if isinstance(image, int) else image
+        source = image if isinstance(image, bytes) else originals.best_source(self._catalog, self._row(image))
         return self._lanes.run(self._decoders.run, render, source, PREVIEW)
 
-    def original(self, image_id: int, raw: bool = False) -> BinaryIO:
+    def original(self, image_id: AnyId, raw: bool = False) -> BinaryIO:
         """Open an image's own file for reading; or with `raw`, the RAW file that was uploaded with it."""
         image = self._row(image_id)
         location = originals.locate_raw(self._catalog, image) if raw else originals.locate(self._catalog, image)
@@ -700,7 +723,7 @@ class Library:
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
 
-    def crop(self, image_id: int, box: AnyBox) -> Cutout:
+    def crop(self, image_id: AnyId, box: AnyBox) -> Cutout:
         """Cut a part out of an image's original: at full size, upright, and with its colour profile and its credit.
 
         `box` is x0, y0, x1, y1 in shares of the image as displayed. The result is a JPEG, a PNG or a TIFF:
@@ -708,7 +731,7 @@ class Library:
             banner = library.crop(42, [0, 0.25, 1, 0.75])
             Path(banner.name).write_bytes(banner.data)
         """
-        pick = checked(Pick, {"id": image_id, "box": () if box is None else box})
+        pick = checked(Pick, {"id": as_id(image_id), "box": () if box is None else box})
         assert pick.box
         image = self.image(pick.id)
         location = originals.locate(self._catalog, self._row(image.id))
@@ -718,9 +741,9 @@ class Library:
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
 
-    def _row(self, image_id: int, state: str | None = "present") -> ImageRow:
+    def _row(self, image_id: AnyId, state: str | None = "present") -> ImageRow:
         with self._database.read() as connection:
-            return images.row(connection, image_id, state)
+            return images.row(connection, as_id(image_id), state)
 
     # Indexed folders
 
@@ -751,7 +774,9 @@ class Library:
         /,
         *,
         collection: str | None = None,
-        root: int | None = None,
+        root: int | AnyPath | None = None,
+        path: AnyPath | None = None,
+        sha256: str | None = None,
         folder: str | None = None,
         tags: Sequence[str] = (),
         not_tags: Sequence[str] = (),

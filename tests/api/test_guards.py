@@ -53,6 +53,7 @@ def test_the_read_key_changes_nothing_and_gets_no_originals(locked):
         "/search/batch",
         "/encode",
         "/encode/batch",
+        "/embed",
         "/explain",
         "/preview",
         "/export/csv",

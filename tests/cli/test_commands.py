@@ -54,7 +54,7 @@ def test_index_search_encode_and_organise(settings, photos, tmp_path):
         (["serve", "--host", "0.0.0.0"], "SCENESEEK_API_KEY"),
     ],
 )
-def test_mistakes_get_one_line(settings, arguments, cause):
+def test_mistakes_get_one_line(library, settings, arguments, cause):
     [line] = command(settings, *arguments, status=1).stderr.strip().splitlines()
     assert cause in line
 

@@ -110,7 +110,7 @@ def test_a_batch_answers_each_example_on_its_own(thirty):
         ({"crop": (0.5, 0, 0.5, 1)}, "crop is empty"),
         ({"mask": []}, "mask is empty"),
         ({"mask": [0], "mode": "structure"}, "layout term"),
-        ({"k": 900, "offset": 200}, "1000"),
+        ({"offset": 1000}, "1000"),
         ({"mode": "colour"}, "mode"),
     ],
 )

@@ -21,7 +21,7 @@ from sceneseek.settings import Settings
 Role = Literal["write", "read"]
 
 PUBLIC = re.compile(r"/|/assets/.*|/health|/session")
-READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/explain|/preview|/export/(csv|count)")
+READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/embed|/explain|/preview|/export/(csv|count)")
 ORIGINALS = re.compile(r"/images/[^/]*/(original|crop)/?|/export/(zip|xmp)/?")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 REMEDY = "set SCENESEEK_API_KEY to a long random secret"
@@ -41,6 +41,7 @@ class Access:
             role: key.get_secret_value().encode() for role in ("write", "read") if (key := keys[role])
         }
         self._sessions, self.keyless = sessions, not self._keys
+        self.command_line_key = secrets.token_urlsafe(32)  # it may read, and only the home's owner can learn it
         # Browsers share cookies between the ports of a host, so each service has its own name for it.
         derived = hashlib.scrypt(self._keys.get("write", b""), salt=b"sceneseek", n=2**12, r=8, p=1, dklen=2)
         self.cookie_name = f"sceneseek-{derived.hex()}"
@@ -49,7 +50,8 @@ class Access:
         if self.keyless:
             return "write"
         if request.headers.get("authorization", "").lower().startswith("bearer"):
-            return self._key_holder(request)
+            is_command_line = hmac.compare_digest(_bearer_key(request), self.command_line_key.encode())
+            return "read" if is_command_line else self._key_holder(request)
         digests = self._digests(request)
         found = await run_in_threadpool(self._sessions.find, digests) if digests else None
         return digests[found] if found else None
@@ -67,15 +69,16 @@ class Access:
             self._sessions.end(digest)
 
     def _key_holder(self, request: Request) -> Role | None:
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        given = key.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+        given = _bearer_key(request)
         return next((role for role, own in self._keys.items() if hmac.compare_digest(given, own)), None)
 
     def _digests(self, request: Request) -> dict[str, Role]:
         """What the request's session would be known by under each key. Changing a key so ends its sessions."""
         cookie = request.cookies.get(self.cookie_name)
-        # SameSite treats another port or subdomain as the same site.
-        if not cookie or (request.method not in ("GET", "HEAD") and _is_cross_origin(request)):
+        # SameSite treats another port or subdomain as the same site. A link or an image there may use the cookie,
+        # since that page cannot read the answer; a script names its origin.
+        is_link = request.method in ("GET", "HEAD") and "origin" not in request.headers
+        if not cookie or (_is_cross_origin(request) and not is_link):
             return {}
         return {_digest(key, cookie): role for role, key in self._keys.items()}
 
@@ -109,6 +112,11 @@ class Guard:
             await RedirectResponse("./?then=docs")(scope, receive, send)
         else:
             await (problem(*refusal) if refusal else self._app)(scope, receive, send)
+
+
+def _bearer_key(request: Request) -> bytes:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
 def _is_a_visit_to_the_docs(request: Request) -> bool:

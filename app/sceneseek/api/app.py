@@ -4,14 +4,16 @@ import contextlib
 import gc
 import mimetypes
 from collections.abc import AsyncIterator
-from importlib import metadata, resources
+from importlib import resources
 
 import anyio.to_thread
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.cors import CORSMiddleware
 
+import sceneseek
 from sceneseek.api import images, jobs, problems, reference, search, service
 from sceneseek.api.access import Access, Guard
 from sceneseek.api.traffic import MAX_IN_FLIGHT, Traffic
@@ -37,7 +39,7 @@ def create_app(library: Library) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="sceneseek",
         summary="Find photos by composition and structure.",
-        version=metadata.version("sceneseek"),
+        version=sceneseek.__version__,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         lifespan=lifespan,
@@ -56,4 +58,12 @@ def create_app(library: Library) -> FastAPI:
     app.add_middleware(problems.TooLargeAsJson)
     app.add_middleware(Guard, access=app.state.access)
     app.add_middleware(Traffic)
+    if library.settings.allow_origins:
+        app.add_middleware(  # outermost, so that a web app can read refusals too
+            CORSMiddleware,
+            allow_origins=library.settings.allow_origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After"],
+        )
     return app

@@ -33,8 +33,9 @@ def leave_options_blank(app: FastAPI) -> None:
 
 
 def _blank(schema: Json) -> None:
-    """A form has no null, and carries a crop, a mask or an object as text."""
+    """A form has no null, and carries a crop, a mask, an object or a choice of types as text."""
     if options := schema.pop("anyOf", None):
-        [only] = (option for option in options if option.get("type") != "null")
-        schema.update(only if only.get("type") not in ("array", "object") else {"type": "string"})
+        kinds = [option for option in options if option.get("type") != "null"]
+        is_plain = len(kinds) == 1 and kinds[0].get("type") not in ("array", "object")
+        schema.update(kinds[0] if is_plain else {"type": "string"})
         schema["example"] = ""

@@ -10,7 +10,6 @@ from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, TheLibrary, file_name
 from sceneseek.errors import InvalidRequestError, SceneseekError
 from sceneseek.library import Library
-from sceneseek.schemas.limits import MAX_DEPTH
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES
 from sceneseek.schemas.records import Encoding, Explanation, Match, Record, SearchMode
 from sceneseek.schemas.requests import Crop, Request, SearchOptions
@@ -99,6 +98,10 @@ class EncodeAnswer(Answer):
     encoding: Encoding | None = None
 
 
+class EmbedAnswer(Answer):
+    embedding: list[float] | None = Field(None, examples=[[0.02, -0.01, 0.03]])
+
+
 def _options(form: BaseModel) -> dict[str, Any]:
     return {name: getattr(form, name) for name in form.model_fields_set & SearchOptions.model_fields.keys()}
 
@@ -131,9 +134,8 @@ def _results(
 ) -> Results:
     if not (like or unlike or options.paint or options.text):
         raise InvalidRequestError("give `file` or `image_id`, or `paint` or `text`")
-    results, end = library.search(like, unlike, **_options(options)), options.offset + options.k
-    more = len(results) == options.k and end < MAX_DEPTH
-    return Results(results=results, next_offset=end if more else None, unseen=results.unseen)
+    results = library.search(like, unlike, **_options(options))
+    return Results(results=results, next_offset=results.next_offset, unseen=results.unseen)
 
 
 @router.post("/search/batch")
@@ -150,7 +152,7 @@ def search_batch(library: TheLibrary, form: Annotated[BatchSearchForm, File()]) 
 
 @router.post("/encode")
 def encode(library: TheLibrary, form: Annotated[OneImage, File()]) -> Encoding:
-    """The latent y of the distribution coding model, and the pyramid β of sparse covariance patterns."""
+    """A picture's two codes: where things are (the DCM's latent y), and what they are made of (SCP's pyramid β)."""
     return library.encode(form.required())
 
 
@@ -163,6 +165,21 @@ def encode_batch(library: TheLibrary, form: Annotated[ManyImages, File()]) -> li
         if isinstance(answer, SceneseekError)
         else EncodeAnswer(query=name, encoding=answer)
         for name, answer in zip(names, library.encode_each(examples), strict=True)
+    ]
+
+
+@router.post("/embed")
+def embed(library: TheLibrary, form: Annotated[ManyImages, File()]) -> list[EmbedAnswer]:
+    """A unit vector for each file and then each id, for clustering or another vector database.
+
+    Their inner products follow the default ranking.
+    """
+    names, examples = form.named()
+    return [
+        EmbedAnswer(query=name, error=str(answer))
+        if isinstance(answer, SceneseekError)
+        else EmbedAnswer(query=name, embedding=answer.tolist())
+        for name, answer in zip(names, library.embed_each(examples), strict=True)
     ]
 
 

@@ -7,10 +7,13 @@ import os
 import socket
 import sys
 from datetime import UTC, datetime
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 from starlette.formparsers import MultiPartParser
 
+from sceneseek.announcement import announce
 from sceneseek.api.access import REMEDY, is_loopback
 from sceneseek.api.app import create_app
 from sceneseek.errors import InvalidRequestError
@@ -47,10 +50,29 @@ def serve(library: Library, listener: socket.socket, root_path: str) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4 * MAX_UPLOAD_FILES)), hard))
     MultiPartParser.spool_max_size = 2**17  # so that thousands of small files do not all wait in memory
     host, port, *_ = listener.getsockname()
-    log.info("Serving on http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+    log.info("Serving on %s/", _url(host, port))
     if advice := library.health().advice:
         log.info("%s", advice)
-    uvicorn.Server(configure(library, root_path)).run([listener])
+    config = configure(library, root_path)
+    own_url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+    announcement = announce(library.settings, own_url, cast(FastAPI, config.app).state.access.command_line_key)
+    AnnouncedServer(config, announcement).run([listener])
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class AnnouncedServer(uvicorn.Server):
+    """Is announced from when it answers until just before it gives up its port."""
+
+    def __init__(self, config: uvicorn.Config, announcement: contextlib.AbstractContextManager[None]) -> None:
+        super().__init__(config)
+        self._announcement = announcement
+
+    async def main_loop(self) -> None:
+        with self._announcement:
+            await super().main_loop()
 
 
 def configure(library: Library, root_path: str = "") -> uvicorn.Config:

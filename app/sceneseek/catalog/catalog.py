@@ -1,5 +1,6 @@
 """A library's database and file store, opened together, and the clean-ups that must keep the two in step."""
 
+import contextlib
 from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
@@ -8,7 +9,7 @@ from sceneseek.catalog import chores, contents, jobs
 from sceneseek.catalog.database import Database, batched
 from sceneseek.catalog.store import FileKind, Store
 from sceneseek.catalog.tables import library
-from sceneseek.errors import UnavailableError
+from sceneseek.errors import NotFoundError, UnavailableError
 from sceneseek.settings import Settings
 
 ERASED_AT_ONCE = 100  # under the write lock
@@ -85,6 +86,18 @@ class Catalog:
         if self.database.empty_log():
             with self.database.write() as write:
                 chores.finish(write, "sweep")
+
+
+def require_library(settings: Settings) -> None:
+    """Raise if the settings name no library, as after a typing mistake. Nothing is made."""
+    database = Database(settings.database_url.get_secret_value() if settings.database_url else None, settings.home)
+    with contextlib.closing(database):
+        if not database.exists():
+            place = database.engine.url.set(query={}) if settings.database_url else settings.home
+            setting = "SCENESEEK_DATABASE_URL" if settings.database_url else "SCENESEEK_HOME"
+            raise NotFoundError(
+                f"there is no library at {place}: check {setting}, or make one with `sceneseek index FOLDER`"
+            )
 
 
 def token(connection: Connection) -> str:

@@ -87,6 +87,12 @@ class Database:
         with self.read() as connection:
             return MigrationContext.configure(connection).get_current_revision()
 
+    def exists(self) -> bool:
+        """Whether it has a schema. Connecting to a SQLite file would make it, so that is looked for first."""
+        if self.is_sqlite and not Path(self.engine.url.database or "").is_file():
+            return False
+        return self.version() is not None
+
     def migrate(self) -> None:
         """Bring the schema up to date. Of processes that start together, one does the work."""
         config = migration_config()

@@ -14,12 +14,14 @@ from sceneseek.schemas.requests import Filters
 
 def candidates(connection: Connection, collection: str | None) -> Iterator[tuple[int, ...]]:
     """The id, content and pixel count of each image to compare, by id. Blank frames are never duplicates."""
-    return _candidates(connection, matching(Filters(collection=collection)))
+    return _candidates(connection, matching(connection, Filters(collection=collection)))
 
 
 def members(connection: Connection) -> Iterator[tuple[int, ...]]:
     """The same for the images that are in a stored group."""
-    return _candidates(connection, matching(Filters()).join(duplicates, duplicates.c.image_id == images.c.id))
+    return _candidates(
+        connection, matching(connection, Filters()).join(duplicates, duplicates.c.image_id == images.c.id)
+    )
 
 
 def _candidates(connection: Connection, chosen: Select[int]) -> Iterator[tuple[int, ...]]:

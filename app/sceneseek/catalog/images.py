@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, exists, false, func, or_, select
 
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.labels import digests
@@ -107,8 +107,8 @@ def fields(connection: Connection, found: Sequence[ImageRow]) -> list[dict[str, 
         image._asdict()
         | {
             "bytes": image.size,
-            "root": image.location and locations.display(image.location),
-            "path": (path := location(image)) and locations.display(path),
+            "root": image.location and locations.as_text(image.location),
+            "path": (path := location(image)) and locations.as_text(path),
             "offline": bool(image.offline),
             "tags": sorted(tagged[image.id]),
         }
@@ -128,7 +128,7 @@ def page(connection: Connection, listing: Listing) -> ImagePage:
     newest = listing.order == "newest"
     # The concatenation keeps SQLite from sorting all that an index on the state finds, when it can read in id order.
     state = images.c.state.concat("") if listing.state == "present" else images.c.state
-    query = ROWS.where(state == listing.state, *conditions(listing))
+    query = ROWS.where(state == listing.state, *conditions(connection, listing))
     if listing.cursor is not None:
         query = query.where(images.c.id < listing.cursor if newest else images.c.id > listing.cursor)
     found = connection.execute(
@@ -141,7 +141,7 @@ def page(connection: Connection, listing: Listing) -> ImagePage:
 def passing(connection: Connection, filters: Filters) -> Sequence[int] | None:
     """The ids of the images in any state that pass the filters that are applied here; None if none of those is set."""
     filters = filters.model_copy(update={"not_tags": []})  # which nearly all pass, so that `tagged` is quicker
-    return connection.scalars(matching(filters)).all() if conditions(filters) else None
+    return connection.scalars(matching(connection, filters)).all() if filters.conditions().keys() - SCANNED else None
 
 
 def tagged(connection: Connection, names: Sequence[str]) -> Sequence[int]:
@@ -150,19 +150,21 @@ def tagged(connection: Connection, names: Sequence[str]) -> Sequence[int]:
 
 def in_state(connection: Connection, filters: Filters, state: str) -> Sequence[int]:
     """The ids of the images in one state that pass the filters that are applied here, ascending."""
-    return connection.scalars(matching(filters).where(images.c.state == state).order_by(images.c.id)).all()
+    return connection.scalars(matching(connection, filters).where(images.c.state == state).order_by(images.c.id)).all()
 
 
-def matching(filters: Filters) -> Select[int]:
-    return select(images.c.id).join(contents).where(*conditions(filters))
+def matching(connection: Connection, filters: Filters) -> Select[int]:
+    return select(images.c.id).join(contents).where(*conditions(connection, filters))
 
 
-def conditions(filters: Filters) -> list[ColumnElement[bool]]:
+def conditions(connection: Connection, filters: Filters) -> list[ColumnElement[bool]]:
     width, height = contents.c.width, contents.c.height
     shapes = {"landscape": width > height, "portrait": width < height, "square": width == height}
     rules: dict[str, Any] = {
         "collection": lambda name: [images.c.collection == name],
-        "root": lambda id: [images.c.root_id == id],
+        "root": lambda root: [_in_root(connection, root)],
+        "path": lambda path: [_at_path(connection, path)],
+        "sha256": lambda digest: [contents.c.sha256 == digest],
         "folder": _in_folder,
         "tags": lambda names: [images.c.id.in_(select(tags.c.image_id).where(tags.c.tag == name)) for name in names],
         "not_tags": lambda names: [~exists().where(tags.c.image_id == images.c.id, tags.c.tag.in_(names))],
@@ -179,6 +181,33 @@ def conditions(filters: Filters) -> list[ColumnElement[bool]]:
     }
     own = {name: value for name, value in filters.conditions().items() if name not in SCANNED}
     return [condition for name, value in own.items() for condition in rules[name](value)]
+
+
+def _in_root(connection: Connection, root: int | str) -> ColumnElement[bool]:
+    if isinstance(root, int):
+        return images.c.root_id == root
+    return images.c.root_id.in_([id for id, shown in _shown_roots(connection) if shown == locations.display(root)])
+
+
+def _at_path(connection: Connection, path: str) -> ColumnElement[bool]:
+    """Paths are compared as they are shown, since a file's name may have its accents in another form."""
+    places = []
+    for root_id, shown in _shown_roots(connection):
+        name = locations.below(locations.display(path), shown)
+        if not name:
+            continue
+        place = [images.c.root_id == root_id, images.c.folder.is_not(None), images.c.name == name]
+        if name.isascii():  # which has only one form, so that the index of places can find it
+            folder, slash, filename = name.rpartition("/")
+            place += [images.c.folder == folder + slash, images.c.filename == filename]
+        places.append(and_(*place))
+    return or_(false(), *places)
+
+
+def _shown_roots(connection: Connection) -> list[tuple[int, str]]:
+    return [
+        (id, locations.display(location)) for id, location in connection.execute(select(*roots.c["id", "location"]))
+    ]
 
 
 def _in_folder(folder: str) -> list[ColumnElement[bool]]:

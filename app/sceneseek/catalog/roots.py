@@ -110,7 +110,7 @@ def describe(connection: Connection) -> list[records.Root]:
     return [
         records.Root(
             id=root.id,
-            path=locations.display(root.location),
+            path=locations.as_text(root.location),
             offline=root.offline,
             paused=scans.get(root.id) == "cancelled",
             images=counts.get(root.id, 0),

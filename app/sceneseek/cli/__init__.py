@@ -3,9 +3,11 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
+import sceneseek
 from sceneseek.cli import downloads, evaluate, organise, search, serve, train, upkeep, words
 from sceneseek.cli.console import complain
 from sceneseek.errors import SceneseekError
@@ -18,6 +20,21 @@ app = typer.Typer(
 )
 for module in (serve, search, downloads, organise, words, train, evaluate, upkeep):
     app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sceneseek {sceneseek.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main() -> None:

@@ -22,13 +22,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 UNSEEN = "Words have yet to see {} photos. A server sees to that, or run `sceneseek enable words`."
 
 
-def open_library(**settings: Any) -> "Library":
+def open_library(create: bool = False, **settings: Any) -> "Library":
+    """Only a command that can begin a library passes `create`."""
     gc.disable()  # importing makes a great many lasting objects, and no garbage
     from sceneseek.library import Library
 
     gc.freeze()
     gc.enable()
-    return Library(**settings)
+    return Library(create=create, **settings)
 
 
 def printable(text: object) -> str:

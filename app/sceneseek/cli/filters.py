@@ -2,16 +2,21 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from sceneseek.imaging import locations
+
 Filters = dict[str, Any]  # those that were given, by their names in `Library`
 
 OPTIONS: dict[str, tuple[Any, list[str], str]] = {  # the type, any other flag than the name, and the help
     "collection": (str, [], ""),
-    "root": (int, [], "An id from `sceneseek roots`."),
+    "root": (str, [], "An indexed folder, or its id from `sceneseek roots`."),
+    "path": (str, [], "The photo with exactly this file."),
+    "sha256": (str, [], "The photos whose file has this hash."),
     "folder": (str, [], "The start of the name, such as 2019/rome."),
     "tags": (list[str], ["--tag"], "Can be repeated."),
     "not_tags": (list[str], ["--not-tag"], "Can be repeated."),
@@ -34,6 +39,10 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in OPTIONS}
+        if given["path"] and not os.path.isabs(given["path"]):  # a full one may lead through links that are followed
+            given["path"] = locations.resolve(given["path"])
+        if given["root"] and not given["root"].isdecimal():
+            given["root"] = locations.resolve(given["root"])
         command({name: value for name, value in given.items() if value is not None}, **arguments)
 
     options = [

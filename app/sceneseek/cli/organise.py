@@ -98,7 +98,7 @@ def reindex(
 
     Without --model, it resumes an interrupted conversion, or else makes any codes that the library's own model lacks.
     """
-    with open_library(model=None) as library:
+    with open_library(create=model is not None, model=None) as library:
         follow(library, "Encoding", lambda show: library.reindex(model, show))
         health = library.health()
     print(f"The library now uses {health.model}")

@@ -27,7 +27,7 @@ def serve(
     from sceneseek.settings import Settings
 
     server.configure_logs(json_logs)
-    with server.listen(host, port, checked(Settings, {})) as listener, open_library() as library:
+    with server.listen(host, port, checked(Settings, {})) as listener, open_library(create=True) as library:
         if folders:
             library.submit(*folders)
         server.serve(library, listener, root_path)
@@ -42,7 +42,7 @@ def index(
     list_skipped: Annotated[bool, Option("--list-skipped", help="Say which files were passed over, and why.")] = False,
 ) -> None:
     """Index photos, also while a server runs. Only what has changed is read again."""
-    with open_library() as library:
+    with open_library(create=True) as library:
         job = follow(
             library,
             "Indexing",

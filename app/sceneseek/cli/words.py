@@ -21,7 +21,7 @@ def enable_words(
     """Search by what photos show. It downloads a model, and shows it every photo. Run it again to resume."""
     from sceneseek.signals import words
 
-    with open_library() as library:
+    with open_library(create=True) as library:
         name = words.spelling(model or library.health().words or words.DEFAULT)
         if size := words.download_size(name):
             print(f"Downloading {printable(name)}: {size / 1e6:,.0f} MB", flush=True)

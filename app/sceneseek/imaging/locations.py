@@ -73,10 +73,14 @@ def below(location: str, root: str) -> str | None:
 
 
 def display(path: str) -> str:
-    """A path as valid text."""
-    return unicodedata.normalize(
-        "NFC",
-        path.encode(errors="surrogatepass").decode(errors="replace").replace("\0", "").replace("\ufffd" * 3, "\ufffd"),
+    """A path as valid text, with its accents in the form that people type."""
+    return unicodedata.normalize("NFC", as_text(path))
+
+
+def as_text(path: str) -> str:
+    """A path as valid text. It still opens the file, unless the file's name is not Unicode."""
+    return (
+        path.encode(errors="surrogatepass").decode(errors="replace").replace("\0", "").replace("\ufffd" * 3, "\ufffd")
     )
 
 

@@ -4,27 +4,44 @@ import base64
 import html
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, SupportsIndex, overload
 
-from sceneseek.errors import SceneseekError
+from sceneseek.errors import MissingExtraError, SceneseekError
 from sceneseek.schemas.records import Match
 
 SHOWN = 60  # thumbnails in a notebook
 
 
 class Matches(list[Match]):
-    """`unseen` counts the photos that a search by words left out, since that model has yet to see them."""
+    """`next_offset` is the `offset` of the next page, or None at the end.
 
-    def __init__(self, matches: Iterable[Match] = (), unseen: int = 0) -> None:
+    `unseen` counts the photos that a search by words left out, since that model has yet to see them.
+    """
+
+    def __init__(self, matches: Iterable[Match] = (), unseen: int = 0, next_offset: int | None = None) -> None:
         super().__init__(matches)
-        self.unseen = unseen
+        self.unseen, self.next_offset = unseen, next_offset
         self.thumbnail: Callable[[int], bytes] | None = None  # the library's, which gives one by id
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Matches, (list(self), self.unseen)
+        return Matches, (list(self), self.unseen, self.next_offset)
+
+    @overload
+    def __getitem__(self, position: SupportsIndex) -> Match: ...
+    @overload
+    def __getitem__(self, position: slice) -> "Matches": ...
+    def __getitem__(self, position: SupportsIndex | slice) -> "Match | Matches":
+        if not isinstance(position, slice):
+            return super().__getitem__(position)
+        part = Matches(super().__getitem__(position), self.unseen)
+        part.thumbnail = self.thumbnail
+        return part
 
     def to_pandas(self) -> Any:
         """A table with one row for each result, and one column for each field. It needs pandas."""
+        if not find_spec("pandas"):
+            raise MissingExtraError("`to_pandas`", "pandas")
         return import_module("pandas").DataFrame([match.model_dump() for match in self], columns=[*Match.model_fields])
 
     def _repr_html_(self) -> str:

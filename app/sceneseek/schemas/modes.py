@@ -40,8 +40,10 @@ def _blend_shares(weight: float) -> dict[str, float]:
 
 
 MODES: dict[ModeName, Mode] = {
-    "layout": Mode("Layout", "exact PCD", lambda _: {"layout": 1}),
-    "blend": Mode("Both", "layout, structure, the maps and the frame's shape", _blend_shares),
-    "structure": Mode("Structure", "the distance between β pyramids", lambda _: {"structure": 1}),
+    "layout": Mode("Layout", "where things are (the exact PCD)", lambda _: {"layout": 1}),
+    "blend": Mode("Both", "where things are, what they are made of, and the frame's shape", _blend_shares),
+    "structure": Mode(
+        "Structure", "what things are made of (the distance between β pyramids)", lambda _: {"structure": 1}
+    ),
 }
 MODES_HELP = " ".join(f"`{name}` ranks by {mode.ranks_by}." for name, mode in MODES.items())

@@ -51,9 +51,9 @@ class Match(Image):
     distance: float = Field(examples=[0.41])
     """In the mode's own units. It ascends, and does not depend on what else is in the library."""
     pcd: float | None = Field(examples=[388.2])
-    """The exact PCD in excess of the query's own, in nats. This and the next are null without an example."""
+    """How much it differs in where things are: the exact PCD above the query's own. Null without an example."""
     structure: float | None = Field(examples=[1.02])
-    """The squared distance between β pyramids, from 0 to 2."""
+    """How much it differs in what things are made of, from 0 to 2: the squared distance between β pyramids."""
     closeness: float | None = Field(examples=[0.59])
     """1 for the same picture, and 0 for a typical unrelated one. One unrelated photo in 1,000 reaches 0.25.
 
@@ -69,7 +69,7 @@ class SearchMode(Record):
     name: ModeName
     label: str = Field(examples=["Layout"])
     """A word for a control."""
-    ranks_by: str = Field(examples=["exact PCD"])
+    ranks_by: str = Field(examples=["where things are (the exact PCD)"])
     default: bool
     takes_weight: bool
     takes_mask: bool

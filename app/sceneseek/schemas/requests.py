@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 from collections.abc import Mapping
 from datetime import date
@@ -74,6 +75,22 @@ def _is_colour(colour: str) -> str:
     return f"#{colour.lstrip('#').lower()}"
 
 
+def _as_text(path: Any) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+
+def _is_full_path(path: str) -> str:
+    if not (os.path.isabs(path) or path.startswith("s3://")) or "\0" in path:
+        raise ValueError("give the full path, as results have it")
+    return path.rstrip("/") if path.startswith("s3://") else os.path.normpath(path)
+
+
+def _is_sha256(digest: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
+        raise ValueError("a SHA-256 is 64 hexadecimal digits")
+    return digest.strip().lower()
+
+
 BRUSHES = "s (subject), e (empty), k (sky) or g (ground)"
 
 
@@ -89,6 +106,7 @@ def _is_paint(paint: str) -> str:
 Orientation = Literal["landscape", "portrait", "square"]
 ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
+FullPath = Annotated[str, Field(max_length=4096), BeforeValidator(_as_text), AfterValidator(_is_full_path)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Label = Annotated[Text, StringConstraints(max_length=MAX_LABEL)]
 Caption = Annotated[Text, StringConstraints(max_length=MAX_CAPTION)]
@@ -124,8 +142,12 @@ class Filters(Request):
     """An image must pass all that are given."""
 
     collection: Label | None = None
-    root: Id | None = None
-    """The id of an indexed folder."""
+    root: Id | FullPath | None = None
+    """An indexed folder, by its id or its path."""
+    path: FullPath | None = None
+    """The image with exactly this file."""
+    sha256: Annotated[str, AfterValidator(_is_sha256)] | None = None
+    """The images whose file has this hash."""
     folder: Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")] | None = None
     """A folder at the start of the name, such as `2019/rome`. Its subfolders count."""
     tags: Annotated[list[Label], Field(max_length=64)] = []
@@ -164,7 +186,7 @@ class Filters(Request):
 
 class SearchOptions(Filters):
     k: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 10
-    """How many results."""
+    """How many results. A search ends after 1,000 in all, so its last page may be short."""
     offset: Annotated[int, Field(ge=0, lt=MAX_DEPTH)] = 0
     """The results on earlier pages."""
     mode: ModeName = Field(DEFAULT_MODE, description=MODES_HELP)
@@ -191,8 +213,6 @@ class SearchOptions(Filters):
 
     @model_validator(mode="after")
     def _consistent(self) -> "SearchOptions":
-        if self.offset + self.k > MAX_DEPTH:
-            raise ValueError(f"offset + k is limited to {MAX_DEPTH}")
         if self.mask and not MODES[self.mode].takes_mask:
             raise ValueError(f"a mask applies to the layout term, which `{self.mode}` does not have")
         return self

@@ -22,6 +22,7 @@ from sceneseek.imaging.canvas import Box, Canvases, Photo, read_photo
 from sceneseek.imaging.colour import eight_bit
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import spread
+from sceneseek.schemas.ids import as_id
 from sceneseek.schemas.records import Image
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.encoder import Encoder
@@ -41,8 +42,8 @@ def is_several(value: Any) -> bool:
 
 def as_example(value: Any) -> Example:
     """Check what a caller gave. Any kind of integer is an id, since ids often come out of NumPy or pandas."""
-    if isinstance(value, numbers.Integral | Image):
-        return value.id if isinstance(value, Image) else int(value)
+    if isinstance(value, numbers.Integral | Image) or getattr(value, "ndim", None) == 0:
+        return as_id(value)
     if isinstance(value, np.ndarray | torch.Tensor):
         return _from_array(value)
     if hasattr(value, "read"):  # now, since a search may have to start again
