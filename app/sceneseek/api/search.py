@@ -99,7 +99,7 @@ class EncodeAnswer(Answer):
 
 
 class EmbedAnswer(Answer):
-    embedding: list[float] | None = Field(None, examples=[[0.02, -0.01, 0.03]])
+    embedding: list[float] | None = Field(default=None, examples=[[0.02, -0.01, 0.03]])
 
 
 def _options(form: BaseModel) -> dict[str, Any]:
