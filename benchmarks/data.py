@@ -135,4 +135,4 @@ def _fill(library):
 def _varied(look, random):
     detail = torch.tensor(list(look[DETAIL]))
     detail = detail * (0.7 + 0.6 * torch.rand(len(detail), generator=random))
-    return look[: DETAIL.start] + detail.clamp(max=255).byte().numpy().tobytes()
+    return look[: DETAIL.start] + detail.clamp(max=255).byte().numpy().tobytes() + look[DETAIL.stop :]

@@ -146,5 +146,9 @@ def test_every_option_works_over_http_and_on_the_command_line(library, serve, se
 def test_the_scans_equal_their_definitions():
     random = torch.Generator().manual_seed(0)
     rows, weights = torch.randint(256, (50, 144), generator=random).byte(), torch.rand(288, generator=random)
-    for scan, arguments in [(scans.shortfalls, weights.view(2, 144)), (scans.table_sums, [weights[:256]])]:
+    for scan, arguments in [
+        (scans.shortfalls, [*weights.view(2, 144), torch.zeros(36)]),
+        (scans.shortfalls, [*weights.view(2, 144), weights[:36].round()]),
+        (scans.table_sums, [weights[:256]]),
+    ]:
         assert torch.allclose(scan(*arguments, rows), scan.__wrapped__(*arguments, rows))

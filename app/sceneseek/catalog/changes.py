@@ -17,6 +17,8 @@ class Change(NamedTuple):
     state: str
     content: int
     blank: bool
+    width: int
+    height: int
     fingerprint: bytes | None
     look: bytes | None
     coverage: bytes | None
@@ -45,12 +47,12 @@ def _changes(
     if words_id:
         joined = and_(word_vectors.c.content_id == images.c.content_id, word_vectors.c.model_id == words_id)
         source = source.outerjoin(word_vectors, joined)
-    columns: list[Any] = [*images.c["revision", "id", "state", "content_id"], contents.c.blank]
+    columns: list[Any] = [*images.c["revision", "id", "state", "content_id"], *contents.c["blank", "width", "height"]]
     columns += *fingerprints.c["fingerprint", "look"], own["layout"].c.coverage
     columns += word_vectors.c.vector if words_id else null(), *images.c["name", "title", "caption"], TAGS
     order, cursor = (images.c.revision, images.c.id), {"revision": revision, "id": LARGEST_ID}
     later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))
     query = select(*columns, *(table.c.sketch for table in own.values())).select_from(source).where(later, *only)
     while rows := connection.execute(query.order_by(*order).limit(4096), cursor).all():
-        yield [Change._make((*row[1:9], row[9:13], row[13:])) for row in rows]
+        yield [Change._make((*row[1:11], row[11:15], row[15:])) for row in rows]
         cursor = {"revision": rows[-1][0], "id": rows[-1][1]}

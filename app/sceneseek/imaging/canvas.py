@@ -85,7 +85,7 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     box = int(left + 1e-6), int(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
     gray, trimmed = gray.crop(box), picture.image.crop(box)
     drawn = {canvas: _draw(trimmed if canvas.colour else gray, canvas) for canvas in canvases}
-    small, seen = (_jpeg(picture.image, THUMBNAIL), look(trimmed)) if thumbnail else (b"", b"")
+    small, seen = (_jpeg(picture.image, THUMBNAIL), look(trimmed, area)) if thumbnail else (b"", b"")
     aspect = (area.x1 - area.x0) * picture.size[0] / ((area.y1 - area.y0) * picture.size[1])
     return Photo(Canvases(drawn, aspect), area, _is_blank(gray), picture.size, small, mark, seen)
 

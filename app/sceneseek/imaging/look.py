@@ -1,10 +1,11 @@
-"""A picture's look, in a few bytes: how much detail each cell has, and which colours cover it.
+"""A picture's look, in a few bytes: how much detail each cell has, which colours cover it, and where its borders end.
 
 Colours are counted in bins of lightness, chroma and hue in Oklab, Björn Ottosson's perceptual colour space.
 """
 
 import collections
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,10 @@ from sceneseek.imaging.detail import GRID, SIDE, detail_map
 from sceneseek.imaging.monochrome import is_monochrome
 
 SAMPLES = 24  # each is the bin of an equal share of the picture
-LENGTH = SAMPLES + 1 + GRID**2
-COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, LENGTH)
+COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, SAMPLES + 1 + GRID**2)
+MARGINS = slice(DETAIL.stop, DETAIL.stop + 8)  # the borders at the left, top, right and bottom
+MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # so many units make the whole width or height
+LENGTH = MARGINS.stop
 PROMINENT = 3  # samples, or an eighth of the picture
 
 LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16  # the edges of the bins, or their number
@@ -23,12 +26,21 @@ TO_CONES = np.array([[0.41222, 0.53633, 0.05145], [0.21190, 0.68070, 0.10740], [
 TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059], [0.02590, 0.78277, -0.80868]], "f4")
 
 
-def look(image: Image.Image) -> bytes:
+def look(image: Image.Image, area: Sequence[float]) -> bytes:
+    """`image` is the picture without its borders, and `area` is the box that it fills in the whole."""
     small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
     detail = detail_map(np.asarray(small.convert("L")))
     pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
     bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
-    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes()
+    left, top, right, bottom = area
+    margins = np.ceil(MARGIN_UNITS * np.array([left, top, 1 - right, 1 - bottom])).astype(MARGIN_TYPE)
+    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes() + margins.tobytes()
+
+
+def areas(margins: NDArray[np.uint16]) -> NDArray[np.float64]:
+    """Turn looks' margins into the boxes that lie inside them: (N, 4) -> (N, 4)."""
+    shares = margins / MARGIN_UNITS
+    return np.hstack([shares[:, :2], 1 - shares[:, 2:]])
 
 
 def detail_of(look: bytes) -> NDArray[np.uint8]:

@@ -1,4 +1,4 @@
-"""The few bytes of each row that are scanned whole: for copies, paint, colours and keywords."""
+"""The few bytes of each row that are scanned whole: for copies, paint, crops, colours and keywords."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -11,9 +11,11 @@ from sceneseek.catalog.changes import Change
 from sceneseek.imaging import fingerprint, look
 from sceneseek.runtime.workers import spread
 from sceneseek.schemas.requests import Filters
-from sceneseek.search import keywords, scans
+from sceneseek.search import keywords, outlines, scans
 from sceneseek.search.kernels.cpu import keep_with_text
 from sceneseek.signals.dcm.cells import CELLS, cell_means
+from sceneseek.signals.dcm.network import MAP_SIDE
+from sceneseek.signals.maps import AREA
 from sceneseek.signals.paint import Paint
 
 PART = 2**18  # rows that one thread scans
@@ -21,6 +23,10 @@ UNKNOWN = 2  # in place of whether a picture is monochrome, until it has a look
 SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
     "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # zeros until it has a fingerprint
     "cells": (np.uint8, (4 * CELLS,)),  # of subject, sky, ground and detail
+    "maps": (np.uint8, (outlines.MAPS_BYTES,)),  # the same four at their full size
+    "outlines": (np.float32, (outlines.OUTLINE_LENGTH,)),  # of the subject
+    "margins": (np.uint16, (4,)),
+    "sizes": (np.float32, (2,)),  # the width and height inside the margins, in pixels
     "colours": (np.uint8, (look.SAMPLES,)),
     "monochrome": (np.uint8, ()),
     "segments": (np.int32, ()),  # of the text
@@ -49,9 +55,8 @@ class Facts:
         self._rows = max(self._rows, max(rows, default=-1) + 1)
         self._arrays = {name: grown(array, self._rows, 0) for name, array in self._arrays.items()}
         looks = _table([change.look or NO_LOOK for change in changes], look.LENGTH, filler=255)  # unknown is busy
-        coverage = _table([change.coverage or b"" for change in changes], 3 * CELLS, filler=0)
-        detail = cell_means(torch.from_numpy(looks[:, look.DETAIL].astype(np.float32)).square()).sqrt().round()
-        self["cells"][rows] = np.hstack([coverage, detail.byte().numpy()])
+        self._set_maps(rows, [change.coverage or b"" for change in changes], looks[:, look.DETAIL])
+        self._set_frames(rows, changes)
         self["colours"][rows], self["monochrome"][rows] = looks[:, look.COLOURS], looks[:, look.MONOCHROME]
         marks = fingerprint.directions(change.fingerprint or bytes(fingerprint.LENGTH) for change in changes)
         self["hashes"][rows] = fingerprint.hashes(marks)
@@ -79,8 +84,24 @@ class Facts:
         return passed
 
     def distances(self, paint: Paint) -> NDArray[np.float32]:
-        weights, targets = torch.from_numpy(paint.weights), torch.from_numpy(paint.targets)
-        return self._scan("cells", lambda rows: scans.shortfalls(weights, targets, rows))
+        arrays = [torch.from_numpy(each).flatten() for each in (paint.weights, paint.targets, paint.subject)]
+        return self._scan("cells", lambda rows: scans.shortfalls(*arrays, rows).mul_(paint.scale))
+
+    def _set_maps(self, rows: Sequence[int], coverages: list[bytes], detail: NDArray[np.uint8]) -> None:
+        maps = np.hstack([_table(coverages, 3 * AREA, filler=0), detail]).reshape(-1, 4, AREA)
+        levels = torch.from_numpy(maps).float()
+        cells = torch.cat([cell_means(levels[:, :3]), cell_means(levels[:, 3:].square()).sqrt()], 1).round().byte()
+        coarse = torch.tensor([len(each) == CELLS for each in coverages], dtype=torch.bool)  # from older weights
+        cells[coarse, :3] = 0
+        cells[coarse, 0] = torch.from_numpy(maps)[coarse, 0, :CELLS]
+        self["cells"][rows], self["maps"][rows] = cells.flatten(1).numpy(), outlines.pack_maps(maps)
+        self["outlines"][rows] = outlines.outlines(outlines.rounded(maps[:, 0]).reshape(-1, MAP_SIDE, MAP_SIDE))
+
+    def _set_frames(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
+        stored = [(change.look or b"")[look.MARGINS] for change in changes]
+        margins = _table(stored, look.LENGTH - look.MARGINS.start, filler=0).view(look.MARGIN_TYPE)
+        areas, sizes = look.areas(margins), np.reshape([(change.width, change.height) for change in changes], (-1, 2))
+        self["margins"][rows], self["sizes"][rows] = margins, sizes * (areas[:, 2:] - areas[:, :2])
 
     def _scan(self, name: str, function: Callable[[torch.Tensor], torch.Tensor]) -> NDArray[np.float32]:
         return torch.cat(spread(function, torch.from_numpy(self[name]).split(PART))).numpy()

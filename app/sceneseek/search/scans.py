@@ -3,12 +3,20 @@
 from torch import Tensor
 
 from sceneseek.runtime.kernels import fused
+from sceneseek.search.kernels.cpu import FAINT
 
 
 @fused
-def shortfalls(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
-    """The length of the vector of four maps' weighted squares: (144,), (144,) and (N, 144) bytes -> (N,)."""
-    by_map = ((rows - targets).square() * weights).view(len(rows), 4, -1).sum(2)
+def shortfalls(weights: Tensor, targets: Tensor, subject: Tensor, rows: Tensor) -> Tensor:
+    """The length of the vector of four maps' shortfalls, as `signals.paint` defines them.
+
+    (144,), (144,), (36,) and (N, 144) bytes -> (N,).
+    """
+    cells = rows / 255
+    by_map = ((cells - targets).square() * weights).view(len(rows), 4, -1).sum(2)
+    if subject.any():
+        seen = cells[:, : len(subject)]
+        by_map[:, 0] += 1 - (seen @ subject).square() / (subject.sum() * (seen.square().sum(1) + FAINT))
     return by_map.square().sum(1).sqrt()
 
 

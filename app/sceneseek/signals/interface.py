@@ -99,7 +99,7 @@ class Signal(ABC, Generic[OwnCode]):
         return torch.zeros(len(code), 0)
 
     def coverage(self, code: OwnCode) -> Tensor:
-        """How much of each 6×6 cell is subject, sky and ground, in bytes: (N, 36 for each of those that it sees)."""
+        """Its 16×16 maps of subject, sky and ground in bytes, (N, 768); or just the subject at 6×6, (N, 36)."""
         return torch.zeros(len(code), 0, dtype=torch.uint8)
 
     def describe(self, photo: Photo) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from torch import Tensor
 
 from sceneseek.imaging.canvas import Canvas, Photo
 from sceneseek.imaging.look import detail_of
-from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.network import MAPS
 from sceneseek.signals.interface import Comparison, Field, Signal
@@ -74,7 +73,7 @@ class MappedLayout(Signal[MappedCode]):
         return torch.cat([self.distance.candidate_features(code.maps), code.shape, code.shape.square()], 1)
 
     def coverage(self, code: MappedCode) -> Tensor:
-        return (255 * cell_means(code.maps)).round().byte().flatten(1)
+        return code.levels.byte()
 
     def describe(self, photo: Photo) -> dict[str, Any]:
         _, [maps] = self._dcm.observe_with_maps(self.layout.canvas_of(photo))

@@ -2,10 +2,13 @@
 
 Each map has a shortfall, which is 0 for a photo that does all that its brush asks and 1 for one that does none of it.
 The distance is the length of the vector of these, so half of every wish comes before all of just one.
+
+A painted subject's shortfall is 1 less the squared cosine between its cells and the photo's. So a subject of the wrong
+size in the right place comes before none at all, which squared differences would prefer.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +21,7 @@ SUBJECT, SKY, GROUND, DETAIL = range(4)  # the maps, in the order in which the i
 BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}  # those that need a map from the model
 ORDINARY_MEANS = np.array([0.2, 0.15, 0.25, 0.53])[:, None]  # of a cell of each map, over ordinary photos
 ORDINARY_SQUARES = np.array([0.1, 0.13, 0.2, 0.33])[:, None]
+ORDINARY_MISPLACEMENT = 0.85  # the shortfall of an ordinary photo from a painted subject
 BUSY = 0.45  # the squared detail at which a cell is not empty at all
 CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
 BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
@@ -25,11 +29,12 @@ BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
 
 @dataclass(frozen=True, eq=False)
 class Paint:
-    """Its arrays are for the 36 cells of each of the four maps in turn, as bytes."""
+    """What is wished of the 36 cells of each of the four maps, whose values run from 0 to 1."""
 
-    weights: NDArray[np.float32]  # which put an ordinary photo about 1 away
-    targets: NDArray[np.float32]
-    ordinary: float  # the length of an ordinary photo's shortfalls
+    weights: NDArray[np.float32]  # on each squared difference, (4, 36)
+    targets: NDArray[np.float32]  # (4, 36)
+    subject: NDArray[np.float32]  # 1 where the subject is to be, (36,)
+    scale: float  # the factor on the length of the shortfalls, which puts an ordinary photo about 1 away
 
     @classmethod
     def of(cls, cells: str, maps: Collection[str], mirrored: bool = False) -> Self:
@@ -42,10 +47,12 @@ class Paint:
                 )
         grid = np.array(list(cells)).reshape(GRID, GRID)
         marks = (np.fliplr(grid) if mirrored else grid).ravel()
-        weights, targets = np.zeros((2, DETAIL + 1, CELLS))
-        if (subject := marks == "s").any():
+        weights, targets = np.zeros((2, DETAIL + 1, CELLS), np.float32)
+        subject = marks == "s"
+        if subject.any() and "sky" not in maps:  # older weights see as much of a subject in every picture
             weights[SUBJECT] = 1 / subject.sum()  # in every cell, since a subject anywhere else counts against a photo
             targets[SUBJECT, subject] = 1
+            subject = np.zeros_like(subject)
         for row, painted in ((SKY, marks == "k"), (GROUND, marks == "g")):
             if painted.any():
                 weights[row, painted], targets[row, painted] = 1 / painted.sum(), 1
@@ -54,16 +61,14 @@ class Paint:
             if "subject" in maps:
                 weights[SUBJECT, empty] += 1 / empty.sum()
         ordinary_squares = ORDINARY_SQUARES - 2 * ORDINARY_MEANS * targets + targets**2
-        ordinary = float(np.linalg.norm(np.sum(weights * ordinary_squares, 1)))
-        return cls(
-            (weights / (ordinary * 255**2)).astype(np.float32).ravel(),
-            (255 * targets).astype(np.float32).ravel(),
-            ordinary,
-        )
+        ordinary = np.sum(weights * ordinary_squares, 1)
+        if subject.any():
+            ordinary[SUBJECT] += ORDINARY_MISPLACEMENT
+        return cls(weights, targets, subject.astype(np.float32), 1 / float(np.linalg.norm(ordinary)))
 
     def times(self, factor: float) -> Self:
-        return type(self)(self.weights * np.float32(factor), self.targets, self.ordinary / factor)
+        return replace(self, scale=self.scale * factor)
 
     def closeness(self, distance: float) -> float:
         """How well a photo at this distance does what was painted, from 0 to 1."""
-        return float(np.interp(distance * self.ordinary, list(CLOSENESS), list(CLOSENESS.values())))
+        return float(np.interp(distance / self.scale, list(CLOSENESS), list(CLOSENESS.values())))

@@ -7,6 +7,7 @@ from torch import Tensor
 from sceneseek.runtime.simd.compiling import Array, arrays, inline, kernel
 
 MAPS, CELLS = 4, 36  # of a painted row; as constants, they let the loops be unrolled
+FAINT = 0.05  # added to the sum of a subject's squared cells, so that a mere trace of one matches nothing
 BLOCK = 128
 
 
@@ -26,24 +27,35 @@ def _products(quarters: Array, packed: Array, out: Array) -> None:
         out[row] = total
 
 
-def shortfalls(weights: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
+def shortfalls(weights: Tensor, targets: Tensor, subject: Tensor, rows: Tensor) -> Tensor:
     sums = torch.empty(len(rows), dtype=torch.float32)
-    _shortfalls(*arrays(weights, targets, rows, sums))
+    _shortfalls(*arrays(weights / 255**2, targets * 255, subject, rows, sums))
     return sums
 
 
 @kernel
-def _shortfalls(weights: Array, targets: Array, rows: Array, out: Array) -> None:
+def _shortfalls(weights: Array, targets: Array, subject: Array, rows: Array, out: Array) -> None:
+    painted = subject.sum()
     for row in range(len(rows)):
         total = np.float32(0)
         for start in range(0, MAPS * CELLS, CELLS):
-            shortfall = np.float32(0)
+            shortfall = _misplacement(subject, painted, rows, row) if painted and start == 0 else np.float32(0)
             for cell in range(CELLS):
                 n = np.uintp(start + cell)
                 gap = np.float32(rows[row, n]) - targets[n]
                 shortfall += weights[n] * gap * gap
             total += shortfall * shortfall
         out[row] = np.sqrt(total)
+
+
+@inline
+def _misplacement(subject: Array, painted: np.float32, rows: Array, row: int) -> np.float32:
+    overlap, squares = np.float32(0), np.float32(FAINT * 255**2)
+    for cell in range(CELLS):
+        seen = np.float32(rows[row, cell])
+        overlap += subject[cell] * seen
+        squares += seen * seen
+    return np.float32(1) - overlap * overlap / (painted * squares)
 
 
 def table_sums(table: Tensor, rows: Tensor) -> Tensor:
