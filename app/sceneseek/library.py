@@ -88,6 +88,7 @@ from sceneseek.schemas.records import (
 )
 from sceneseek.schemas.requests import (
     Changes,
+    Compared,
     Filters,
     ImageState,
     Labels,
@@ -278,6 +279,7 @@ class Library:
         mask: Iterable[int] | str | None = None,
         paint: str | None = None,
         text: str | None = None,
+        aspect: float | str | None = None,
         different_subject: bool = False,
         mirror: bool = False,
         collapse: bool = False,
@@ -306,6 +308,10 @@ class Library:
         is then left out. `paint` and `text` need none. `mode` and `weight` choose the distance; `crop`, `mask` and
         `mirror` change what is matched; `collapse` folds near-duplicates; `exact` skips the shortlist; and the
         arguments from `max_distance` on are filters.
+
+        With `aspect`, each image is ranked by its best crop of that shape, which the result has as its `box`:
+
+            library.search(paint="eee..." + "eee.ss" * 4 + "eee...", aspect="3:1", min_width=1500)
         """
         options = self._prepared(from_arguments(SearchOptions, locals()))
         run = self._lanes.slow.run if exact else self._lanes.run
@@ -324,6 +330,7 @@ class Library:
         mask: Iterable[int] | str | None = None,
         paint: str | None = None,
         text: str | None = None,
+        aspect: float | str | None = None,
         different_subject: bool = False,
         mirror: bool = False,
         collapse: bool = False,
@@ -372,13 +379,15 @@ class Library:
         match: AnyId | None = None,
         crop: Sequence[float] | str | None = None,
         mirrored: bool = False,
+        box: Sequence[float] | str | None = None,
     ) -> Explanation:
-        """Say what the model sees in a query and in the stored image `match`, and where the two differ."""
-        box = checked(SearchOptions, {"crop": crop}).crop
+        """Say what the model sees in a query and in the stored image `match`, and where the two differ.
+
+        `crop` is the part of the query to compare, and `box` the part of the match, as a result has it.
+        """
+        parts = checked(Compared, {"crop": crop, "box": box})
         match_id = None if match is None else as_id(match)
-        return self._lanes.run(
-            self._searcher.explain, as_example(query), match_id, Box(*box) if box else None, mirrored
-        )
+        return self._lanes.run(self._searcher.explain, as_example(query), match_id, parts, mirrored)
 
     def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
         k = min(options.k, MAX_DEPTH - options.offset)
@@ -389,8 +398,9 @@ class Library:
         return matches
 
     def _prepared(self, options: Filtered) -> Filtered:
-        """Filters, paint and stacks need what the chores make."""
-        if options.conditions() or (isinstance(options, SearchOptions) and (options.collapse or options.paint)):
+        """Filters, paint, crops and stacks need what the chores make."""
+        needs_looks = isinstance(options, SearchOptions) and (options.collapse or options.paint or options.aspect)
+        if options.conditions() or needs_looks:
             self._do_chores()
         return options
 

@@ -1,11 +1,15 @@
 """What routes are handed."""
 
+import asyncio
+import threading
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, Request, UploadFile
 from fastapi.security import HTTPBearer
 
 from sceneseek.library import Library
+from sceneseek.runtime import abandoning
 
 
 async def _library(request: Request) -> Library:
@@ -17,8 +21,26 @@ async def _may_write(request: Request) -> bool:
     return bool(request.state.role == "write")
 
 
+async def _watch_for_disconnect(request: Request) -> AsyncIterator[None]:
+    """Tell the library when the client has gone. The body has been read by now, so that is the only news to come."""
+    left = threading.Event()
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        left.set()
+
+    abandoning.caller_left.set(left)
+    watching = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watching.cancel()
+
+
 MayWrite = Annotated[bool, Depends(_may_write)]
 TheLibrary = Annotated[Library, Depends(_library)]
+WHILE_CONNECTED = Depends(_watch_for_disconnect, scope="function")  # a search is dropped once its client has gone
 KEY = Depends(HTTPBearer(auto_error=False))  # only gives the reference its Authorize button; `Guard` does the checking
 
 

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sceneseek import errors
 from sceneseek.imaging.locations import display, is_disk_full
+from sceneseek.runtime.abandoning import AbandonedError
 from sceneseek.schemas.limits import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from sceneseek.schemas.requests import describe
 
@@ -23,6 +24,7 @@ STATUS: dict[type[Exception], int] = {
     errors.TooLargeError: 413,
     errors.UnknownFormatError: 415,
     errors.MissingExtraError: 415,
+    AbandonedError: 499,  # which only the log sees
     errors.UnavailableError: 503,
     errors.DiskFullError: 507,
     errors.SceneseekError: 422,

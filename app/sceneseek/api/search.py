@@ -7,15 +7,15 @@ from fastapi import File, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sceneseek.api.bodies import Router
-from sceneseek.api.dependencies import KEY, TheLibrary, file_name
+from sceneseek.api.dependencies import KEY, WHILE_CONNECTED, TheLibrary, file_name
 from sceneseek.errors import InvalidRequestError, SceneseekError
 from sceneseek.library import Library
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES
 from sceneseek.schemas.records import Encoding, Explanation, Match, Record, SearchMode
-from sceneseek.schemas.requests import Crop, Request, SearchOptions
+from sceneseek.schemas.requests import Compared, Request, SearchOptions
 from sceneseek.search.examples import AnyExample
 
-router = Router(tags=["search"], dependencies=[KEY])
+router = Router(tags=["search"], dependencies=[KEY, WHILE_CONNECTED])
 
 
 class OneImage(Request):
@@ -67,10 +67,9 @@ class BatchSearchForm(SearchOptions, ManyImages):
     pass
 
 
-class ExplainForm(OneImage):
+class ExplainForm(Compared, OneImage):
     match_id: int | None = None
     """The result to explain. Without it, the answer has only what the model sees in the query."""
-    crop: Crop | None = None
     mirrored: bool = False
     """As the result says."""
 
@@ -132,8 +131,8 @@ def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
 def _results(
     library: Library, like: Sequence[AnyExample], unlike: Sequence[AnyExample], options: SearchOptions
 ) -> Results:
-    if not (like or unlike or options.paint or options.text):
-        raise InvalidRequestError("give `file` or `image_id`, or `paint` or `text`")
+    if not (like or unlike or options.paint or options.text or options.aspect):
+        raise InvalidRequestError("give `file` or `image_id`, or `paint`, `text` or `aspect`")
     results = library.search(like, unlike, **_options(options))
     return Results(results=results, next_offset=results.next_offset, unseen=results.unseen)
 
@@ -186,4 +185,4 @@ def embed(library: TheLibrary, form: Annotated[ManyImages, File()]) -> list[Embe
 @router.post("/explain")
 def explain(library: TheLibrary, form: Annotated[ExplainForm, File()]) -> Explanation:
     """Where in the frame a result differs from the query, and what the model sees in each."""
-    return library.explain(form.required(), form.match_id, form.crop, form.mirrored)
+    return library.explain(form.required(), form.match_id, form.crop, form.mirrored, form.box)

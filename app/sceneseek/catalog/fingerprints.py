@@ -42,6 +42,11 @@ def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits
     return {id: Traits(*columns) for id, *columns in rows}
 
 
+def read_look(connection: Connection, content_id: int) -> bytes:
+    """A content's look. It is empty or short while one from an older version waits to be made again."""
+    return connection.scalar(select(fingerprints.c.look).where(fingerprints.c.content_id == content_id)) or b""
+
+
 def lacking(connection: Connection, limit: int, after: int) -> dict[int, str]:
     """The hashes of the next contents that lack a fingerprint or a whole look, by id."""
     return dict(connection.execute(LACKING.where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all())

@@ -37,6 +37,7 @@ def search(
     mask: Annotated[str | None, Option(help="Cells of a 6x6 grid, from 0 in reading order.")] = None,
     paint: Annotated[str | None, Option(help="36 cells: s subject, e empty, k sky, g ground, . any.")] = None,
     text: Annotated[str | None, Option(help="What the photo shows. Needs `sceneseek enable words`.")] = None,
+    aspect: Annotated[str | None, Option(help="Find the best crops of a shape: 3:1, 1.91 or query.")] = None,
     different_subject: Annotated[bool, Option("--different-subject", help="Not the examples' subject.")] = False,
     mirror: Annotated[bool, Option("--mirror", help="Also match left-right flips.")] = False,
     collapse: Annotated[bool, Option("--collapse", help="Fold near-duplicates.")] = False,

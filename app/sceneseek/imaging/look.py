@@ -34,7 +34,7 @@ def look(image: Image.Image, area: Sequence[float]) -> bytes:
     bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
     left, top, right, bottom = area
     margins = np.ceil(MARGIN_UNITS * np.array([left, top, 1 - right, 1 - bottom])).astype(MARGIN_TYPE)
-    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes() + margins.tobytes()
+    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes() + bytes(margins)
 
 
 def areas(margins: NDArray[np.uint16]) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Threads for the maths. Each runs torch on one core, so that they do not fight over cores."""
 
 import contextlib
+import contextvars
 import functools
 import sys
 import threading
@@ -26,11 +27,12 @@ class Workers(ThreadPoolExecutor):
         self.count, self._name, self._room = count, name, threading.Semaphore(count + backlog)
 
     def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        """Wait for the result; or refuse at once, if `backlog` calls are waiting already."""
+        """Call a function in the caller's context, and wait; or refuse at once, if `backlog` calls are waiting."""
         if not self._room.acquire(blocking=False):
             raise UnavailableError(f"too many {self._name} requests are waiting: try again shortly")
         try:
-            return self.submit(function, *args, **kwargs).result()
+            call = functools.partial(function, *args, **kwargs)
+            return self.submit(contextvars.copy_context().run, call).result()
         finally:
             self._room.release()
 

@@ -15,6 +15,7 @@ MAX_FOLDERS = 64  # within one another, in such a name
 MAX_METADATA_BYTES = 64 * 2**10  # of JSON, an image
 MAX_DEPTH = 1000  # offset + k
 MAX_EXAMPLES = 16
+MAX_ASPECT = 10  # the longer side of a crop over its shorter one
 MAX_BATCH = 256
 MAX_PICKS = 10_000  # in one request
 DECODE_SECONDS = 60

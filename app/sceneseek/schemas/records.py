@@ -59,6 +59,8 @@ class Match(Image):
 
     With `paint` and no example, it says how well the photo does what was painted. Null for `text` alone.
     """
+    box: tuple[float, float, float, float] | None = Field(examples=[[0.0, 0.25, 1.0, 0.69]])
+    """With `aspect`, the crop that was ranked: x0, y0, x1 and y1, in shares of the image as displayed, unflipped."""
     mirrored: bool
     """It matches when flipped left to right."""
     duplicates: list[int]

@@ -18,12 +18,21 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     ValidatorFunctionWrapHandler,
+    WithJsonSchema,
     WrapValidator,
     model_validator,
 )
 
 from sceneseek.errors import InvalidRequestError
-from sceneseek.schemas.limits import MAX_CAPTION, MAX_DEPTH, MAX_LABEL, MAX_METADATA_BYTES, MAX_PHRASE, MAX_TAGS
+from sceneseek.schemas.limits import (
+    MAX_ASPECT,
+    MAX_CAPTION,
+    MAX_DEPTH,
+    MAX_LABEL,
+    MAX_METADATA_BYTES,
+    MAX_PHRASE,
+    MAX_TAGS,
+)
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES, MODES_HELP, ModeName
 
 LARGEST_ID = 2**63 - 1
@@ -103,6 +112,22 @@ def _is_paint(paint: str) -> str:
     return cells
 
 
+NUMBER = r"\s*(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s*"
+RATIO = re.compile(rf"{NUMBER}(?:[:/x×]{NUMBER})?", re.IGNORECASE)
+
+
+def _is_aspect(aspect: Any) -> float | str:
+    if aspect == "query":
+        return "query"
+    ratio = RATIO.fullmatch(str(aspect))
+    if not ratio:
+        raise ValueError("it takes a width and a height such as 3:1, a number such as 1.91, or `query`")
+    width, height = float(ratio[1]), float(ratio[2] or 1)
+    if not (height and 1 / MAX_ASPECT <= width / height <= MAX_ASPECT):
+        raise ValueError(f"it is limited to shapes from 1:{MAX_ASPECT} to {MAX_ASPECT}:1")
+    return width / height
+
+
 Orientation = Literal["landscape", "portrait", "square"]
 ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
@@ -116,6 +141,9 @@ Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas
 BoxShares = Annotated[tuple[Share, Share, Share, Share], WrapValidator(_is_box)]
 Mask = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=MASK_CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
+]
+Aspect = Annotated[
+    float | Literal["query"], BeforeValidator(_is_aspect), WithJsonSchema({"type": ["string", "number"]})
 ]
 Phrase = Annotated[Text, StringConstraints(max_length=MAX_PHRASE)]
 Rating = Annotated[int, Field(ge=-1, le=5)]
@@ -164,6 +192,7 @@ class Filters(Request):
     """A JSON object. The image's metadata has each key with that value, or with a list that holds it."""
     orientation: Orientation | None = None
     min_width: Pixels | None = None
+    """In pixels. With `aspect`, this and the next apply to the crop."""
     min_height: Pixels | None = None
     min_rating: Rating | None = None
     """The fewest stars. An image without a rating never passes."""
@@ -202,6 +231,8 @@ class SearchOptions(Filters):
     """36 characters for that grid: `s` subject, `e` empty, `k` sky, `g` ground, `.` no wish. Alone or with examples."""
     text: Phrase | None = None
     """What the photo shows. Alone it ranks; with examples or `paint` it chooses the photos that they rank."""
+    aspect: Aspect | None = None
+    """Rank each photo by its best crop of this shape: `3:1`, `1.91`, or `query` for the first example's. Up to 10:1."""
     different_subject: bool = False
     """Leave out photos of the same kind of subject as the examples."""
     mirror: bool = False
@@ -216,6 +247,15 @@ class SearchOptions(Filters):
         if self.mask and not MODES[self.mode].takes_mask:
             raise ValueError(f"a mask applies to the layout term, which `{self.mode}` does not have")
         return self
+
+
+class Compared(Request):
+    """The parts of two pictures that an explanation compares."""
+
+    crop: Crop | None = None
+    """Of the query."""
+    box: Crop | None = None
+    """Of the match, such as the result's `box`."""
 
 
 class Listing(Filters):

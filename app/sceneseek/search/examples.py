@@ -7,17 +7,19 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import PIL.Image
 import torch
+from numpy.typing import NDArray
 
-from sceneseek.catalog import codes, images, originals, words
+from sceneseek.catalog import codes, fingerprints, images, originals, words
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
 from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
+from sceneseek.imaging import look
 from sceneseek.imaging.canvas import Box, Canvases, Photo, read_photo
 from sceneseek.imaging.colour import eight_bit
 from sceneseek.runtime.decoders import Decoders
@@ -53,6 +55,15 @@ def as_example(value: Any) -> Example:
             f"an example is a path, bytes, a file, a PIL image, an array, a record or an id, not {type(value).__name__}"
         )
     return cast(Example, value)
+
+
+class Seen(NamedTuple):
+    """An example's codes, with what else a search for crops needs of it."""
+
+    codes: Codes
+    blank: bool
+    aspect: float = 1.0  # inside its borders and any crop
+    detail: NDArray[np.uint8] | None = None  # its map
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,21 @@ class Examples:
             return stored, image.blank
         photo = self.photo(example, crop)
         return self._encode([photo, photo.mirrored()] if mirror else [photo]), photo.blank
+
+    def seen(self, example: Example, crop: Box | None, mirror: bool, to_crop: bool) -> Seen:
+        """The same; and if photos are to be cropped like the example, its shape and detail too."""
+        if not to_crop:
+            return Seen(*self.codes(example, crop, mirror))
+        if isinstance(example, int) and not crop:
+            image = images.row(self.connection, example)
+            stored = fingerprints.read_look(self.connection, image.content_id)
+            if len(stored) == look.LENGTH:
+                [(x0, y0, x1, y1)] = look.areas(np.frombuffer(stored[look.MARGINS], look.MARGIN_TYPE)[None]).tolist()
+                aspect = (x1 - x0) * image.width / ((y1 - y0) * image.height)
+                return Seen(*self.codes(example, mirror=mirror), aspect, look.detail_of(stored))
+        photo = self.photo(example, crop, thumbnail=True)
+        encoded = self._encode([photo, photo.mirrored()] if mirror else [photo])
+        return Seen(encoded, photo.blank, photo.canvases.aspect, look.detail_of(photo.look))
 
     def all_codes(self, examples: Sequence[Example]) -> Codes:
         """One row for each. Those that are not stored are encoded as one batch."""

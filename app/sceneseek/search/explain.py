@@ -2,13 +2,18 @@
 
 from typing import Any
 
+from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Box, Photo
 from sceneseek.imaging.look import prominent_colours
 from sceneseek.schemas.records import Explanation, View
+from sceneseek.schemas.requests import Compared
 from sceneseek.search.examples import Example, Examples
 
 
-def explain(examples: Examples, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
+def explain(examples: Examples, query: Example, match: int | None, parts: Compared, mirrored: bool) -> Explanation:
+    crop, box = (Box(*part) if part else None for part in (parts.crop, parts.box))
+    if box and match is None:
+        raise InvalidRequestError("`box` is a part of the match, so it needs one")
     signals, photo = examples.model.encoder.signals.values(), examples.photo(query, crop, thumbnail=True)
 
     def view(seen: Photo) -> View:
@@ -17,8 +22,8 @@ def explain(examples: Examples, query: Example, match: int | None, crop: Box | N
 
     if match is None:
         return Explanation(cells=None, query=view(photo), match=None)
-    codes, _ = examples.codes(match)
+    codes, _ = examples.codes(match, box)
     differences: dict[str, Any] = {"cells": None}
     for signal in signals:
         differences |= signal.explain(photo.mirrored() if mirrored else photo, codes.of(signal))
-    return Explanation(query=view(photo), match=view(examples.photo(match, thumbnail=True)), **differences)
+    return Explanation(query=view(photo), match=view(examples.photo(match, box, thumbnail=True)), **differences)

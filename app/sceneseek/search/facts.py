@@ -84,8 +84,10 @@ class Facts:
         return passed
 
     def distances(self, paint: Paint) -> NDArray[np.float32]:
-        arrays = [torch.from_numpy(each).flatten() for each in (paint.weights, paint.targets, paint.subject)]
-        return self._scan("cells", lambda rows: scans.shortfalls(*arrays, rows).mul_(paint.scale))
+        weights, targets, subject = (
+            torch.tensor(each.ravel()) for each in (paint.weights, paint.targets, paint.subject)
+        )
+        return self._scan("cells", lambda rows: scans.shortfalls(weights, targets, subject, rows).mul_(paint.scale))
 
     def _set_maps(self, rows: Sequence[int], coverages: list[bytes], detail: NDArray[np.uint8]) -> None:
         maps = np.hstack([_table(coverages, 3 * AREA, filler=0), detail]).reshape(-1, 4, AREA)

@@ -17,6 +17,11 @@ def pack_maps(maps: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(low | high << 4)
 
 
+def unpack_maps(packed: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Undo `pack_maps`, to values from 0 to 1: (N, 512) -> (N, 4, 16, 16)."""
+    return np.hstack([packed & 15, packed >> 4]).reshape(-1, 4, 16, 16) / LEVELS
+
+
 def rounded(maps: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The values that packed maps stand for, from 0 to 1."""
     return np.asarray(np.rint(maps * np.float32(LEVELS / 255)) / LEVELS)

@@ -9,11 +9,14 @@ import torch
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.requests import MASK_CELLS, SearchOptions
-from sceneseek.search.examples import Example, Examples
+from sceneseek.search.crops.cropping import Cropping, frame_of
+from sceneseek.search.crops.encoding import CropEncoder
+from sceneseek.search.examples import Example, Examples, Seen
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 from sceneseek.search.measures import ByExamples, ByPaint, ByWords, OtherSubjects
 from sceneseek.search.rerank import Hit, Measure
+from sceneseek.search.shortlist import Leaders, Shortlist
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
@@ -31,6 +34,11 @@ class Plan:
     paint: Paint | None
     blank: bool  # whether the liked examples all are
     unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
+    cropping: Cropping | None
+
+    @property
+    def shortlist(self) -> type[Shortlist]:
+        return Leaders if self.cropping and self.queries else Shortlist
 
     @property
     def unrelated(self) -> float:
@@ -50,6 +58,7 @@ class Plan:
 
 def make_plan(
     examples: Examples,
+    crop_encoder: CropEncoder,
     index: Index,
     liked: Sequence[Example],
     disliked: Sequence[Example],
@@ -60,34 +69,55 @@ def make_plan(
     by_words = bool(options.text or options.different_subject)
     if by_words and not words:
         raise InvalidRequestError("`text` and `different_subject` need words turned on: run `sceneseek enable words`")
+    if options.aspect and not model.encoder.model.mapped:
+        raise InvalidRequestError(
+            "this library's model has no maps, which `aspect` needs. "
+            "To convert the library, run `sceneseek reindex --model default`"
+        )
     unseen = words.unseen(pool.allowed) if words and by_words else 0
-    queries, blank = _queries(examples, liked, disliked, options) if liked else ([], False)
+    queries, seen = _queries(examples, liked, disliked, options) if liked else ([], [])
+    blank = bool(seen) and all(each.blank for each in seen)
     measure: Measure | None = None
     by_paint, paints = None, []
     if options.paint:
         scale = BESIDE_EXAMPLES * queries[0].unrelated if queries else 1
         flips = [False, True] if options.mirror else [False]
         paints = [Paint.of(options.paint, model.encoder.model.sees, flip).times(scale) for flip in flips]
+    if paints and not options.aspect:
         measure = by_paint = ByPaint(index, [index.painted(each) for each in paints])
     if queries:
         measure = ByExamples(database, model.only(queries[0].signals), index, queries, by_paint)
+    cropping = None
+    if options.aspect:
+        frame = frame_of(options, seen)
+        if measure:
+            cropping = Cropping.by_examples(index, frame, paints, queries, seen, measure, crop_encoder, options.exact)
+        else:
+            cropping = Cropping.by_paint(index, frame, paints)
+        if queries or paints:
+            measure = cropping.measure
     if words and options.text:
         phrase = words.choice.load(examples.device).of_text(options.text)
         subject = ByWords(database, index, words, directions([phrase], len(phrase))[0])
         measure, pool = (measure, subject.chosen(pool)) if measure else (subject, pool)
+    if cropping and not measure:
+        measure = cropping.measure
     assert measure
     if words and options.different_subject:
         measure = OtherSubjects(database, words, [examples.words(each, words.choice) for each in liked], measure)
-    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen)
+    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping)
 
 
 def _queries(
     examples: Examples, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions
-) -> tuple[list[Query], bool]:
-    """The query and, with `mirror`, its flip; and whether the liked examples are all blank."""
+) -> tuple[list[Query], list[Seen]]:
+    """The query and, with `mirror`, its flip; and what was seen in the liked examples."""
     crop = Box(*options.crop) if options.crop else None
-    read = (examples.codes(each, None if n else crop, options.mirror) for n, each in enumerate([*liked, *disliked]))
-    encoded, blanks = zip(*read, strict=True)
+    seen = [
+        examples.seen(each, None if n else crop, options.mirror, to_crop=options.aspect is not None)
+        for n, each in enumerate([*liked, *disliked])
+    ]
+    encoded = [each.codes for each in seen]
     votes = torch.tensor([1 / len(liked) for _ in liked] + [-DISLIKE / len(disliked) for _ in disliked])
     mask = torch.zeros(MASK_CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
     unflipped = Codes.join([rows[:1] for rows in encoded])
@@ -97,4 +127,4 @@ def _queries(
         queries.append(
             dataclasses.replace(queries[0], examples=Codes.join([rows[1:] for rows in encoded]), mask=flipped)
         )
-    return queries, all(blanks[: len(liked)])
+    return queries, seen[: len(liked)]

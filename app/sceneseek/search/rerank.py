@@ -9,10 +9,11 @@ from typing import Protocol
 import numpy as np
 
 from sceneseek.catalog.database import batched
+from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.workers import spread
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Entries, Estimated, Index
-from sceneseek.search.shortlist import Shortlist
+from sceneseek.search.shortlist import Leaders, Shortlist
 from sceneseek.search.stacks import LARGEST_STACK, Stacks
 from sceneseek.signals.query import Score
 
@@ -48,8 +49,15 @@ class Ranking:
     """The images of one pool, by their least distance to any variant of the query."""
 
     def __init__(
-        self, measure: Measure, index: Index, pool: Pool, without: Collection[int], stacks: Stacks | None
+        self,
+        measure: Measure,
+        index: Index,
+        pool: Pool,
+        without: Collection[int],
+        stacks: Stacks | None,
+        shortlist: type[Shortlist] = Shortlist,
     ) -> None:
+        self._shortlist = shortlist
         self._measure, self._index, self._pool, self._stacks = measure, index, pool, stacks
         self._given = set(without)  # as a result, or in a result's stack
         self._seen = set(without)
@@ -59,6 +67,8 @@ class Ranking:
 
     def score_all(self, keep: int) -> None:
         """Skip the shortlist. Memory stays bounded by forgetting all but the best `keep`."""
+        if self._shortlist is Leaders:  # which only the measure itself can choose more exactly
+            return
         self._shortlists, members = [], self._index.members(self._pool)
         members = members[np.argsort(members["content"], kind="stable")]
         for start in range(0, len(members), SWEEP):
@@ -73,7 +83,7 @@ class Ranking:
             estimates = (
                 functools.partial(self._measure.estimate, n, self._pool) for n in range(self._measure.variants)
             )
-            self._shortlists = list(map(Shortlist, estimates))
+            self._shortlists = list(map(self._shortlist, estimates))
         while True:
             page = self._leaders(size, self._stacks) if self._stacks else self._waiting[:size]
             bound = page[-1].distance if len(page) == size else math.inf
@@ -93,6 +103,7 @@ class Ranking:
         return lambda content: self._scores[content][variant].distance
 
     def _score(self, entries: Entries, each: Callable[..., Iterable[Mapping[int, Sequence[Score]]]]) -> None:
+        stop_if_abandoned()
         contents = entries["content"].tolist()
         new = {content: image for image, content, _ in entries.tolist() if content not in self._scores}
         size = SMALL_CHUNK if len(new) <= CHUNK and self._index.rows > CACHED else CHUNK

@@ -17,7 +17,7 @@ from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import Connection, batched
 from sceneseek.catalog.models import CurrentModel, StoredModel
 from sceneseek.errors import InvalidRequestError, UnavailableError
-from sceneseek.imaging.canvas import Box
+from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.batching import Batcher
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
@@ -26,8 +26,10 @@ from sceneseek.runtime.workers import spread
 from sceneseek.schemas.limits import MAX_EXAMPLES
 from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.records import Beta, Encoding, Explanation, Match
-from sceneseek.schemas.requests import MASK_CELLS, Filters, SearchOptions
+from sceneseek.schemas.requests import MASK_CELLS, Compared, Filters, SearchOptions
 from sceneseek.search import snapshots
+from sceneseek.search.crops import cropping
+from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.examples import Example, Examples, encode_together
 from sceneseek.search.explain import explain
 from sceneseek.search.facts import Facts
@@ -55,6 +57,7 @@ class Searcher:
         # A GPU encodes a batch in the time of one. A CPU gains too little from a batch to leave a core idle for it.
         self._encode = Batcher(encode_together, cores() if device.type == "cpu" else 1, CPU_BATCH)
         self._verdicts = Verdicts(catalog.store)
+        self._crop_encoder = CropEncoder(catalog, decoders)
         self._index: Index | None = None
         self._loading = threading.Lock()
         self.last_search = -math.inf  # by the monotonic clock
@@ -95,6 +98,7 @@ class Searcher:
         flat.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
         (facts := Facts()).passing(Filters(keyword="a", colour="#000000"))
         facts.distances(Paint.of("e" * MASK_CELLS, maps=()))
+        cropping.warm_up()
 
     def save(self, share: float = 0.001) -> None:
         """Write the index to disk, if so much of it has changed that this saves the next start any time."""
@@ -120,26 +124,31 @@ class Searcher:
         parts = [part for batches in rounds for part in spread(embed, batches)]
         return np.concatenate(parts) if parts else embed([PIL.Image.new("L", (8, 8))])[:0]
 
-    def explain(self, query: Example, match: int | None, crop: Box | None, mirrored: bool) -> Explanation:
+    def explain(self, query: Example, match: int | None, parts: Compared, mirrored: bool) -> Explanation:
         with self._database.read() as connection:
             _, model = self._model.head(connection)
-            return explain(self._examples(connection, model), query, match, crop, mirrored)
+            return explain(self._examples(connection, model), query, match, parts, mirrored)
 
     def search(self, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> Matches:
         _check(liked, disliked, options)
+        stop_if_abandoned()
         self.last_search = time.monotonic()
         with self._database.read() as connection:
             model, index = self.current(connection)
             showing, blanks = index.pools(connection, options)
             with stage("query"):
-                plan = make_plan(self._examples(connection, model), index, liked, disliked, options, showing)
+                examples = self._examples(connection, model)
+                plan = make_plan(examples, self._crop_encoder, index, liked, disliked, options, showing)
         without = [example for example in (*liked, *disliked) if isinstance(example, int)]
         with stage("rank"):
             stacks = Stacks(self._database, self._verdicts, index, showing) if options.collapse else None
             without += _stacked_with(stacks, index, [*liked[1:], *disliked]) if stacks else []
+            pools = [plan.pool, blanks if plan.pool is showing else index.pool_of([])]
+            if plan.cropping:
+                pools = [plan.cropping.large_enough(pool) for pool in pools]
             rankings = [
-                Ranking(plan.measure, index, plan.pool, without, stacks),
-                Ranking(plan.measure, index, blanks if plan.pool is showing else index.pool_of([]), without, None),
+                Ranking(plan.measure, index, pools[0], without, stacks, plan.shortlist),
+                Ranking(plan.measure, index, pools[1], without, None, plan.shortlist),
             ]
             same_kind, other_kind = rankings[:: -1 if plan.blank else 1]
             hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated)
@@ -165,8 +174,12 @@ def _check(liked: Sequence[Example], disliked: Sequence[Example], options: Searc
         return
     if disliked:
         raise InvalidRequestError("give a photo to search by: disliked ones are not enough")
-    if not (options.paint or options.text):
-        raise InvalidRequestError("give a photo to search by, or `paint` or `text`. Filters alone list images")
+    if not (options.paint or options.text or options.aspect):
+        raise InvalidRequestError(
+            "give a photo to search by, or `paint`, `text` or `aspect`. Filters alone list images"
+        )
+    if options.aspect == "query":
+        raise InvalidRequestError("`aspect=query` needs a photo to take the shape from")
     if needy := [name for name in ("crop", "mask", "different_subject") if getattr(options, name)]:
         raise InvalidRequestError(f"`{needy[0]}` needs a photo to search by")
 
@@ -202,9 +215,15 @@ def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[
     hits = [
         hit for hit in hits if (row := rows.get(hit.image)) and (row.state, row.content_id) == ("present", hit.content)
     ]
+    boxes = plan.cropping.boxes(hits) if plan.cropping else {}
+    hits = [hit for hit in hits if hit.image in boxes or not plan.cropping]
     shown = {hit.image: hit.score.terms for hit in hits}
     if hits and queries and queries[0].unscored:
-        found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
+        if plan.cropping and plan.cropping.encode:
+            encoded, stored = plan.cropping.encode(boxes)
+            found = [rows[image].content_id for image in encoded]
+        else:
+            found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
         others = [dict(zip(found, query.unscored_terms(stored), strict=True)) for query in queries if found]
         hits = [hit for hit in hits if hit.content in found]
         shown = {hit.image: hit.score.terms | others[hit.variant][hit.content] for hit in hits}
@@ -215,6 +234,7 @@ def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[
             pcd=shown[hit.image].get("layout"),
             structure=shown[hit.image].get("structure"),
             closeness=plan.closeness(hit, fields["blank"]),
+            box=boxes.get(hit.image),
             mirrored=hit.variant == 1,
             duplicates=hit.duplicates,
         )

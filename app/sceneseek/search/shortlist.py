@@ -11,6 +11,7 @@ FIRST_FETCH = 256
 DEEPEST = 16_384  # unless near-duplicates leave the page short
 MISSES = 0.001  # the share of a page that may be lost, in expectation
 STEEPNESS = 2.1  # of the logistic curve that stands for the estimates' errors, whose tails are longer than a Gaussian's
+FEWEST_LEADERS, SPARE_LEADERS = 32, 16  # the candidates for a first page, and those beyond the end of any page
 
 
 class Shortlist:
@@ -51,3 +52,24 @@ class Shortlist:
         chances = (1 + np.tanh(margins * STEEPNESS / 2)) / 2
         beyond = 0 if self._complete else chances[-1] * len(self._entries)  # as many again that were not fetched
         return int(np.count_nonzero(chances[:0:-1].cumsum() + beyond > MISSES * size) or beyond > MISSES * size)
+
+
+class Leaders(Shortlist):
+    """Hands out a set number of candidates for each page, for a measure whose exact scores are dear."""
+
+    def __init__(self, estimate: Callable[[int], Estimated]) -> None:
+        super().__init__(estimate)
+        self._depth, self._page_begins = 0, True  # the end of the current page, and whether it has yet to get a round
+
+    def next_round(self, bound: float, size: int, exact: Callable[[int], float]) -> Entries:
+        if self._page_begins:
+            self._depth += size
+        start, end = self._given, max(FEWEST_LEADERS, self._depth + SPARE_LEADERS)
+        if bound == np.inf:  # the page is still short
+            end = max(end, self._given + size)
+        if end > len(self._entries) and not self._complete:
+            self._fetch(2 * end)
+            start = 0  # a longer list may have new leaders
+        self._given = min(max(end, start), len(self._entries))
+        self._page_begins = start == self._given
+        return self._entries[start : self._given]

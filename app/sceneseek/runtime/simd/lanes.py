@@ -82,6 +82,10 @@ def llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str,
 splat = lanewise(lambda builder, a: a)
 sqrt = lanewise(lambda builder, a: llvm(builder, "llvm.sqrt.v16f32", VECTOR, a))
 maximum = lanewise(lambda builder, a, b: llvm(builder, "llvm.maxnum.v16f32", VECTOR, a, b, flags=FAST))
+minimum = lanewise(lambda builder, a, b: llvm(builder, "llvm.minnum.v16f32", VECTOR, a, b, flags=FAST))
+least_lane = lanewise(
+    lambda builder, a: llvm(builder, "llvm.vector.reduce.fmin.v16f32", VECTOR.element, a, flags=FAST), types.float32
+)
 add_lanes = lanewise(
     lambda builder, a: llvm(
         builder, "llvm.vector.reduce.fadd.v16f32", VECTOR.element, VECTOR.element(-0.0), a, flags=("reassoc",)

@@ -1,0 +1,18 @@
+"""Lets work stop early once nobody is waiting for its result."""
+
+import threading
+from contextvars import ContextVar
+
+from sceneseek.errors import UnavailableError
+
+caller_left = ContextVar[threading.Event | None]("caller_left", default=None)  # which the server sets for a request
+
+
+class AbandonedError(UnavailableError):
+    """The caller has gone."""
+
+
+def stop_if_abandoned() -> None:
+    left = caller_left.get()
+    if left and left.is_set():
+        raise AbandonedError("the client has disconnected")

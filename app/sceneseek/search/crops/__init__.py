@@ -1,0 +1,1 @@
+"""Searches every crop of every photo. Nothing is stored for a crop: it is sampled from the photo's maps."""

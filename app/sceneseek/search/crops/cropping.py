@@ -1,0 +1,115 @@
+"""Sets up the part of a search that `aspect` asks for."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sceneseek.errors import InvalidRequestError
+from sceneseek.imaging.canvas import Box
+from sceneseek.schemas.limits import MAX_ASPECT
+from sceneseek.schemas.requests import SearchOptions
+from sceneseek.search.crops import measures, windows
+from sceneseek.search.crops.brief import Brief
+from sceneseek.search.crops.cropper import Cropper
+from sceneseek.search.crops.encoding import CropEncoder
+from sceneseek.search.crops.estimates import Estimator
+from sceneseek.search.crops.frame import Frame
+from sceneseek.search.crops.measures import ByCrops, ByEncodedCrops, Encode
+from sceneseek.search.examples import Seen
+from sceneseek.search.facts import Facts
+from sceneseek.search.flat import Pool
+from sceneseek.search.index import Index
+from sceneseek.search.rerank import Hit, Measure
+from sceneseek.signals.dcm.cells import GRID, cell_means
+from sceneseek.signals.maps import AREA
+from sceneseek.signals.paint import Paint
+from sceneseek.signals.query import Query
+
+PAINT_SHARE = 1.0  # of paint beside an example's maps, in choosing windows
+
+
+@dataclass(frozen=True)
+class Cropping:
+    """How one search crops its photos."""
+
+    index: Index
+    frame: Frame
+    measure: ByCrops | ByEncodedCrops
+    encode: Encode | None = None  # if the crops are compared with examples
+
+    @classmethod
+    def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint]) -> Self:
+        """Crop to suit the paint of each variant; or without any, to keep each photo's subject."""
+        briefs = [Brief.of_paint(paint) for paint in paints] or [Brief.keeping_the_subject()]
+        return cls(index, frame, ByCrops(index, [Cropper(index, frame, brief) for brief in briefs]))
+
+    @classmethod
+    def by_examples(
+        cls,
+        index: Index,
+        frame: Frame,
+        paints: Sequence[Paint],
+        queries: list[Query],
+        liked: Sequence[Seen],
+        whole_frames: Measure,
+        encoder: CropEncoder,
+        exact: bool,
+    ) -> Self:
+        """Crop to suit the liked examples and any paint. A second variant is the mirrored one."""
+        cells = np.mean([_cells(index, each) for each in liked], 0)
+        croppers = []
+        for variant, query in enumerate(queries):
+            own = np.fliplr(cells.reshape(-1, GRID)).reshape(cells.shape) if variant else cells
+            brief = Brief.of_example(own, None if query.mask is None else query.mask.numpy())
+            croppers.append(Cropper(index, frame, brief.with_paint(paints[variant], PAINT_SHARE) if paints else brief))
+        painted = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
+        # Every crop has the shape that was asked for, so that is not held against it: it is given the example's.
+        encode = functools.partial(encoder.codes, index.model.encoder, aspect=liked[0].aspect)
+        return cls(index, frame, ByEncodedCrops(index, croppers, queries, painted, whole_frames, encode, exact), encode)
+
+    def large_enough(self, pool: Pool) -> Pool:
+        """Narrow a pool to the pictures that have a crop of the least size that was asked for."""
+        if not (self.frame.least_width and pool.size):
+            return pool
+        with self.index.lock.reading():
+            fits = self.frame.fits(self.index.facts["sizes"])
+        allowed = pool.allowed[: len(fits)]
+        return Pool.of(allowed & fits[: len(allowed)], True)
+
+    def boxes(self, hits: Sequence[Hit]) -> dict[int, Box]:
+        """Each result's crop, by image."""
+        found: dict[int, Box] = {}
+        for variant, cropper in enumerate(self.measure.croppers):
+            found |= measures.boxes(cropper, [hit.image for hit in hits if hit.variant == variant])
+        return found
+
+
+def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
+    """Settle the shape of the crops, and their least size."""
+    assert options.aspect
+    aspect = liked[0].aspect if options.aspect == "query" else options.aspect
+    if not 1 / MAX_ASPECT <= aspect <= MAX_ASPECT:
+        raise InvalidRequestError(
+            f"`aspect` is limited to shapes from 1:{MAX_ASPECT} to {MAX_ASPECT}:1, and the example's is {aspect:.3g}:1"
+        )
+    return Frame(aspect, options.min_width or 0, options.min_height or 0)
+
+
+def warm_up() -> None:
+    """Load the kernels, so that no request waits for them."""
+    brief, facts, nothing = Brief.keeping_the_subject(), Facts(), np.zeros((0, 2))
+    Estimator.of(brief, Frame(1)).distances(facts["cells"], facts["outlines"], facts["sizes"])
+    windows.best(brief, facts["maps"], nothing, nothing[:, 0], windows.GLANCE)
+
+
+def _cells(index: Index, example: Seen) -> NDArray[np.float32]:
+    """An example's four maps at 6×6, from 0 to 1: (4, 36)."""
+    mapped = index.model.encoder.model.mapped
+    assert mapped
+    detail = torch.tensor(example.detail).reshape(1, AREA) / 255
+    return cell_means(torch.cat([example.codes.of(mapped).maps[0].cpu(), detail])).numpy()

@@ -1,0 +1,1 @@
+"""Kernels that score windows of the maps."""

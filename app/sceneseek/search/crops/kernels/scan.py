@@ -1,0 +1,145 @@
+"""The scan of every row for `search.crops.estimates`. Each lane is one coarse window."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sceneseek.runtime.simd.compiling import Array, inline, kernel
+from sceneseek.runtime.simd.lanes import WIDTH, least_lane, load, maximum, minimum, splat, sqrt, stack
+
+CELLS = 36
+VECTORS = 2
+WINDOWS = VECTORS * WIDTH
+SHAPES, SHAPE_STEP = 41, 0.1  # classes of pictures, by the log of their aspect over the frame's
+SIZE, ACROSS, DOWN = range(3)
+OWN, LEAST, MOST = range(3)
+TRACE = np.float32(0.002)  # of the picture; a smaller subject counts as none
+ABOVE, BELOW, BESIDE = np.float32(3), np.float32(0.75), np.float32(1.25)  # what a subject's lost parts count for
+
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+
+
+class Numbers(NamedTuple):
+    """The scalars of a brief and its frame, with the outline of the painted subject."""
+
+    scale: np.float32
+    aspect: np.float32
+    least_width: np.float32
+    placement: np.float32
+    area: np.float32
+    x: np.float32
+    y: np.float32
+    width: np.float32
+    height: np.float32
+    zoom: np.float32
+    lost_subject: np.float32
+    lost_detail: np.float32
+
+
+@kernel
+def estimate(
+    maps: Array,
+    factors: Array,
+    constants: Array,
+    ranges: Array,
+    numbers: Numbers,
+    cells: Array,
+    subjects: Array,
+    sizes: Array,
+    out: Array,
+) -> None:
+    of_subject, squares = stack(VECTORS), stack(VECTORS)  # the subject's shortfall, and the sum of the others' squares
+    for row in range(len(cells)):
+        if numbers.placement and subjects[row, 0] < TRACE:
+            out[row] = numbers.scale * (numbers.placement + ONE)  # after all that have a subject
+            continue
+        wider = sizes[row, 0] / (sizes[row, 1] * numbers.aspect)
+        shape = min(max(int(np.log(wider) / SHAPE_STEP + SHAPES / 2), 0), SHAPES - 1)
+        for vector in range(VECTORS):
+            of_subject[vector], squares[vector] = splat(ZERO), splat(ZERO)
+        for n in range(len(maps)):
+            first = second = splat(constants[n])
+            at = (shape * len(maps) + n) * CELLS * 2 * WINDOWS
+            for cell in range(CELLS):
+                value = np.float32(cells[row, np.uintp(maps[n] * CELLS + cell)])
+                first += (load(factors, at) * value + load(factors, at + WINDOWS)) * value
+                second += (load(factors, at + WIDTH) * value + load(factors, at + WINDOWS + WIDTH)) * value
+                at += 2 * WINDOWS
+            if maps[n] == 0:
+                of_subject[0], of_subject[1] = first, second
+            else:
+                squares[0] += first * first
+                squares[1] += second * second
+        width, height = min(ONE, ONE / wider), min(ONE, wider)
+        smallest = min(ONE, numbers.least_width / (width * sizes[row, 0]))
+        best = splat(np.float32(1e9))
+        for vector in range(VECTORS):
+            at = (shape >= SHAPES // 2) * 9 * WINDOWS + vector * WIDTH
+            misplacement, costs = _framed(ranges, at, numbers, subjects, row, width, height, smallest)
+            shortfall = of_subject[vector] + misplacement
+            best = minimum(best, sqrt(shortfall * shortfall + squares[vector]) + costs)
+        out[row] = numbers.scale * least_lane(best)
+
+
+@inline
+def _framed(
+    ranges: Array,
+    at: int,
+    numbers: Numbers,
+    subjects: Array,
+    row: int,
+    width: np.float32,
+    height: np.float32,
+    smallest: np.float32,
+) -> tuple[Array, Array]:
+    """Move each window within its range to suit the subject. Gives its shortfall from a painted one, and its costs."""
+    area, x, y, wide, high = subjects[row, 0], subjects[row, 1], subjects[row, 2], subjects[row, 3], subjects[row, 4]
+    size = _range(ranges, at, SIZE, OWN)
+    wanted_x, wanted_y = HALF, HALF
+    if numbers.placement:
+        size = _within(splat(np.sqrt(area / (numbers.area * width * height))), ranges, at, SIZE)
+        wanted_x, wanted_y = numbers.x, numbers.y
+    too_small = maximum(smallest - _range(ranges, at, SIZE, MOST), ZERO) * np.float32(100)
+    size = maximum(size, smallest)
+    widths, heights = size * width, size * height
+    left = _start(x - wanted_x * widths, widths, ranges, at, ACROSS)
+    top = _start(y - wanted_y * heights, heights, ranges, at, DOWN)
+
+    kept_across = _shared(x, wide, left + HALF * widths, widths) / wide
+    kept_down = _shared(y, high, top + HALF * heights, heights) / high
+    above = minimum(maximum(top - (y - HALF * high), ZERO) / high, ONE)
+    lost = ABOVE * above + BELOW * (ONE - kept_down - above) + BESIDE * (ONE - kept_across) * kept_down
+    lost = minimum(lost * (area / (area + TRACE)), ONE)
+    costs = numbers.zoom * (ONE - size) + numbers.lost_subject * lost + numbers.lost_detail * (ONE - widths * heights)
+    if not numbers.placement:
+        return splat(ZERO), costs + too_small
+
+    across = _shared(x, wide, left + numbers.x * widths, numbers.width * widths)
+    down = _shared(y, high, top + numbers.y * heights, numbers.height * heights)
+    overlap = across * down * min(area / (wide * high), numbers.area / (numbers.width * numbers.height))
+    match = overlap * overlap / (numbers.area * widths * heights * (area * kept_across * kept_down + np.float32(1e-6)))
+    return numbers.placement * (ONE - match * (ONE - lost)), costs + too_small
+
+
+@inline
+def _range(ranges: Array, at: int, measure: int, end: int) -> Array:
+    return load(ranges, at + (3 * measure + end) * WINDOWS)
+
+
+@inline
+def _within(wanted: Array, ranges: Array, at: int, measure: int) -> Array:
+    return minimum(maximum(wanted, _range(ranges, at, measure, LEAST)), _range(ranges, at, measure, MOST))
+
+
+@inline
+def _start(wanted: Array, extents: Array, ranges: Array, at: int, side: int) -> Array:
+    """Where windows start along one side: as near to `wanted` as their ranges allow."""
+    room = ONE - extents
+    return minimum(maximum(wanted, _range(ranges, at, side, LEAST) * room), _range(ranges, at, side, MOST) * room)
+
+
+@inline
+def _shared(centre: np.float32, extent: np.float32, centres: Array, extents: Array) -> Array:
+    """The length that one span shares with each of some others."""
+    end = minimum(centre + HALF * extent, centres + HALF * extents)
+    return maximum(end - maximum(centre - HALF * extent, centres - HALF * extents), ZERO)
