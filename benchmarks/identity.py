@@ -2,6 +2,7 @@
 
 python -m benchmarks.identity unrelated FOLDER...
 python -m benchmarks.identity edits FOLDER...
+python -m benchmarks.identity frames FOLDER...
 """
 
 import argparse
@@ -17,6 +18,7 @@ from sceneseek.imaging import edits, fingerprint, sameness
 from sceneseek.imaging.canvas import read_photo
 from sceneseek.imaging.folders import image_files
 from tests.edits import EDITS
+from tests.lookalikes import frame
 from tests.pictures import saved
 
 PAIRS = 2000
@@ -53,16 +55,32 @@ def edited(paths, only):
     for edit in EDITS:
         if only and edit.__name__ not in only:
             continue
-        random, joined = np.random.default_rng(1), 0
+        random, shares = np.random.default_rng(1), []
         for path, original in zip(paths, originals, strict=True):
             with Image.open(path) as image:
                 result = _read(saved(edit(image.convert("RGB"), random)))
-            joined += edits.agreement(original, edits.Picture(result.thumbnail)) >= edits.EDIT_SHARE
-        report(f"Joined, of {len(paths)} photos {edit.__name__.replace('_', ' ')}", 100 * joined / len(paths), "%")
+            shares.append(edits.agreement(original, edits.Picture(result.thumbnail)))
+        _report_joined(f"photos {edit.__name__.replace('_', ' ')}", shares)
+
+
+def frames(paths, _):
+    """Every photo as the backdrop of two frames from a tripod, between which a small thing has moved."""
+    shares = []
+    for number, path in enumerate(paths):
+        with Image.open(path) as image:
+            both = [_read(saved(frame(2 * number + n, image.convert("RGB")))) for n in range(2)]
+        shares.append(edits.agreement(*(edits.Picture(each.thumbnail) for each in both)))
+    _report_joined("pairs of frames", shares)
+
+
+def _report_joined(what, shares):
+    for how, least in (("with", edits.EDIT_SHARE), ("without", edits.WHOLE_SHARE)):
+        joined = 100 * np.mean(np.array(shares) >= least)
+        report(f"Joined {how} a name or time in common, of {len(shares)} {what}", joined, "%")
 
 
 if __name__ == "__main__":
-    parts = {"unrelated": unrelated, "edits": edited}
+    parts = {"unrelated": unrelated, "edits": edited, "frames": frames}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("folders", type=Path, nargs="+", help="of photos that are all different")

@@ -19,7 +19,7 @@ from PIL import Image
 
 from sceneseek import Library
 from tests import edits
-from tests.imaging.files import exif
+from tests.imaging.files import dng, exif
 from tests.ingest.interruptions import interrupted
 from tests.ingest.test_describing import sidecar
 from tests.pictures import jpeg, saved, scene, write
@@ -40,6 +40,7 @@ class Photo:
     place: Path | None = None  # None while its file is away
     data: bytes = b""
     sidecar: tuple[str, ...] | None = None  # the keywords in it
+    raw: bytes | None = None  # a RAW file of the same shot, which lies beside it
     id: int | None = None  # None until it has been scanned
     state: str = "present"  # or deleted, or purged
     tags: set = field(default_factory=set)  # this and the next two were set here
@@ -86,12 +87,15 @@ class History(RuleBasedStateMachine):
     def put(self, photo, place):
         photo.place, self.is_scanned = place, False
         write(self.folder, {place: photo.data})
+        if photo.raw:
+            write(self.folder, {place.with_suffix(".dng"): photo.raw})
         if photo.sidecar is not None:
             write(self.folder, {f"{place}.xmp": sidecar(*photo.sidecar)})
 
     def take_away(self, photo):
         (self.folder / photo.place).unlink()
         (self.folder / f"{photo.place}.xmp").unlink(missing_ok=True)
+        (self.folder / photo.place.with_suffix(".dng")).unlink(missing_ok=True)
         photo.place, self.is_scanned = None, False
 
     def save(self, photo, picture):
@@ -138,16 +142,61 @@ class History(RuleBasedStateMachine):
 
     @rule(which=ANY, edit=st.sampled_from(EDITS), where=st.none() | ANY)
     def edit(self, which, edit, where):
-        """Perhaps under another name. The library does not promise to follow a removed photo that far."""
+        """Perhaps under another name.
+
+        The library does not promise to follow a removed photo that far, nor a retouched one without a capture time.
+        """
         photo = self.choose(which, lambda photo: photo.place and photo.state == "present")
-        place = photo and (photo.place if where is None else self.free_place(where))
+        if photo and edit is edits.retouched and not photo.taken:
+            self.edit_in_place(photo, edit, which)
+        elif photo:
+            self.change_picture(photo, edit, which, photo.place if where is None else self.free_place(where))
+
+    @rule(which=ANY, edit=st.sampled_from(EDITS))
+    def edit_a_removed_photo(self, which, edit):
+        """It stays out. Of a purged one, only a capture time of its own is left to know it by."""
+        self.settle()
+
+        def can_be_known(photo):
+            return photo.state == "deleted" or (photo.state == "purged" and photo.taken not in (None, BATCH_TIME))
+
+        if photo := self.choose(which, lambda photo: photo.place and can_be_known(photo)):
+            self.edit_in_place(photo, edit, which)
+
+    def edit_in_place(self, photo, edit, seed):
+        self.settle()
+        self.change_picture(photo, edit, seed, photo.place)
+        self.settle()
+
+    def change_picture(self, photo, edit, seed, place):
         if place and not (photo.is_reworked and edit in (edits.half_the_area, edits.retouched)):
-            result = edit(photo.picture, np.random.default_rng(which))
+            result = edit(photo.picture, np.random.default_rng(seed))
             if edit in (edits.half_the_area, edits.retouched, edits.turned):
                 photo.picture, photo.is_reworked = result, photo.is_reworked or edit is not edits.turned
             self.take_away(photo)
             self.save(photo, result)
             self.put(photo, place)
+
+    @rule(which=ANY)
+    def add_or_cull_its_raw_file(self, which):
+        if photo := self.choose(which, lambda photo: photo.place):
+            place, even = photo.place, photo.picture.resize([side // 2 * 2 for side in photo.picture.size])
+            self.take_away(photo)
+            photo.raw = None if photo.raw else dng(even, even)
+            self.put(photo, place)
+
+    @rule(which=ANY)
+    def do_without_its_jpeg_for_a_scan(self, which):
+        """The RAW file then stands for the photo."""
+        self.settle()
+        if photo := self.choose(which, lambda photo: photo.place and photo.raw and photo.state == "present"):
+            (self.folder / photo.place).unlink()
+            self.library.index(*self.roots)
+            image = self.library.image(photo.id)
+            assert image.path == str(self.folder / photo.place.with_suffix(".dng"))
+            assert photo.tags <= set(image.tags)
+            self.put(photo, photo.place)
+            self.settle()
 
     @rule(which=ANY, keywords=st.none() | st.sampled_from([(), ("sea",), ("sea", "dull")]))
     def change_sidecar(self, which, keywords):

@@ -662,7 +662,7 @@ class Library:
         """
         changes = from_arguments(Changes, locals())
         with self._database.write() as write:
-            labels.change(write, [images.row(write.connection, as_id(image_id)).id], changes, strict=True)
+            labels.edit(write, [images.row(write.connection, as_id(image_id)).id], changes)
         return self.image(image_id)
 
     def import_csv(self, csv: AnyPath | bytes, encoding: str | None = None) -> Imported:

@@ -66,11 +66,127 @@ def test_renumbered_frames_of_a_burst_with_a_new_copyright_keep_their_own_labels
 @pytest.mark.parametrize("renamed", [False, True])
 def test_every_ordinary_edit_keeps_its_record(library, photos, renamed):
     kinds = [edit for edit in edits.EDITS if edit is not edits.all_at_once]
+    if renamed:  # for which the next test stands
+        kinds.remove(edits.retouched)
     library.index(write(photos, {f"{n}.jpg": n for n in range(len(kinds))}))
     before = labelled(library)
     (photos / "0.jpg").unlink()
     library.index(write(photos, {f"{n + renamed}.jpg": edited(n, edit) for n, edit in enumerate(kinds)}))
     assert tagged(library) == {f"{n + renamed}.jpg": before[f"{n}.jpg"] for n in range(len(kinds))}
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("name", "taken", "is_kept"),
+    [("x/1.jpg", None, True), ("1-edit.jpg", None, True), ("2.jpg", BATCH_TIME, True), ("12.jpg", None, False)],
+)
+def test_a_retouched_photo_is_followed_by_its_name_or_time(library, photos, name, taken, is_kept):
+    library.index(write(photos, {"1.jpg": shot(1, taken)}))
+    before = labelled(library)
+    (photos / "1.jpg").unlink()
+    library.index(write(photos, {name: edited(1, edits.retouched, taken)}))
+    assert (tagged(library)[name] == before["1.jpg"]) == is_kept
+
+
+@only_sqlite
+@pytest.mark.parametrize("make", [lambda n: lookalikes.frame(n, scene(0)), lookalikes.screenshot])
+def test_the_next_of_an_undated_series_takes_nothing_from_one_that_has_gone(library, photos, make):
+    library.index(write(photos, {"1.jpg": shot(make(1))}))
+    labelled(library)
+    (photos / "1.jpg").unlink()
+    assert library.index(write(photos, {"2.jpg": shot(make(2))})).missing == 1
+    assert by_name(library)["2.jpg"].tags == []
+
+
+@only_sqlite
+def test_a_whole_folder_of_undated_photos_is_followed_through_a_crop_and_new_names(library, photos):
+    library.index(write(photos, {f"old{n}.jpg": n for n in range(24)}))
+    before = labelled(library)
+    shutil.rmtree(photos)
+    library.index(write(photos, {f"new{n}.jpg": edited(n, edits.half_the_area) for n in range(24)}))
+    assert tagged(library) == {f"new{n}.jpg": before[f"old{n}.jpg"] for n in range(24)}
+
+
+@pytest.mark.parametrize("removed_first", [False, True])
+def test_an_edit_that_is_seen_and_then_moved_over_its_original_gets_its_labels(library, photos, removed_first):
+    library.index(write(photos, {"a.jpg": 1}))
+    library.update(1, tags=["kept"], rating=5)
+    library.index(write(photos, {"out/a.jpg": edited(1, edits.half_the_area)}))
+    if removed_first:
+        (photos / "a.jpg").unlink()
+        library.index(photos)
+    (photos / "out/a.jpg").replace(photos / "a.jpg")
+    library.index(photos)
+    assert [(image.name, image.tags, image.rating) for image in library.images()] == [("a.jpg", ["kept"], 5)]
+
+
+@only_sqlite
+@pytest.mark.parametrize("together", [True, False], ids=["a still burst", "another photo"])
+def test_a_photo_that_is_moved_over_a_culled_one_takes_nothing_from_it(library, photos, together):
+    write(photos, {"1.jpg": 1})
+    if not together:
+        library.index(photos)
+    library.index(write(photos, {"2.jpg": jpeg(1, quality=80) if together else 2}))
+    before = labelled(library)
+    (photos / "2.jpg").replace(photos / "1.jpg")
+    library.index(photos)
+    assert tagged(library) == {"1.jpg": before["2.jpg"]}
+
+
+def test_a_photo_that_is_copied_back_has_the_labels_that_were_set_meanwhile(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1, "notes.txt": b"never empty"}))
+    library.update(1, tags=["old"], rating=1)
+    library.index(write(other, {"copy.jpg": 1}))
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    library.update(by_name(library)["copy.jpg"].id, tags=["new"], rating=5)
+    library.index(write(photos, {"a.jpg": 1}))
+    back = by_name(library)["a.jpg"]
+    assert (back.id, back.tags, back.rating) == (1, ["new"], 5)
+    library.update(by_name(library)["copy.jpg"].id, rating=2)
+    assert library.image(1).rating == 5
+
+
+@only_sqlite
+def test_what_was_set_on_a_moved_edit_before_its_old_root_was_scanned_stays(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1, "notes.txt": b"never empty"}))
+    library.update(1, tags=["old"], rating=1, caption="Mine")
+    (photos / "a.jpg").unlink()
+    library.index(write(other, {"a.jpg": edited(1)}))
+    library.update(2, tags=["new"], rating=5)
+    library.index(photos)
+    [image] = library.images()
+    assert (image.id, image.tags, image.rating, image.caption) == (1, ["new", "old"], 5, "Mine")
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]], ids=["old root first", "new root first"])
+def test_a_root_whose_photos_have_all_turned_up_as_edits_has_been_emptied(library, photos, other, order):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 2, "c.jpg": 3}))
+    labelled(library)
+    for path in list(photos.iterdir()):
+        path.unlink()
+    write(other, {"1.jpg": jpeg(1, comment="Ana"), "2.jpg": edited(2), "3.jpg": 3})
+    for n in order:
+        library.index([photos, other][n])
+    tags = {image.name: image.tags for image in library.images()}
+    assert tags == {"1.jpg": ["a.jpg"], "2.jpg": ["b.jpg"], "3.jpg": ["c.jpg"]}
+    assert not any(root.offline for root in library.roots())
+
+
+@only_sqlite
+def test_an_unmounted_root_s_photo_shares_its_labels_with_an_edit_once_and_keeps_them(library, photos, other):
+    files = {"a.jpg": 1, "b.jpg": 2}
+    library.index(write(photos, files))
+    before = labelled(library)
+    shutil.rmtree(photos)
+    photos.mkdir()
+    library.index(photos, write(other, {"edit.jpg": edited(1)}))
+    assert by_name(library)["edit.jpg"].tags == ["a.jpg"]
+    assert by_name(library)["a.jpg"].offline
+    edit = library.update(by_name(library)["edit.jpg"].id, tags=[])
+    library.index(other)
+    library.index(write(photos, files))
+    assert tagged(library) == before | {"edit.jpg": (edit.id, [])}
 
 
 @pytest.mark.parametrize("state", ["present", "deleted", "purged"])

@@ -1,5 +1,9 @@
 """A RAW file and a JPEG are one image if they are one shot, and not because they have one name."""
 
+import io
+import zipfile
+from pathlib import Path
+
 import pytest
 
 from sceneseek import Library, NotFoundError
@@ -96,3 +100,41 @@ def test_an_uploaded_pair_s_raw_file_is_kept_and_backed_up_until_it_is_purged(li
     library.delete(by_name(library)["a.jpg"].id)
     library.purge()
     assert len(stored(library)) == 3
+
+
+def test_a_raw_file_that_is_uploaded_after_its_jpeg_is_kept_with_that_image(library):
+    library.index(files={"a.jpg": jpeg(1), "a.jpg.xmp": sidecar("sea"), "b.jpg": jpeg(2)})
+    late = {"a.dng": raw(1), "a.xmp": sidecar("sea", "dusk"), "b.dng": raw(3)}
+    assert counts(library.index(files=late)) == (2, 1, 0)
+    library.index(files={"a.dng": raw(1)}, tags=["again"])
+    assert tagged(library) == {"a.jpg": (1, ["again", "dusk", "sea"]), "b.jpg": (2, []), "b.dng": (3, [])}
+    with library.original(1, raw=True) as kept:
+        assert kept.read() == raw(1)
+
+
+@only_sqlite
+def test_a_pair_that_is_uploaded_again_without_its_sidecar_keeps_what_that_said(library):
+    pair = {"a.jpg": jpeg(1), "a.dng": raw(1)}
+    library.index(files=pair | {"a.xmp": sidecar("sea")})
+    library.index(files=pair)
+    assert tagged(library) == {"a.jpg": (1, ["sea"])}
+
+
+@only_sqlite
+@pytest.mark.parametrize("how", ["folder", "upload", "late"])
+@pytest.mark.parametrize("name", ["a.tif", "a.jpg"])
+def test_a_sidecar_that_names_another_kind_than_the_raw_file_s_is_that_photo_s(library, photos, how, name):
+    declaration = f'xmlns:ps="http://ns.adobe.com/photoshop/1.0/" ps:SidecarForExtension="{name[2:].upper()}"'
+    files, xmp = {"a.dng": raw(1), name: jpeg(2)}, {"a.xmp": sidecar("sea", more=declaration)}
+    if how == "late":
+        library.index(files=files)
+        library.index(files=xmp)
+    elif how == "upload":
+        library.index(files=files | xmp)
+    else:
+        library.index(write(photos, files | xmp))
+    assert {image.name: image.tags for image in library.images()} == {"a.dng": [], name: ["sea"]}
+    with zipfile.ZipFile(io.BytesIO(b"".join(library.export_xmp(library.images())))) as archive:
+        written = {Path(each).name: archive.read(each) for each in archive.namelist()}
+    assert written.keys() == {"a.xmp", "a.dng.xmp"}
+    assert written["a.xmp"] == xmp["a.xmp"]

@@ -174,18 +174,22 @@ def _relabel(write: Write, said: Mapping[int, Labelling]) -> None:
     labels.set_metadata(write, metadata)
 
 
-def inherit(write: Write, heir_id: int, source_id: int) -> None:
-    """Repeat on one image the changes that were made here to another's labels. In a clash, the heir's own stay."""
+def inherit(write: Write, heir_id: int, source_id: int, overrule: bool = False) -> None:
+    """Repeat on one image the changes that were made here to another's labels.
+
+    In a clash the heir's own stay, unless the other is to `overrule` them.
+    """
     both = labelled(write.connection, [heir_id, source_id])
     heir, source = both[heir_id], both[source_id]
-    removed_tags = source.removed_tags - heir.own_tags
-    values = {name: source.now.values().get(name) for name in source.own_values - heir.own_values}
+    staying = replace(heir, own_tags=set(), removed_tags=set(), own_values=set()) if overrule else heir
+    removed_tags = source.removed_tags - staying.own_tags
+    values = {name: source.now.values().get(name) for name in source.own_values - staying.own_values}
     columns = {name: value for name, value in values.items() if name in COLUMNS}
     query = select(*images.c["id", "collection"]).where(images.c.id.in_(both))
     collection = {row.id: row.collection for row in write.connection.execute(query)}
     if collection[source_id] and not collection[heir_id]:
         columns["collection"] = collection[source_id]
-    added = list(source.own_tags - heir.removed_tags)
+    added = list(source.own_tags - staying.removed_tags)
     labels.change(write, [heir_id], Changes.model_construct(add_tags=added, remove_tags=list(removed_tags), **columns))
     with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
         labels.change(write, [heir_id], Changes.model_construct(metadata=Labelling.of_values((), values).metadata))
@@ -208,3 +212,11 @@ def keep_sidecar(write: Write, image_id: int, name: str, data: bytes) -> None:
 def kept_sidecar(connection: Connection, image_id: int) -> tuple[str, bytes] | None:
     found = connection.execute(select(uploaded_sidecars).where(uploaded_sidecars.c.image_id == image_id)).first()
     return (found.name, bytes(found.data)) if found else None
+
+
+def kept_sidecar_owners(connection: Connection) -> dict[str, set[str]]:
+    """The names of the uploads that came with each sidecar, by its name."""
+    owners = collections.defaultdict(set)
+    for sidecar, owner in connection.execute(select(uploaded_sidecars.c.name, images.c.name).join(images)):
+        owners[sidecar].add(owner)
+    return dict(owners)

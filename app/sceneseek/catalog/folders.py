@@ -122,10 +122,10 @@ def missing(connection: Connection) -> Sequence[int]:
     return connection.scalars(select(images.c.id).where(images.c.state == "missing")).all()
 
 
-def all_have_newer_twins(connection: Connection, root_id: int) -> bool:
-    """Whether a root has images, and each was later indexed in another root too."""
+def all_have_turned_up(connection: Connection, root_id: int) -> bool:
+    """Whether a root has images, and each was later indexed in another root too, as a copy or as an edit."""
     elsewhere = exists().where(PRESENT_TWIN, TWIN.c.root_id != root_id, TWIN.c.id > images.c.id)
-    alone = select(images.c.id).where(PRESENT, images.c.root_id == root_id, ~elsewhere)
+    alone = select(images.c.id).where(PRESENT, images.c.root_id == root_id, ~images.c.superseded, ~elsewhere)
     return has_images(connection, root_id) and connection.scalar(alone.limit(1)) is None
 
 

@@ -48,6 +48,18 @@ def additions(labels: Labels) -> Changes | None:
     return Changes(**{name: value for name, value in given.items() if value}) if any(given.values()) else None
 
 
+def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
+    """Make a person's edit to a few images, and to the missing ones whose labels have passed to such a copy.
+
+    So if the file is copied back, the image that returns is up to date.
+    """
+    change(write, ids, changes, strict=True)
+    edited = select(images.c.content_id).where(images.c.id.in_(ids)).correlate(None)
+    missing = images.c.state.concat("") == "missing"  # which keeps SQLite to the index on the content
+    superseded = select(images.c.id).where(images.c.content_id.in_(edited), missing, images.c.superseded)
+    change(write, write.connection.scalars(superseded).all(), changes)
+
+
 def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool = False) -> None:
     """Edit some images. Tags past an image's limit are refused if `strict`, or else left off, as a job needs."""
     connection = write.connection

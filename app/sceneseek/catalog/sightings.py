@@ -18,7 +18,7 @@ TWINS = 32  # that are looked at for one file
 PICTURE = *contents.c["sha256", "taken", "width", "height", "blank"], fingerprints.c.fingerprint, roots.c.location
 RECORDS = select(
     *images.c["id", "state", "root_id", "folder", "filename", "name", "size", "mtime", "gone", "horizon", "revision"],
-    *images.c["content_id", "superseded", "purged_sha256", "purged_pixels", "purged_taken"],
+    *images.c["content_id", "job_id", "superseded", "purged_sha256", "purged_pixels", "purged_taken"],
     *PICTURE,
     roots.c.horizon.label("root_horizon"),
 ).select_from(images.join(roots).outerjoin(contents).outerjoin(fingerprints))
@@ -60,6 +60,7 @@ class Record(Sighting):
 
     id: int
     root_id: int
+    job_id: int | None  # that read the file
     state: str
     gone: bool  # an earlier scan found it so
     superseded: bool  # and a copy then took on its labels
@@ -98,6 +99,11 @@ def newer_than(connection: Connection, image_id: int) -> list[Record]:
     return _records(connection, images.c.id > image_id, images.c.state.concat("") == "present")
 
 
+def awaited(connection: Connection, root_id: int) -> list[Record]:
+    """The records of an offline root's present images, less those that have turned up elsewhere as edits."""
+    return _records(connection, images.c.root_id == root_id, images.c.state == "present", ~images.c.superseded)
+
+
 def twins(connection: Connection, content_id: int | None, filename: str) -> list[Record]:
     """Some of the records that have a content. Those with the same file name come first."""
     likeliest = images.c.filename.is_distinct_from(filename), images.c.gone, images.c.revision
@@ -126,6 +132,7 @@ def _record(row: Row[*tuple[Any, ...]]) -> Record:
         marks=Marks.of(row) if row.content_id else Marks(row.purged_sha256, row.purged_pixels, row.purged_taken),
         id=row.id,
         root_id=row.root_id,
+        job_id=row.job_id,
         state=row.state,
         gone=row.gone,
         superseded=row.gone and row.superseded,

@@ -5,6 +5,7 @@ import math
 from datetime import datetime, time
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from sceneseek.imaging import framing, locations, sameness
@@ -19,7 +20,8 @@ LEAST_ENERGY = 4  # of a window with detail, both across and down, in squared gr
 LEAST_WINDOWS = 16  # with detail, for a full agreement
 TOLERANCE = 0.2  # the share of a window's energy that may differ
 EDIT_SHARE = 0.6  # of the detail, which an edit has in common with its original
-PLAIN_SHARE = 0.9  # beyond which no other framing is looked for
+WHOLE_SHARE = 0.95  # which it has unless it was retouched, and the next frame from a tripod seldom has
+COLOUR_LEVELS = 16  # of each channel, in a palette
 LEAST_CORRELATION = 0.5  # at which a framing is worth a closer look
 
 
@@ -41,13 +43,22 @@ def agreement(a: Picture, b: Picture) -> float:
     if math.isclose(a.image.width / a.image.height, b.image.width / b.image.height, rel_tol=sameness.SHAPE_TOLERANCE):
         share = _shared_detail(a.image, b.image)
     for whole, part in ((a, b), (b, a)):
-        if share >= PLAIN_SHARE:
+        if share >= WHOLE_SHARE:
             break
         found = framing.locate(part.pyramid, whole.pyramid)
         if found.correlation >= LEAST_CORRELATION:
             shown = whole.image.crop(np.multiply(found.box, whole.image.size * 2).tolist())
             share = max(share, _shared_detail(shown, framing.turned(part.image, found.turn)))
     return share
+
+
+def palette(thumbnail: bytes) -> NDArray[np.float32]:
+    """A unit vector of a picture's colours, which a crop changes little: (4096,). It is zero for a lost thumbnail."""
+    if not thumbnail:
+        return np.zeros(COLOUR_LEVELS**3, np.float32)
+    levels = np.asarray(sameness.opened(thumbnail, SIDE // 2)).reshape(-1, 3) // (256 // COLOUR_LEVELS)
+    counts = np.bincount(np.ravel_multi_index(tuple(levels.T), (COLOUR_LEVELS,) * 3), minlength=COLOUR_LEVELS**3)
+    return np.sqrt(counts / len(levels), dtype=np.float32)
 
 
 def _shared_detail(a: Image.Image, b: Image.Image) -> float:
@@ -58,7 +69,7 @@ def _shared_detail(a: Image.Image, b: Image.Image) -> float:
         richer = _mixed_like(richer, duller.convert("L"))
     a, b = in_one_grade(richer, duller)
     share = _agreeing_windows(a, b)
-    moved = None if share >= PLAIN_SHARE else aligned(a, b)
+    moved = None if share >= WHOLE_SHARE else aligned(a, b)
     return max(share, _agreeing_windows(*moved)) if moved else share
 
 

@@ -1,12 +1,14 @@
 """Finds the files that belong to each uploaded photo among the others of its job: its RAW file and its sidecars."""
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sceneseek.catalog.database import batched
+from sceneseek.catalog.store import Store
 from sceneseek.catalog.uploads import Listed
 from sceneseek.imaging.folders import suffix
-from sceneseek.imaging.metadata.sidecars import SidecarNames, is_sidecar
+from sceneseek.imaging.metadata.description import declared_in
+from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
 from sceneseek.imaging.pairs import RENDERED, pairs, shot_name
 from sceneseek.ingest import pairing
 from sceneseek.jobs.context import JobContext
@@ -41,13 +43,27 @@ def find_pairs(job: JobContext, decoders: Decoders, listing: Listing) -> dict[in
     return found
 
 
-def find_companions(listing: Listing, paired: Mapping[int, int]) -> dict[int, list[int]]:
+def as_sidecar(store: Store, upload: Listed) -> Sidecar:
+    return Sidecar(upload.name, store.locate("originals", upload.sha256))
+
+
+def upload_names(store: Store, sent: Iterable[Listed], earlier: Iterable[str] = ()) -> SidecarNames:
+    """The finder of the sidecars among some uploads, which may also describe those with the `earlier` names."""
+    by_name = {upload.name: upload for upload in sent}
+
+    def declared(name: str) -> str | None:
+        return declared_in(as_sidecar(store, by_name[name])) if name in by_name else None
+
+    return SidecarNames([*by_name, *earlier], declared)
+
+
+def find_companions(store: Store, listing: Listing, paired: Mapping[int, int]) -> dict[int, list[int]]:
     """The uploads that describe each photo: its sidecars, the one that wins first, and then its RAW files.
 
     Takeout may put a photo's JSON in its next archive. So a sidecar in another archive counts too, unless a photo there
     has a claim to it.
     """
-    names, by_name = SidecarNames([upload.name for upload in listing.values()]), collections.defaultdict(list)
+    names, by_name = upload_names(store, listing.values()), collections.defaultdict(list)
     for id, upload in listing.items():
         by_name[upload.name].append(id)
     photos = {id: upload for id, upload in listing.items() if not is_sidecar(upload.name)}

@@ -1,7 +1,8 @@
 """Which file is which record's photo. This is the whole rule, and nothing else in a scan decides it.
 
 1. Equal bytes decide first, and then equal pixels.
-2. Otherwise the pictures must agree. Places, names, times and fingerprints only say which are worth comparing.
+2. Otherwise the pictures must agree. Places, names, times, fingerprints and colours say which are worth comparing.
+   A retouched photo cannot be told from the next frame of a series, so it also needs its place, name or time.
 3. The one exception is a file in a record's place with its exact capture time, if no other photo has that time.
 
 In doubt, nothing is matched.
@@ -11,7 +12,7 @@ import collections
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 import faiss
@@ -28,7 +29,8 @@ from sceneseek.runtime.workers import faiss_on_one_core, spread
 
 CANDIDATES = 3  # records that are compared with one file, for each kind of clue
 CLUE = 0.6  # the inner product of fingerprints that is a clue
-FEW_PAIRS = 400  # up to which all that is left over is compared, with no clue at all
+LEFT_OVER = 1000  # records, and files, among which a photo is looked for with no clue but its colours
+GUESSES, MOST_GUESSES = 400, 40  # the comparisons that are spent on those: in all, and on any one
 PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
 HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
 
@@ -45,17 +47,34 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
     matching.by_equal(lambda each: each.marks.pixels)
     for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
         matching.by_picture(_with_clues(matching.records_where(superseded), matching.files))
-        left = matching.records_where(superseded)
-        if len(left) * len(matching.files) <= FEW_PAIRS:
-            matching.by_picture(itertools.product(left, matching.files))
+        matching.by_picture(_alike_in_colour(job, matching.records_where(superseded), matching.files))
     matching.by_place_and_time()
     return matching.matched
 
 
-def is_one_picture(job: JobContext, first: str, second: str) -> bool:
-    """Whether the pictures of two files agree, by their hashes."""
+def replaced(job: JobContext, records: Iterable[Record], matched: Mapping[Record, Sighting]) -> dict[Record, Record]:
+    """For records without a file: the image whose file has been moved over theirs, if it is the same photo.
+
+    That is an edit in place, by way of a file that a scan has seen. Two files that were indexed together may instead
+    be frames of a burst, which has been culled and renumbered.
+    """
+    movers = {file.place: record for record, file in matched.items() if not record.is_removed}
+    found = {}
+    for record in records:
+        mover = movers.get(record.place)
+        if mover is None or record in matched or record.is_removed or record.superseded:
+            continue
+        if mover.job_id != record.job_id and not _taken_apart(record, mover):
+            job.check_stopping()
+            if is_one_picture(job, record.marks.sha256 or "", mover.marks.sha256 or "", edits.WHOLE_SHARE):
+                found[record] = mover
+    return found
+
+
+def is_one_picture(job: JobContext, first: str, second: str, share: float = edits.EDIT_SHARE) -> bool:
+    """Whether the pictures of two files have some share of their detail in common, by their hashes."""
     thumbnails = [job.catalog.store.thumbnail(sha256) for sha256 in (first, second)]
-    return all(thumbnails) and edits.agreement(*map(edits.Picture, thumbnails)) >= edits.EDIT_SHARE
+    return all(thumbnails) and edits.agreement(*map(edits.Picture, thumbnails)) >= share
 
 
 def resemblance(a: Sighting, b: Sighting) -> int:
@@ -152,7 +171,7 @@ class Matching:
             return edits.EDIT_SHARE if in_place and alike else 0
         if not strictly:
             share = edits.agreement(self._picture(first), self._picture(second))
-            if share >= edits.EDIT_SHARE:
+            if share >= (edits.EDIT_SHARE if _are_linked(record, file) else edits.WHOLE_SHARE):
                 return share
             if not in_place:
                 return 0
@@ -204,6 +223,22 @@ def _with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
         vectors = fingerprint.quarter_turned(vectors)
 
 
+def _alike_in_colour(job: JobContext, records: list[Record], files: list[Sighting]) -> list[Pair]:
+    """The likeliest pairs among those without a clue, as after a crop and a renaming. The latest records go first."""
+    records = [record for record in records if record.state in ("present", "missing")][:LEFT_OVER]
+    if not records or not 0 < len(files) <= LEFT_OVER:
+        return []
+
+    def palettes(some: Sequence[Sighting]) -> NDArray[np.float32]:
+        return np.stack(spread(lambda each: edits.palette(job.catalog.store.thumbnail(each.marks.sha256 or "")), some))
+
+    likeness = palettes(records) @ palettes(files).T
+    count = np.clip(GUESSES // min(likeness.shape), 1, MOST_GUESSES)
+    longer_axis = int(np.argmax(likeness.shape))
+    ranks = (-likeness).argsort(longer_axis).argsort(longer_axis)
+    return [(records[row], files[column]) for row, column in np.argwhere(ranks < count)]
+
+
 def _nearest(
     records: list[Record], files: list[Sighting], vectors: NDArray[np.float32], least: float
 ) -> Iterator[Pair]:
@@ -253,6 +288,13 @@ def _place_and_time(each: Sighting) -> Hashable:
 
 def _in_place(record: Record, file: Sighting) -> bool:
     return _shot_place(record) == _shot_place(file)
+
+
+def _are_linked(record: Record, file: Sighting) -> bool:
+    """Whether two have one capture time, or one name: perhaps with an ending, as in `a-edit.jpg`, but not a number."""
+    shorter, longer = sorted((shot_name(each.filename) for each in (record, file)), key=len)
+    named_alike = longer.startswith(shorter) and not longer.removeprefix(shorter)[:1].isdigit()
+    return named_alike or (record.marks.taken is not None and record.marks.taken == file.marks.taken)
 
 
 def _taken_apart(record: Record, file: Sighting) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from sceneseek.catalog import descriptions, images, uploads
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.descriptions import Reading
-from sceneseek.catalog.store import Store
 from sceneseek.catalog.uploads import Listed
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
-from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
+from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import skips
+from sceneseek.ingest.companions import as_sidecar, upload_names
 from sceneseek.ingest.describing import damaged_sidecars
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
@@ -48,10 +48,6 @@ def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, Listed], collect
         job.advance(write, list(failed.values()), passed, indexed=len(names) - len(passed), skipped=len(passed))
 
 
-def as_sidecar(store: Store, upload: Listed) -> Sidecar:
-    return Sidecar(upload.name, store.locate("originals", upload.sha256))
-
-
 def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> None:
     """Keep the XMP that wins, for an export to start from."""
     for name, location in file.sidecars:
@@ -66,7 +62,7 @@ def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: s
     store, found = job.catalog.store, []
     with job.catalog.database.read() as connection:
         photos = uploads.indexed_names(connection, collection)
-        names = SidecarNames([*sidecars, *photos.values(), *uploads.raw_names(connection)])
+        names = upload_names(store, sidecars.values(), [*photos.values(), *uploads.raw_names(connection)])
         for image_id, name in photos.items():
             if sidecars.keys().isdisjoint(names.of(name)):
                 continue

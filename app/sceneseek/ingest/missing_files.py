@@ -1,13 +1,14 @@
 """Deals with the records whose files are nowhere to be found, so that their labels stay with the picture."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from sceneseek.catalog import descriptions, folders, labels, roots, sightings
+from sceneseek.catalog import descriptions, folders, images, labels, roots, sightings
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.roots import RootRow
+from sceneseek.catalog.sightings import Record
 from sceneseek.imaging import locations
-from sceneseek.ingest.identity import resemblance
+from sceneseek.ingest import identity
 from sceneseek.jobs.context import JobContext
 
 BATCH = 200  # images in one transaction
@@ -22,16 +23,43 @@ def mark_gone(write: Write, ids: Collection[int]) -> None:
 def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = None) -> None:
     """Give the labels of each of some images to the present copy of its file that it most resembles, if there is one.
 
-    `outside` is a root whose copies do not count. A deletion is not passed on, since people delete one of two copies
-    in order to keep the other.
+    `outside` is their root if it is only offline, and its copies then do not count. A deletion is not passed on, since
+    people delete one of two copies in order to keep the other.
     """
     outlived = folders.with_present_twin(write.connection, ids)
-    labels.set_columns(write, outlived, superseded=True)
+    if outside is None:
+        labels.set_columns(write, outlived, superseded=True)
     for record in sightings.records(write.connection, folders.with_labels(write.connection, outlived)):
         twins = sightings.twins(write.connection, record.content_id, record.filename)
         heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
         if heirs:
-            descriptions.inherit(write, max(heirs, key=lambda twin: resemblance(twin, record)).id, record.id)
+            descriptions.inherit(write, max(heirs, key=lambda twin: identity.resemblance(twin, record)).id, record.id)
+
+
+def hand_over(write: Write, heirs: Mapping[Record, Record]) -> None:
+    """Give the labels of some records to other images of the same photos."""
+    for record, heir in heirs.items():
+        if images.rows(write.connection, [heir.id]):  # unless it has been purged meanwhile
+            descriptions.inherit(write, heir.id, record.id)
+    labels.set_columns(write, [record.id for record in heirs], superseded=True)
+
+
+def follow_edits(job: JobContext, root: RootRow) -> bool:
+    """Give the labels of an offline root's photos to their edits among the newer images. Returns whether it has any.
+
+    They keep their own too, since an unmounted drive looks just like a folder that has been emptied.
+    """
+    with job.catalog.database.read() as connection:
+        highest_id = images.highest_id(connection)
+        newer = [each for each in sightings.newer_than(connection, root.horizon) if each.root_id != root.id]
+        awaited = sightings.awaited(connection, root.id) if newer else []
+    copied = {each.content_id for each in newer} & {each.content_id for each in awaited}
+    records, files = ([each for each in some if each.content_id not in copied] for some in (awaited, newer))
+    heirs = {record: file for record, file in identity.match(job, records, files).items() if isinstance(file, Record)}
+    with job.write() as write:
+        hand_over(write, heirs)
+        roots.advance_horizon(write, root.id, highest_id)
+    return bool(heirs)
 
 
 def mark_offline(catalog: Catalog, root: RootRow) -> bool:
@@ -44,8 +72,9 @@ def mark_offline(catalog: Catalog, root: RootRow) -> bool:
                 pass_on_labels(write, some, outside=root.id)
     exists = locations.file_system(root.location).isdir(root.location)
     with catalog.database.write() as write:
-        emptied = exists and folders.all_have_newer_twins(write.connection, root.id)
+        emptied = exists and folders.all_have_turned_up(write.connection, root.id)
         if emptied:
+            labels.set_columns(write, held, if_state="present", superseded=True)
             mark_gone(write, held)
         roots.set_columns(write, root.id, offline=not emptied)
     return not emptied

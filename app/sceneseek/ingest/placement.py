@@ -13,7 +13,7 @@ from sceneseek.catalog.roots import RootRow
 from sceneseek.catalog.sightings import Record, Sighting
 from sceneseek.imaging.locations import Stamp
 from sceneseek.ingest import identity
-from sceneseek.ingest.missing_files import BATCH, mark_gone, pass_on_labels
+from sceneseek.ingest.missing_files import BATCH, hand_over, mark_gone, pass_on_labels
 from sceneseek.ingest.unclaimed import Unclaimed
 from sceneseek.jobs.context import JobContext, StartAgainError
 from sceneseek.schemas.requests import Changes
@@ -70,6 +70,9 @@ class Placement:
                 ids = [record.id for record in self._current(write, some)]
                 mark_gone(write, ids)
                 pass_on_labels(write, ids)
+        for replaced in batched(identity.replaced(self._job, records, matched).items(), BATCH):
+            with self._job.write() as write:
+                hand_over(write, dict(replaced))
         for batch in batched(matched.items(), BATCH):
             with self._job.write() as write:
                 self._move(write, dict(batch))
@@ -168,9 +171,9 @@ def _join_pairs(job: JobContext) -> None:
 
 
 def _dissolve(write: Write, image_id: int, heir_id: int | None) -> Arrival:
-    """Forget an image, and return its file. The labels that were set on it go to its heir."""
+    """Forget an image, and return its file. The labels that were set on it go to its heir, and win as the newer."""
     image = images.row(write.connection, image_id)
     if heir_id:
-        descriptions.inherit(write, heir_id, image_id)
+        descriptions.inherit(write, heir_id, image_id, overrule=True)
     labels.forget(write, [image_id])
     return Arrival(Place.of(image), Stamp(image.size, image.mtime), image.content_id, Reading.stored(image))

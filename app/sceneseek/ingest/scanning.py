@@ -51,9 +51,14 @@ def scan(
         for survey in scanned:
             if not (survey.start or survey.only):
                 roots.advance_horizon(write, survey.root.id, images.highest_id(write.connection))
-        absent = [root for root in roots.read(write.connection) if root.id in offline | found_offline]
-    still_absent = [root for root in absent if missing_files.mark_offline(job.catalog, root)]
-    return [locations.display(root.location) for root in still_absent if root.id in offline]
+        absent = [root for root in roots.read(write.connection) if root.offline or root.id in offline | found_offline]
+    still_absent = []
+    for root in absent:
+        has_edits = missing_files.follow_edits(job, root)
+        is_in_question = has_edits or root.id in offline | found_offline
+        if is_in_question and missing_files.mark_offline(job.catalog, root) and root.id in offline:
+            still_absent.append(locations.display(root.location))
+    return still_absent
 
 
 def _plan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]]) -> list[Survey]:

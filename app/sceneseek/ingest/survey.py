@@ -15,7 +15,8 @@ from sceneseek.catalog.roots import RootRow
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import Folder, Walk, exclusion
 from sceneseek.imaging.locations import Stamp
-from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
+from sceneseek.imaging.metadata.description import sidecar_names
+from sceneseek.imaging.metadata.sidecars import Sidecar, is_sidecar
 from sceneseek.imaging.pairs import pairs as named_alike
 from sceneseek.ingest import skips
 from sceneseek.jobs.extraction import File
@@ -140,7 +141,7 @@ class Survey:
         with self.catalog.database.read() as connection:
             known = folders.indexed(connection, self.root.id, folder.path)
             rejected = folders.rejected(connection, self.root.id, folder.path)
-        listing, beside = folder, SidecarNames([*folder.files, *folder.problems])
+        listing, beside = folder, sidecar_names(folder, self.root.location)
         if self.only:
             folder = Folder(folder.path, self._named(folder.files), self._named(folder.problems))
             known, rejected = self._named(known), self._named(rejected)

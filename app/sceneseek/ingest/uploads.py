@@ -9,9 +9,10 @@ from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.descriptions import Reading
 from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import skips
-from sceneseek.ingest.companions import Listing, find_companions, find_pairs
+from sceneseek.ingest.companions import Listing, as_sidecar, find_companions, find_pairs
 from sceneseek.ingest.describing import damaged_sidecars
-from sceneseek.ingest.late_sidecars import apply_late_sidecars, as_sidecar, keep_sidecar
+from sceneseek.ingest.late_raws import attach_late_raws
+from sceneseek.ingest.late_sidecars import apply_late_sidecars, keep_sidecar
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
 from sceneseek.runtime.decoders import Decoders
@@ -30,7 +31,9 @@ def index_uploads(job: JobContext, decoders: Decoders, additions: Changes | None
     listing = _waiting(job)
     if not listing:
         return
-    UploadedPhotos(job, listing, find_pairs(job, decoders, listing), additions).index()
+    paired = find_pairs(job, decoders, listing)
+    late = attach_late_raws(job, decoders, {id: each for id, each in listing.items() if id not in paired}, additions)
+    UploadedPhotos(job, {id: each for id, each in listing.items() if id not in late}, paired, additions).index()
     sidecars = _waiting(job)
     if sidecars:
         apply_late_sidecars(job, sidecars, additions.collection if additions else None)
@@ -47,7 +50,7 @@ class UploadedPhotos:
 
     def __init__(self, job: JobContext, listing: Listing, paired: dict[int, int], additions: Changes | None) -> None:
         self._job, self._listing, self._paired, self._additions = job, listing, paired, additions
-        self._companions = find_companions(listing, paired)
+        self._companions = find_companions(job.catalog.store, listing, paired)
         self._unread = set(self._companions)  # the photos
         self._users = collections.Counter(id for ids in self._companions.values() for id in ids)  # of each companion
         self._put_off: list[str] = []  # the names of those that there was no memory for
@@ -100,7 +103,8 @@ class UploadedPhotos:
                 indexed += 1
             else:
                 passed.append(skips.sent_before(name))
-            if is_new or upload.file.sidecars:  # the same photo without its sidecar says nothing new
+            # The same photo without its sidecar says nothing new.
+            if is_new or any(is_sidecar(each.name) for each in upload.file.sidecars):
                 readings[image_id] = Reading.of(outcome.description, (each.name for each in upload.file.sidecars))
                 keep_sidecar(write, image_id, upload.file, outcome)
             for raw_id in (id for id in self._companions[upload.id] if id in self._paired):

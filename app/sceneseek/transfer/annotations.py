@@ -53,7 +53,7 @@ def import_csv(database: Database, data: bytes, encoding: str | None = None) -> 
             unmatched.append(name or f"line {line}")
     with database.write() as write:
         for ids, changes in edits:
-            labels.change(write, ids, changes, strict=True)
+            labels.edit(write, ids, changes)
     return Imported(updated=len({id for ids, _ in edits for id in ids}), unmatched=unmatched)
 
 

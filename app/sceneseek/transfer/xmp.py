@@ -15,7 +15,7 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.edits import is_one_shot
 from sceneseek.imaging.folders import Folder, Walk, suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
-from sceneseek.imaging.metadata.description import read_sidecar, read_statements
+from sceneseek.imaging.metadata.description import read_sidecar, read_statements, sidecar_names
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_kind, is_sidecar, kind_of
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.decoders import Decoders
@@ -110,7 +110,8 @@ class Sources:
         labels = self._labels(row, upload_files.renewed(row, files.said).labels)
         place, name = Neighbourhood(files.names, self._upload_names), files.sidecar_name
         if not (name and files.sidecar and place.owns(name, Packet(files.sidecar))):
-            name = next(place.new_names(), f"{row.name}.xmp")
+            free = (each for each in place.new_names() if self._sidecar_owners.get(each, set()) <= {*files.names})
+            name = next(free, f"{row.name}.xmp")
         return name, edited_sidecar(files.sidecar, files.said, labels)
 
     def in_root(self, row: ImageRow) -> tuple[str, bytes]:
@@ -150,13 +151,18 @@ class Sources:
         with self._catalog.database.read() as connection:
             return SidecarNames([*uploads.indexed_names(connection, None).values(), *uploads.raw_names(connection)])
 
+    @functools.cached_property
+    def _sidecar_owners(self) -> dict[str, set[str]]:
+        with self._catalog.database.read() as connection:
+            return descriptions.kept_sidecar_owners(connection)
+
     def _read_verdicts(self, root_id: int, folder: str) -> dict[str, pairs.Verdict]:
         with self._catalog.database.read() as connection:
             return pairs.verdicts(connection, root_id, folder)
 
     def _list(self, root: str, path: str) -> tuple[Folder, SidecarNames]:
         folder = next(Walk(root, follow_links=self._catalog.settings.follow_links).folders(path))
-        return folder, SidecarNames([*folder.files, *folder.problems])
+        return folder, sidecar_names(folder, root)
 
 
 def _target(row: ImageRow, place: Neighbourhood, sidecars: list[str]) -> tuple[str, bytes | None]:

@@ -1,6 +1,7 @@
 """One description of a photo, from its own file and its sidecars."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,14 +9,15 @@ from datetime import datetime
 from typing import Any, BinaryIO
 
 from sceneseek.imaging import locations
-from sceneseek.imaging.folders import suffix
+from sceneseek.imaging.folders import Folder, suffix
+from sceneseek.imaging.locations import Stamp
 from sceneseek.imaging.metadata import fields
 from sceneseek.imaging.metadata.boilerplate import is_camera_stamp
 from sceneseek.imaging.metadata.dates import best_date
 from sceneseek.imaging.metadata.embedded import read_embedded
 from sceneseek.imaging.metadata.fields import Fields
 from sceneseek.imaging.metadata.keywords import Keyword, tags_of
-from sceneseek.imaging.metadata.sidecars import Sidecar, is_sidecar, may_describe
+from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_kind, is_sidecar, may_describe
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.schemas.limits import MAX_CAPTION, MAX_LABEL, MAX_SIDECAR_BYTES, MAX_TAGS
 
@@ -127,6 +129,25 @@ def read_sidecar(file: BinaryIO) -> bytes:
     if len(data) > MAX_SIDECAR_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MiB")
     return data
+
+
+def sidecar_names(folder: Folder, root: str) -> SidecarNames:
+    """The finder of the sidecars in a folder below a root."""
+
+    def declared(name: str) -> str | None:
+        return declared_in(Sidecar(name, locations.join(root, folder.path + name)), folder.files.get(name))
+
+    return SidecarNames([*folder.files, *folder.problems], declared)
+
+
+@functools.lru_cache(2**16)
+def declared_in(sidecar: Sidecar, stamp: Stamp | None = None) -> str | None:
+    """The kind of file that a sidecar says it is for, if it can be read. A new `stamp` has it read again."""
+    try:
+        with locations.open_file(sidecar.location, peeking=True) as file:
+            return declared_kind(sidecar.name, Packet(read_sidecar(file)))
+    except (OSError, ValueError):
+        return None
 
 
 def _from_photo(file: BinaryIO) -> list[Fields]:

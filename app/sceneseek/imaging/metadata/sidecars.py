@@ -4,7 +4,7 @@ import collections
 import functools
 import os
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from sceneseek.imaging.folders import suffix
@@ -25,11 +25,12 @@ class Sidecar(NamedTuple):
 class SidecarNames:
     """Finds the sidecars among some names, which may have folders in them.
 
-    Case and the form of accents count only where they tell two photos apart.
+    Case and the form of accents count only where they tell two photos apart. `declared` gives the kind of file that
+    a sidecar says it is for, and is asked only about one whose name points to another photo.
     """
 
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = names
+    def __init__(self, names: Collection[str], declared: Callable[[str], str | None] = lambda _: None) -> None:
+        self._names, self._declared = names, declared
         self._sidecars = _grouped((_loose(name), name) for name in names if is_sidecar(name))
         self._has_json = any(name.endswith(".json") for name in self._sidecars)
         self._raws = _grouped((rendered, raw) for raw, rendered in pairs(names).items())
@@ -45,7 +46,7 @@ class SidecarNames:
         halves, stem = [photo, *raw], _stem(photo)
         xmp = [name for base in [*halves, stem, *map(_stem, raw)] for name in self._spelled(f"{base}.xmp")]
         if xmp and (self._photos.get(_loose(stem)) != [photo] or "." in stem):  # others may have a claim
-            xmp = [name for name in xmp if any(half in self.owners(name, half) for half in halves)]
+            xmp = [name for name in xmp if self._is_for(name, halves)]
         return list(dict.fromkeys([*xmp, *self._takeout(photo), *raw]))
 
     def raws(self, photo: str) -> list[str]:
@@ -65,6 +66,12 @@ class SidecarNames:
         alike = [name for name in near if _loose(_stem(name)) == _loose(base)]
         alike = [name for name in alike if _stem(name) == base] or alike
         return [name for name in alike if suffix(name) in RAW_SUFFIXES] or alike
+
+    def _is_for(self, sidecar: str, halves: list[str]) -> bool:
+        if any(half in self.owners(sidecar, half) for half in halves):
+            return True
+        kind = kind_of(halves[0])
+        return kind not in map(kind_of, self.owners(sidecar, halves[0])) and self._declared(sidecar) == kind
 
     @functools.cached_property
     def _photos(self) -> dict[str, list[str]]:
