@@ -35,7 +35,7 @@ DATING = st.sampled_from(["undated", "dated", "in a batch"])
 class Photo:
     """One picture, with its file and what the library should say of it."""
 
-    picture: Image.Image  # before its latest edit
+    picture: Image.Image  # before its latest regrade
     taken: str | None
     place: Path | None = None  # None while its file is away
     data: bytes = b""
@@ -171,8 +171,9 @@ class History(RuleBasedStateMachine):
     def change_picture(self, photo, edit, seed, place):
         if place and not (photo.is_reworked and edit in (edits.half_the_area, edits.retouched)):
             result = edit(photo.picture, np.random.default_rng(seed))
-            if edit in (edits.half_the_area, edits.retouched, edits.turned):
-                photo.picture, photo.is_reworked = result, photo.is_reworked or edit is not edits.turned
+            if edit is not edits.regraded:
+                photo.picture = result
+            photo.is_reworked |= edit in (edits.half_the_area, edits.retouched)
             self.take_away(photo)
             self.save(photo, result)
             self.put(photo, place)

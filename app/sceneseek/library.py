@@ -698,7 +698,7 @@ class Library:
 
             file.writelines(library.export_zip(library.search(text="a lighthouse", aspect="3:1")))
         """
-        return downloads.as_zip(picks.resolve(chosen, self.image), self.original, self.crop)
+        return downloads.as_zip(picks.resolve(chosen, self.image), self.original, self.raw_name, self.crop)
 
     def export_xmp(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         """Stream a zip of XMP sidecars with some images' labels. Each starts from the image's own.
@@ -732,6 +732,11 @@ class Library:
             return locations.open_file(location)
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
+
+    def raw_name(self, image_id: AnyId) -> str | None:
+        """Give the name of the RAW file that was uploaded with an image, if one was."""
+        raw = originals.uploaded_raw(self._catalog, self._row(image_id))
+        return raw.name if raw else None
 
     def crop(self, image_id: AnyId, box: AnyBox) -> Cutout:
         """Cut a part out of an image's original: at full size, upright, and with its colour profile and its credit.

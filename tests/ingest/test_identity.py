@@ -148,6 +148,17 @@ def test_a_photo_that_is_copied_back_has_the_labels_that_were_set_meanwhile(libr
 
 
 @only_sqlite
+def test_a_copy_that_took_over_keeps_its_record_when_it_is_edited_and_reverted(library, photos):
+    library.index(write(photos, {"a.jpg": 1, "copy.jpg": 1}))
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    library.index(write(photos, {"copy.jpg": edited(1)}))
+    before = labelled(library)
+    library.index(write(photos, {"copy.jpg": 1}))
+    assert tagged(library) == before
+
+
+@only_sqlite
 def test_what_was_set_on_a_moved_edit_before_its_old_root_was_scanned_stays(library, photos, other):
     library.index(write(photos, {"a.jpg": 1, "notes.txt": b"never empty"}))
     library.update(1, tags=["old"], rating=1, caption="Mine")

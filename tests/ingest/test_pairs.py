@@ -110,6 +110,9 @@ def test_a_raw_file_that_is_uploaded_after_its_jpeg_is_kept_with_that_image(libr
     assert tagged(library) == {"a.jpg": (1, ["again", "dusk", "sea"]), "b.jpg": (2, []), "b.dng": (3, [])}
     with library.original(1, raw=True) as kept:
         assert kept.read() == raw(1)
+    with zipfile.ZipFile(io.BytesIO(b"".join(library.export_zip([1, 2])))) as archive:
+        assert archive.namelist() == ["a.jpg", "a.dng", "b.jpg"]
+        assert archive.read("a.dng") == raw(1)
 
 
 @only_sqlite
@@ -138,3 +141,13 @@ def test_a_sidecar_that_names_another_kind_than_the_raw_file_s_is_that_photo_s(l
         written = {Path(each).name: archive.read(each) for each in archive.namelist()}
     assert written.keys() == {"a.xmp", "a.dng.xmp"}
     assert written["a.xmp"] == xmp["a.xmp"]
+
+
+@only_sqlite
+def test_an_uploaded_raw_file_is_served_under_its_own_name(library, serve):
+    library.index(files={"x/a.jpg": jpeg(1), "x/a.dng": raw(1), "x/b.jpg": jpeg(2)})
+    client = serve()
+    response = client.get("/images/1/original", params={"raw": True})
+    assert response.content == raw(1)
+    assert response.headers["content-disposition"].endswith("''a.dng")
+    assert client.get("/images/2/original", params={"raw": True}).status_code == 404

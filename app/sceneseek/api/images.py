@@ -115,7 +115,11 @@ def preview_of_file(library: TheLibrary, file: UploadFile) -> Response:
 
 
 @router.get("/images/{image_id}/original", **_binary("application/octet-stream"))
-def original(library: TheLibrary, image_id: int) -> Response:
+def original(library: TheLibrary, image_id: int, raw: bool = False) -> Response:
+    """The image's own file; or with `raw`, the RAW file that was uploaded with it."""
+    if raw:
+        name = (library.raw_name(image_id) or "").rpartition("/")[2]
+        return _download(_blocks(library.original(image_id, raw=True)), name, "application/octet-stream")
     record = library.image(image_id)
     media_type = mimetypes.guess_type(record.name)[0] if suffix(record.name) in IMAGE_SUFFIXES else None
     response = _download(

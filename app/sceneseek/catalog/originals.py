@@ -26,13 +26,18 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
     raise NotFoundError(f"the file of image {image.id} is offline, moved or changed since it was indexed")
 
 
-def locate_raw(catalog: Catalog, image: ImageRow) -> str:
-    """Where the RAW file is that was uploaded with an image."""
+def uploaded_raw(catalog: Catalog, image: ImageRow) -> uploads.Listed | None:
+    """The RAW file that was uploaded with an image, if one was."""
     with catalog.database.read() as connection:
-        raws = uploads.raws(connection, image.id)
-    if not raws:
+        return next(iter(uploads.raws(connection, image.id)), None)
+
+
+def locate_raw(catalog: Catalog, image: ImageRow) -> str:
+    """Where that RAW file is."""
+    raw = uploaded_raw(catalog, image)
+    if raw is None:
         raise NotFoundError(f"no RAW file was uploaded with image {image.id}")
-    return catalog.store.locate("originals", raws[0].sha256)
+    return catalog.store.locate("originals", raw.sha256)
 
 
 def is_unchanged(location: str, stamp: Stamp, sha256: str | None) -> bool:

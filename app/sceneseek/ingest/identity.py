@@ -45,6 +45,7 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
     matching.by_equal(_name_and_stamp, only_if=lambda record: record.marks.sha256 is None)  # purged without a hash
     matching.prefer_edits_to_backups()
     matching.by_equal(lambda each: each.marks.pixels)
+    matching.prefer_heirs()
     for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
         matching.by_picture(_with_clues(matching.records_where(superseded), matching.files))
         matching.by_picture(_alike_in_colour(job, matching.records_where(superseded), matching.files))
@@ -118,6 +119,15 @@ class Matching:
             if self._agreement(record, edit, strictly=backup.stamp == record.stamp):
                 self.matched[record], unclaimed[record.place] = edit, backup
         self.files = list(unclaimed.values())
+
+    def prefer_heirs(self) -> None:
+        """Keep a record whose file has been reverted in place, though an outlived record has those old bytes."""
+        by_place = {_shot_place(record): record for record in self.records if not record.gone}
+        for record, file in list(self.matched.items()):
+            heir = by_place.get(_shot_place(file)) if record.superseded else None
+            if heir and heir not in self.matched and _may_claim(heir, file) and self._agreement(heir, file):
+                self.matched[heir] = self.matched.pop(record)
+        self.records = [record for record in self.records if record not in self.matched]
 
     def by_picture(self, candidates: Iterable[Pair]) -> None:
         """Match those whose pictures agree. Each file picks its best record, which prefers a file in its own place."""

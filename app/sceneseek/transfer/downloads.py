@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging.canvas import Box
 from sceneseek.imaging.cutting import Cutout
+from sceneseek.schemas.records import Image
 from sceneseek.transfer.picks import Picked
 
 ABSENT = "not-included.txt"
@@ -69,25 +70,38 @@ class ZipStream:
 
 
 def as_zip(
-    picks: Iterable[Picked], open_original: Callable[[int], BinaryIO], crop: Callable[[int, Box], Cutout]
+    picks: Iterable[Picked],
+    open_original: Callable[[int, bool], BinaryIO],
+    raw_name: Callable[[int], str | None],
+    crop: Callable[[int, Box], Cutout],
 ) -> Iterator[bytes]:
-    """A zip with the crop of each pick that has a box, and the original of each other. Each is dated by its capture."""
+    """A zip with the crop of each pick that has a box, and the original of each other, with any uploaded RAW file.
+
+    Each is dated by its capture.
+    """
+
+    def files(image: Image, box: Box | None) -> Iterator[tuple[str, BinaryIO]]:
+        if box:
+            cutout = crop(image.id, box)
+            yield posixpath.join(posixpath.dirname(image.name), cutout.name), io.BytesIO(cutout.data)
+            return
+        yield image.name, open_original(image.id, False)
+        raw = raw_name(image.id) if image.root is None else None
+        if raw:
+            yield raw, open_original(image.id, True)
+
     archive, taken = ZipStream(), {ABSENT}
     for image, box in picks:
         try:
-            if box:
-                cutout = crop(image.id, box)
-                file: BinaryIO = io.BytesIO(cutout.data)
-                name, size = posixpath.join(posixpath.dirname(image.name), cutout.name), len(cutout.data)
-            else:
-                file, name, size = open_original(image.id), image.name, image.bytes
+            for wanted, file in files(image, box):
+                name = _free_name(wanted, image.id, taken)
+                taken.add(name.casefold())
+                with file:
+                    size = file.seek(0, os.SEEK_END)
+                    file.seek(0)
+                    yield from archive.add(name, iter(functools.partial(file.read, 2**20), b""), size, image.taken)
         except SceneseekError as error:
             archive.leave_out(image.name, error)
-            continue
-        name = _free_name(name, image.id, taken)
-        taken.add(name.casefold())
-        with file:
-            yield from archive.add(name, iter(functools.partial(file.read, 2**20), b""), size, image.taken)
     yield from archive.close()
 
 
