@@ -133,13 +133,7 @@ class Index:
             return self.facts.distances(paint)
 
     def least(self, distances: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
-        """The best by a distance that is known for every row."""
-        rows = self.least_rows(distances, pool, count)
-        return self._entries.take(rows), distances[rows]
-
-    @staticmethod
-    def least_rows(distances: NDArray[np.float32], pool: Pool, count: int) -> NDArray[np.intp]:
-        """The rows of those, in order. A sample of the distances says which need to be sorted."""
+        """The best by a distance that is known for every row. A sample of the distances says which need to be sorted."""
         allowed = pool.allowed[: len(distances)]
         distances, step = distances[: len(allowed)], max(1, pool.size // (16 * count))
         sample = np.sort(distances[::step][allowed[::step]])
@@ -147,7 +141,8 @@ class Index:
             near = allowed & (distances <= sample[rank])
             allowed = near if np.count_nonzero(near) >= count else allowed
         rows = np.flatnonzero(allowed)
-        return rows[distances[rows].argsort(kind="stable")[:count]]
+        rows = rows[distances[rows].argsort(kind="stable")[:count]]
+        return self._entries.take(rows), distances[rows]
 
     @faiss_on_one_core()
     def alike(self, image: int, bits: int, most: int, pool: Pool) -> Entries:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
-EXAMPLE_WEIGHTS = np.array([3, 1, 1, 6], np.float32)[:, None]  # of subject, sky, ground and detail
+EXAMPLE_WEIGHTS = np.array([2, 1, 1, 20], np.float32)[:, None]  # of subject, sky, ground and detail
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
 
@@ -21,7 +21,8 @@ class Costs(NamedTuple):
     lost_detail: float  # for leaving out all of the detail
 
 
-PAINT_COSTS = Costs(zoom=0.12, lost_subject=0.3, lost_detail=0)
+PAINT_COSTS = Costs(zoom=0.08, lost_subject=0.2, lost_detail=0)
+SPACE_COSTS = PAINT_COSTS._replace(lost_detail=0.4)  # if only empty cells are painted, or bare sky would win
 EXAMPLE_COSTS = Costs(zoom=0.02, lost_subject=0.02, lost_detail=0)
 KEEPING_COSTS = Costs(zoom=1, lost_subject=1, lost_detail=0.3)
 
@@ -39,7 +40,8 @@ class Brief:
 
     @classmethod
     def of_paint(cls, paint: Paint) -> Self:
-        return cls(paint.weights, paint.targets, paint.subject, float(paint.subject.any()), PAINT_COSTS, paint.scale)
+        costs = PAINT_COSTS if paint.subject.any() or paint.targets.any() else SPACE_COSTS
+        return cls(paint.weights, paint.targets, paint.subject, float(paint.subject.any()), costs, paint.scale)
 
     @classmethod
     def of_example(cls, cells: NDArray[np.float32], mask: NDArray[np.float32] | None) -> Self:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,9 @@ from sceneseek.search.crops.frame import Floats, Frame
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 
-SCANNED, SEARCHED = 2**15, 256  # rows that one thread estimates at once, and rows whose windows it searches
-GLANCES = 8  # rows that get a glance, for the square root of the number in the pool
-LEAST_GLANCES = 1500
+SCANNED, SEARCHED = 2**14, 128  # rows that one thread estimates at once, and rows whose windows it searches
+CANDIDATES = 16  # rows whose windows are searched, for the cube root of the number in the pool
+SAMPLED = 24  # candidates that are expected in the sample from which a scan takes its bound
 
 Rows = NDArray[np.integer]
 
@@ -32,26 +31,30 @@ class Cropper:
     frame: Frame
     brief: Brief
 
-    def likeliest(self, pool: Pool, count: int) -> tuple[Rows, Floats]:
-        """Give the `count` rows whose best crops are likely to be nearest, in order, with estimated distances.
+    def likeliest(self, pool: Pool, count: int) -> Rows:
+        """Choose the rows whose windows are worth searching for the best `count`, by a quick estimate of every row."""
+        rows = np.flatnonzero(pool.allowed)
+        wanted = max(2 * count, round(CANDIDATES * len(rows) ** (1 / 3)))
+        if len(rows) <= wanted:
+            return rows
+        estimator = Estimator.of(self.brief, self.frame)
+        with self.index.lock.reading():
+            step = math.ceil(wanted / SAMPLED)
+            sample = np.sort(estimator.distances(self.index.facts, rows[::step].copy()))
+            bound = sample[min(2 * SAMPLED, len(sample) - 1)]  # which about twice as many as are wanted lie within
+            parts = np.array_split(rows, len(rows) // SCANNED + 1)
+            estimates = np.concatenate(spread(lambda part: estimator.distances(self.index.facts, part, bound), parts))
+        near = np.flatnonzero(estimates <= bound)
+        if len(near) < wanted:
+            near = np.arange(len(rows))
+        return rows[np.sort(near[estimates[near].argsort(kind="stable")[:wanted]])]
 
-        Every row gets a quick estimate, and the best by that get a glance at a few of their windows.
-        """
-        glances = max(2 * count, LEAST_GLANCES, round(GLANCES * math.sqrt(pool.size)))
-        if glances < pool.size:
-            rows = self.index.least_rows(self._estimates, pool, glances)
-        else:
-            rows = np.flatnonzero(pool.allowed)
-        distances, _ = self.best_windows(rows, windows.GLANCE)
-        order = np.lexsort([rows, distances])[:count]
-        return rows[order], distances[order]
-
-    def best_windows(self, rows: Rows, effort: windows.Effort = windows.THOROUGH) -> tuple[Floats, Floats]:
+    def best_windows(self, rows: Rows) -> tuple[Floats, Floats]:
         """Give each row's least distance, and the window that has it."""
 
         def search(some: Rows) -> tuple[Floats, Floats]:
             maps, sizes, areas = self._pictures(some)
-            return windows.best(self.brief, maps, self.frame.largest(sizes), self.frame.smallest(sizes, areas), effort)
+            return windows.best(self.brief, maps, self.frame.largest(sizes), self.frame.smallest(sizes, areas))
 
         distances, found = zip(*spread(search, np.array_split(rows, len(rows) // SEARCHED + 1)), strict=True)
         return np.concatenate(distances), np.concatenate(found)
@@ -71,11 +74,3 @@ class Cropper:
         with self.index.lock.reading():
             maps, sizes, margins = (self.index.facts[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
         return maps, sizes.astype(np.float64), look.areas(margins)
-
-    @cached_property
-    def _estimates(self) -> NDArray[np.float32]:
-        estimator = Estimator.of(self.brief, self.frame)
-        with self.index.lock.reading():
-            columns = [self.index.facts[name] for name in ("cells", "outlines", "sizes")]
-            parts = [slice(start, start + SCANNED) for start in range(0, len(columns[0]), SCANNED)]
-            return np.concatenate(spread(lambda part: estimator.distances(*(each[part] for each in columns)), parts))

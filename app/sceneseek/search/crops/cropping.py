@@ -103,8 +103,8 @@ def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
 def warm_up() -> None:
     """Load the kernels, so that no request waits for them."""
     brief, facts, nothing = Brief.keeping_the_subject(), Facts(), np.zeros((0, 2))
-    Estimator.of(brief, Frame(1)).distances(facts["cells"], facts["outlines"], facts["sizes"])
-    windows.best(brief, facts["maps"], nothing, nothing[:, 0], windows.GLANCE)
+    Estimator.of(brief, Frame(1)).distances(facts, np.zeros(0, np.intp))
+    windows.best(brief, facts["maps"], nothing, nothing[:, 0])
 
 
 def _cells(index: Index, example: Seen) -> NDArray[np.float32]:

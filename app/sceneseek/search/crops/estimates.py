@@ -17,6 +17,7 @@ from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.kernels import scan
 from sceneseek.search.crops.windows import overlaps
+from sceneseek.search.facts import Facts
 from sceneseek.search.outlines import outlines
 from sceneseek.signals.dcm.cells import CELLS, GRID
 
@@ -29,7 +30,6 @@ COARSE = [(1.0, 0.88, 1.0, 8, 1), (0.78, 0.68, 0.88, 6, 2), (0.58, 0.5, 0.68, 4,
 class Estimator:
     """A brief, laid out for the kernel."""
 
-    frame: Frame
     maps: NDArray[np.intp]  # those that the brief has wishes for
     factors: NDArray[np.float32]  # by shape, map and cell, those on its square and on itself in each window
     constants: NDArray[np.float32]  # of each map
@@ -38,25 +38,25 @@ class Estimator:
     @classmethod
     def of(cls, brief: Brief, frame: Frame) -> Self:
         maps = np.flatnonzero(brief.weights.any(1))
+        maps = maps[brief.weights[maps].sum(1).argsort()[::-1]]  # the weightiest first, which rules out most rows
         weights, targets = brief.weights[maps], brief.targets[maps]
         on_window = np.stack([weights / 255**2, -2 * weights * targets / 255], 1).reshape(-1, CELLS)
         on_picture = (on_window @ _projections()).reshape(len(maps), 2, scan.SHAPES, CELLS, scan.WINDOWS)
         [painted] = outlines(brief.subject.reshape(1, GRID, GRID))
-        numbers = [brief.scale, frame.aspect, frame.least_width, brief.placement, *painted, *brief.costs]
+        numbers = [frame.aspect, frame.least_width, brief.placement, *painted, *brief.costs]
         return cls(
-            frame,
             maps,
             np.ascontiguousarray(on_picture.transpose(2, 0, 3, 1, 4), np.float32),
             (weights * targets**2).sum(1),
             scan.Numbers(*np.array(numbers, np.float32)),
         )
 
-    def distances(
-        self, cells: NDArray[np.uint8], subjects: NDArray[np.float32], sizes: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
-        """Estimate the distance of each picture's best crop, from the index's columns: (N,)."""
-        out = np.empty(len(cells), np.float32)
-        scan.estimate(self.maps, self.factors, self.constants, _ranges(), self.numbers, cells, subjects, sizes, out)
+    def distances(self, facts: Facts, rows: NDArray[np.intp], bound: float = math.inf) -> NDArray[np.float32]:
+        """Estimate the distance of each row's best crop, unscaled. Of one past `bound`, it says only that it is."""
+        out = np.empty(len(rows), np.float32)
+        tables = self.maps, self.factors, self.constants, _ranges()
+        columns = facts["cells"], facts["outlines"], facts["sizes"]
+        scan.estimate(tables, self.numbers, columns, rows, np.float32(bound), out)
         return out
 
 

@@ -35,8 +35,8 @@ class ByCrops:
         return len(self.croppers)
 
     def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        rows, distances = self.croppers[variant].likeliest(pool, count)
-        return self.index.entries.take(rows), distances.astype(np.float32)
+        rows = self.croppers[variant].likeliest(pool, count)
+        return _best(self.index, rows, self.croppers[variant].best_windows(rows)[0], count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         contents, rows = _rows(self.index, images)
@@ -91,11 +91,10 @@ class ByEncodedCrops:
         if self.exact:
             rows = np.flatnonzero(pool.allowed)
         else:
-            likeliest = [cropper.likeliest(pool, count)[0] for cropper in self.croppers]
+            likeliest = [cropper.likeliest(pool, count) for cropper in self.croppers]
             rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
         distances = self._nearest(rows)[0] * np.array([factors.get(row, 1) for row in rows.tolist()])
-        order = distances.argsort(kind="stable")[:count]
-        return self.index.entries.take(rows[order]), distances[order].astype(np.float32)
+        return _best(self.index, rows, distances, count)
 
     def _head_starts(self, pool: Pool) -> dict[int, float]:
         """The factor for each row that is among a variant's nearest whole frames."""
@@ -118,6 +117,11 @@ def boxes(cropper: Cropper, images: list[int]) -> dict[int, Box]:
     """The best crop of each of those images that the index still has."""
     found, rows = _rows(cropper.index, {image: image for image in images})
     return dict(zip(found, cropper.boxes(rows, cropper.best_windows(rows)[1]), strict=True))
+
+
+def _best(index: Index, rows: Rows, distances: Floats, count: int) -> Estimated:
+    order = distances.argsort(kind="stable")[:count]
+    return index.entries.take(rows[order]), distances[order].astype(np.float32)
 
 
 def _rows(index: Index, images: Mapping[int, int]) -> tuple[list[int], Rows]:

@@ -6,15 +6,12 @@ from numpy.typing import NDArray
 from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.frame import Floats
 from sceneseek.search.crops.kernels import cpu
-from sceneseek.search.kernels.cpu import FAINT
 from sceneseek.search.outlines import unpack_maps
 from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.dcm.network import MAP_SIDE
 from sceneseek.signals.paint import DETAIL, SUBJECT
 
-Effort = cpu.Effort
-THOROUGH = Effort(sizes=5, stride=1 / 4, refinements=3)
-GLANCE = Effort(sizes=3, stride=1 / 2, refinements=1)
+EFFORT = cpu.Effort(sizes=4, stride=1 / 3, refinements=3)
 
 # A window's grid has a ring of cells around it, which reach to the picture's edges and hold all that it leaves out.
 OUTSIDE = np.pad(np.zeros((GRID, GRID), np.float32), 1, constant_values=1)
@@ -26,8 +23,8 @@ LOSSES[-1, 1:-1] = 0.75  # below
 def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: Floats) -> Floats:
     """Score one window of each picture: (N, 512) packed maps, (N, 2) and (N, 3) -> (N,). The kernel does the same.
 
-    The distance is the length of the four maps' shortfalls, as in `signals.paint`, plus the brief's costs. The match
-    with a painted subject is multiplied by the share of the subject that the window keeps.
+    The distance is the length of the four maps' shortfalls, as in `signals.paint`, plus the brief's costs. A painted
+    subject's match is its intersection over union with the window's, times the share of the subject that is kept.
     """
     extents = windows[:, :1] * largest
     starts = windows[:, 1:] * (1 - extents)
@@ -41,22 +38,21 @@ def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: F
     shortfalls = (brief.weights * (cells - brief.targets) ** 2).sum(2)
     if brief.placement:
         seen = cells[:, SUBJECT]
-        match = (seen @ brief.subject) ** 2 / (brief.subject.sum() * ((seen**2).sum(1) + FAINT))
-        shortfalls[:, SUBJECT] += brief.placement * (1 - match * (1 - lost_subject))
+        both = seen @ brief.subject
+        match = both / (seen.sum(1) + brief.subject.sum() - both)
+        shortfalls[:, SUBJECT] += brief.placement * (1 - match * (1 - lost_subject)) ** 2
     costs = np.stack([1 - windows[:, 0], lost_subject, lost_detail], 1) @ np.array(brief.costs)
     off_centre = cpu.OFF_CENTRE * (np.abs(windows[:, 1:] - 0.5) * (1 - extents)).sum(1)
     return np.asarray(brief.scale * (np.linalg.norm(shortfalls, axis=1) + costs + off_centre))
 
 
-def best(
-    brief: Brief, maps: NDArray[np.uint8], largest: Floats, smallest: Floats, effort: Effort
-) -> tuple[Floats, Floats]:
+def best(brief: Brief, maps: NDArray[np.uint8], largest: Floats, smallest: Floats) -> tuple[Floats, Floats]:
     """Find each picture's best window, no smaller than its `smallest`: the distances, (N,), and the windows, (N, 3)."""
     found = np.empty((len(maps), 4), np.float32)
     painted = float(brief.subject.sum())
-    numbers = cpu.Numbers(*np.array([brief.placement, painted, FAINT, *brief.costs], np.float32))
+    numbers = cpu.Numbers(*np.array([brief.placement, painted, *brief.costs], np.float32))
     limits = np.column_stack([largest, smallest]).astype(np.float32)
-    cpu.best_windows(_tables(brief), numbers, effort, maps, limits, found)
+    cpu.best_windows(_tables(brief), numbers, EFFORT, maps, limits, found)
     windows = found[:, 1:].astype(np.float64)
     windows[:, 0] = windows[:, 0].clip(smallest, 1)
     return brief.scale * found[:, 0], windows

@@ -31,7 +31,6 @@ class Numbers(NamedTuple):
 
     placement: np.float32
     painted: np.float32  # cells of subject
-    faint: np.float32
     zoom: np.float32
     lost_subject: np.float32
     lost_detail: np.float32
@@ -186,7 +185,7 @@ def _distance(
 ) -> np.float32:
     """Score one window, but for the costs of its size and place. `subject` and `detail` are the picture's totals."""
     to_means = np.float32(GRID * GRID) / (width * height)
-    before_1 = before_2 = squares_1 = squares_2 = lost_1 = lost_2 = overlap = energy = splat(ZERO)
+    before_1 = before_2 = squares_1 = squares_2 = lost_1 = lost_2 = overlap = inside = splat(ZERO)
     for n in range(RINGED):
         x, part = _line(n, left, width)
         up_to_1 = first[x] * (ONE - part) + first[x + 1] * part
@@ -203,14 +202,15 @@ def _distance(
             squares_1 += gaps_1 * gaps_1 * _table(tables, WEIGHTS, n, 0)
             squares_2 += gaps_2 * gaps_2 * _table(tables, WEIGHTS, n, 1)
             overlap += means_1 * _table(tables, PAINTED, n, 0)
-            energy += means_1 * means_1 * _table(tables, INSIDE, n, 0)
+            inside += means_1 * _table(tables, INSIDE, n, 0)
     low, high = _table(tables, HALVES, 0, 0), _table(tables, HALVES, 0, 1)  # 1 in the first 8 lanes, or the last
     lost_subject = min(add_lanes(lost_1) / subject, ONE)
     of_subject, of_sky = add_lanes(squares_1 * low), add_lanes(squares_1 * high)
     of_ground, of_detail = add_lanes(squares_2 * low), add_lanes(squares_2 * high)
     if numbers.placement:
-        match = add_lanes(overlap) ** 2 / (numbers.painted * (add_lanes(energy) + numbers.faint))
-        of_subject += numbers.placement * (ONE - match * (ONE - lost_subject))
+        both = add_lanes(overlap)
+        match = both / (add_lanes(inside) + numbers.painted - both)
+        of_subject += numbers.placement * (ONE - match * (ONE - lost_subject)) ** 2
     length = np.sqrt(of_subject**2 + of_sky**2 + of_ground**2 + of_detail**2)
     lost_detail = add_lanes(lost_2) / detail
     return np.float32(length + numbers.lost_subject * lost_subject + numbers.lost_detail * lost_detail)

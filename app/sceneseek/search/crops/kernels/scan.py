@@ -22,7 +22,6 @@ ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 class Numbers(NamedTuple):
     """The scalars of a brief and its frame, with the outline of the painted subject."""
 
-    scale: np.float32
     aspect: np.float32
     least_width: np.float32
     placement: np.float32
@@ -38,47 +37,59 @@ class Numbers(NamedTuple):
 
 @kernel
 def estimate(
-    maps: Array,
-    factors: Array,
-    constants: Array,
-    ranges: Array,
-    numbers: Numbers,
-    cells: Array,
-    subjects: Array,
-    sizes: Array,
-    out: Array,
+    tables: tuple[Array, ...], numbers: Numbers, columns: tuple[Array, ...], rows: Array, bound: np.float32, out: Array
 ) -> None:
-    of_subject, squares = stack(VECTORS), stack(VECTORS)  # the subject's shortfall, and the sum of the others' squares
-    for row in range(len(cells)):
-        if numbers.placement and subjects[row, 0] < TRACE:
-            out[row] = numbers.scale * (numbers.placement + ONE)  # after all that have a subject
-            continue
+    """Estimate some rows' distances. Work on a row stops once it is past `bound`, which it then stays past."""
+    maps, factors, constants, ranges = tables
+    cells, subjects, sizes = columns
+    of_subject, squares, costs = stack(VECTORS), stack(VECTORS), stack(VECTORS)  # `squares` of the other shortfalls
+    for n in range(len(rows)):
+        row = np.uintp(rows[n])
         wider = sizes[row, 0] / (sizes[row, 1] * numbers.aspect)
+        width, height = min(ONE, ONE / wider), min(ONE, wider)
+        out[n] = _by_size_alone(numbers, subjects[row, 0], width * height)
+        if out[n] > bound:
+            continue
         shape = min(max(int(np.log(wider) / SHAPE_STEP + SHAPES / 2), 0), SHAPES - 1)
+        smallest = min(ONE, numbers.least_width / (width * sizes[row, 0]))
         for vector in range(VECTORS):
-            of_subject[vector], squares[vector] = splat(ZERO), splat(ZERO)
-        for n in range(len(maps)):
-            first = second = splat(constants[n])
-            at = (shape * len(maps) + n) * CELLS * 2 * WINDOWS
-            for cell in range(CELLS):
-                value = np.float32(cells[row, np.uintp(maps[n] * CELLS + cell)])
-                first += (load(factors, at) * value + load(factors, at + WINDOWS)) * value
-                second += (load(factors, at + WIDTH) * value + load(factors, at + WINDOWS + WIDTH)) * value
-                at += 2 * WINDOWS
-            if maps[n] == 0:
-                of_subject[0], of_subject[1] = first, second
+            at = (shape >= SHAPES // 2) * 9 * WINDOWS + vector * WIDTH
+            of_subject[vector], costs[vector] = _framed(ranges, at, numbers, subjects, row, width, height, smallest)
+            squares[vector] = splat(ZERO)
+        out[n] = _least(of_subject, squares, costs)
+        for k in range(len(maps)):
+            if out[n] > bound:
+                break
+            first = second = splat(constants[k])
+            if maps[k] != 0 or subjects[row, 0] >= TRACE:
+                at = (shape * len(maps) + k) * CELLS * 2 * WINDOWS
+                for cell in range(CELLS):
+                    value = np.float32(cells[row, np.uintp(maps[k] * CELLS + cell)])
+                    first += (load(factors, at) * value + load(factors, at + WINDOWS)) * value
+                    second += (load(factors, at + WIDTH) * value + load(factors, at + WINDOWS + WIDTH)) * value
+                    at += 2 * WINDOWS
+            if maps[k] == 0:
+                of_subject[0] += first
+                of_subject[1] += second
             else:
                 squares[0] += first * first
                 squares[1] += second * second
-        width, height = min(ONE, ONE / wider), min(ONE, wider)
-        smallest = min(ONE, numbers.least_width / (width * sizes[row, 0]))
-        best = splat(np.float32(1e9))
-        for vector in range(VECTORS):
-            at = (shape >= SHAPES // 2) * 9 * WINDOWS + vector * WIDTH
-            misplacement, costs = _framed(ranges, at, numbers, subjects, row, width, height, smallest)
-            shortfall = of_subject[vector] + misplacement
-            best = minimum(best, sqrt(shortfall * shortfall + squares[vector]) + costs)
-        out[row] = numbers.scale * least_lane(best)
+            out[n] = _least(of_subject, squares, costs)
+
+
+@inline
+def _by_size_alone(numbers: Numbers, area: np.float32, largest: np.float32) -> np.float32:
+    """The least distance that a subject of some area can have, if it is too large or too small for the painted one."""
+    painted = numbers.area * largest + np.float32(1e-9)
+    match = min(np.float32(4) * area / painted, painted / (area + np.float32(1e-9)), ONE)  # half as wide is a quarter
+    return numbers.placement * (ONE - match) * (ONE - match)
+
+
+@inline
+def _least(of_subject: Array, squares: Array, costs: Array) -> Array:
+    first = sqrt(of_subject[0] * of_subject[0] + squares[0]) + costs[0]
+    second = sqrt(of_subject[1] * of_subject[1] + squares[1]) + costs[1]
+    return least_lane(minimum(first, second))
 
 
 @inline
@@ -87,7 +98,7 @@ def _framed(
     at: int,
     numbers: Numbers,
     subjects: Array,
-    row: int,
+    row: np.uintp,
     width: np.float32,
     height: np.float32,
     smallest: np.float32,
@@ -102,6 +113,10 @@ def _framed(
     too_small = maximum(smallest - _range(ranges, at, SIZE, MOST), ZERO) * np.float32(100)
     size = maximum(size, smallest)
     widths, heights = size * width, size * height
+    costs = too_small + numbers.zoom * (ONE - size) + numbers.lost_detail * (ONE - widths * heights)
+    if area < TRACE:
+        return splat(numbers.placement), costs
+
     left = _start(x - wanted_x * widths, widths, ranges, at, ACROSS)
     top = _start(y - wanted_y * heights, heights, ranges, at, DOWN)
 
@@ -110,15 +125,16 @@ def _framed(
     above = minimum(maximum(top - (y - HALF * high), ZERO) / high, ONE)
     lost = ABOVE * above + BELOW * (ONE - kept_down - above) + BESIDE * (ONE - kept_across) * kept_down
     lost = minimum(lost * (area / (area + TRACE)), ONE)
-    costs = numbers.zoom * (ONE - size) + numbers.lost_subject * lost + numbers.lost_detail * (ONE - widths * heights)
+    costs += numbers.lost_subject * lost
     if not numbers.placement:
-        return splat(ZERO), costs + too_small
+        return splat(ZERO), costs
 
     across = _shared(x, wide, left + numbers.x * widths, numbers.width * widths)
     down = _shared(y, high, top + numbers.y * heights, numbers.height * heights)
     overlap = across * down * min(area / (wide * high), numbers.area / (numbers.width * numbers.height))
-    match = overlap * overlap / (numbers.area * widths * heights * (area * kept_across * kept_down + np.float32(1e-6)))
-    return numbers.placement * (ONE - match * (ONE - lost)), costs + too_small
+    match = overlap / (area * kept_across * kept_down + numbers.area * widths * heights - overlap)
+    gap = ONE - match * (ONE - lost)
+    return numbers.placement * gap * gap, costs
 
 
 @inline
