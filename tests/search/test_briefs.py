@@ -9,7 +9,9 @@ from sceneseek import InvalidRequestError
 from sceneseek.imaging.canvas import read_photo
 from sceneseek.imaging.look import MONOCHROME
 from sceneseek.search import flat, scans
+from sceneseek.signals.dcm.network import MAPS
 from sceneseek.signals.encoder import Encoder
+from sceneseek.signals.paint import Paint
 from sceneseek.signals.weights import Weights
 from tests.marks import only_sqlite
 from tests.pictures import drawn, jpeg, saved, scene
@@ -47,6 +49,14 @@ def test_paint_finds_the_subject_and_the_space_where_they_are_marked(library):
         ("right.jpg", False),
         ("left.jpg", True),
     }
+
+
+def test_a_subject_that_is_larger_than_the_painted_one_comes_before_none_and_before_one_elsewhere():
+    paint, cells = Paint.of("." * 14 + "s" + "." * 21, MAPS), torch.zeros(4, 4, 6, 6, dtype=torch.uint8)
+    cells[0, 0, 2, 2], cells[1, 0, 1:4, 2:4], cells[2, 0, 4, 4] = 255, 255, 255
+    wishes = (torch.tensor(each.ravel()) for each in (paint.weights, paint.targets, paint.subject))
+    same, larger, elsewhere, none = scans.shortfalls(*wishes, cells.flatten(1)).tolist()
+    assert same < larger < min(elsewhere, none)
 
 
 @only_sqlite

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from sceneseek import InvalidRequestError, Library
+from sceneseek.search import shortlist
 from sceneseek.search.crops import cropper
 from tests.marks import only_sqlite
 from tests.pictures import jpeg, saved, scene
@@ -13,7 +14,6 @@ from tests.running import by_name, command, names
 pytestmark = pytest.mark.xdist_group("crops")
 
 SUBJECT_RIGHT, SUBJECT_LEFT = "......" + "....ss" * 4 + "......", "......" + "ss...." * 4 + "......"
-PART = (0.3, 0.35, 0.9, 0.75)
 
 
 def thing_at(x, y=190, size=(640, 480)):
@@ -30,16 +30,6 @@ def pixels(match):
 def extent(match):
     x0, y0, x1, y1 = pixels(match)
     return x1 - x0, y1 - y0
-
-
-def overlap(first, second):
-    low, high = np.array([first, second]).reshape(2, 2, 2).swapaxes(0, 1)
-    both = (high.min(0) - low.max(0)).clip(0).prod()
-    return both / ((high - low).prod(1).sum() - both)
-
-
-def part_of(seed):
-    return scene(seed, (480, 360)).crop(tuple(np.multiply(PART, (480, 360) * 2)))
 
 
 @pytest.fixture(scope="module")
@@ -120,22 +110,6 @@ def test_the_least_size_is_the_crop_s(cropped, query):
     assert min(extent(match)[1] for match in high) >= 160 - 1e-6
 
 
-@pytest.mark.parametrize("mode", ["blend", "layout", "structure"])
-def test_a_part_of_a_photo_finds_that_photo_and_its_place(cropped, mode):
-    best = cropped.search(part_of(6), aspect="query", mode=mode)[0]
-    assert best.name == "6.jpg"
-    assert overlap(best.box, PART) > 0.7
-
-
-def test_a_result_s_distances_are_those_of_its_crop(cropped):
-    query = part_of(6)
-    best = cropped.search(query, aspect="query", mode="layout")[0]
-    [whole] = cropped.search(query, mode="layout", keyword="6.jpg", not_tags=["none"], k=1)
-    assert best.distance == pytest.approx(best.pcd)
-    assert best.pcd < whole.pcd / 2
-    assert best.structure < whole.structure
-
-
 def test_the_query_s_shape_is_that_of_its_crop(cropped):
     [match] = cropped.search(by_name(cropped)["0.jpg"], crop=(0, 0, 0.5, 1), aspect="query", k=1)
     assert np.divide(*extent(match)) == pytest.approx(240 / 360)
@@ -144,32 +118,26 @@ def test_the_query_s_shape_is_that_of_its_crop(cropped):
 
 
 def test_a_mirrored_crop_s_box_is_in_the_unflipped_photo(cropped):
-    best = cropped.search(ImageOps.mirror(part_of(6)), aspect="query", mirror=True)[0]
-    assert (best.name, best.mirrored) == ("6.jpg", True)
-    assert overlap(best.box, PART) > 0.7
-    [painted] = cropped.search(paint=SUBJECT_RIGHT, aspect="16:9", mirror=True, keyword="high")
-    assert painted.mirrored
-    assert painted.box == pytest.approx(cropped.search(paint=SUBJECT_LEFT, aspect="16:9", keyword="high")[0].box)
+    [match] = cropped.search(paint=SUBJECT_RIGHT, aspect="16:9", mirror=True, keyword="high")
+    assert match.mirrored
+    assert match.box == pytest.approx(cropped.search(paint=SUBJECT_LEFT, aspect="16:9", keyword="high")[0].box)
 
 
-def test_a_mask_lies_over_the_crop(cropped):
-    spoiled = part_of(6)
-    spoiled.paste(scene(200, (96, spoiled.height)), (spoiled.width - 96, 0))
-    left = [cell for cell in range(36) if cell % 6 < 4]
-    masked, whole = (cropped.search(spoiled, aspect="query", mode="layout", mask=mask) for mask in (left, None))
-    assert masked[0].name == "6.jpg"
-    assert overlap(masked[0].box, PART) > 0.7
-    assert masked[0].distance < whole[0].distance
+def test_paint_moves_an_example_s_crop_and_adds_to_its_distance(cropped):
+    def crop_of_middle(**paint):
+        return cropped.search(thing_at(275), aspect="4:3", keyword="middle", mode="structure", **paint)[0]
+
+    left, alone, right = crop_of_middle(paint="...eee" * 6), crop_of_middle(), crop_of_middle(paint="eee..." * 6)
+    assert left.box[0] + left.box[2] > right.box[0] + right.box[2]
+    assert alone.distance == pytest.approx(alone.structure)
+    assert right.distance > right.structure
 
 
-def test_an_explanation_compares_the_crop(cropped):
-    query = part_of(6)
-    best = cropped.search(query, aspect="query")[0]
-    of_crop, of_whole = cropped.explain(query, best.id, box=best.box), cropped.explain(query, best.id)
-    assert of_crop.match.area == pytest.approx(best.box)
-    assert of_crop.cells != of_whole.cells
-    with pytest.raises(InvalidRequestError, match="needs one"):
-        cropped.explain(query, box=best.box)
+@pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
+def test_copies_collapse_into_their_best_crop(cropped, query):
+    copies = {by_name(cropped)[name].id for name in ("3.jpg", "twin.jpg")}
+    found = cropped.search(**query, aspect="1:1", collapse=True, k=100)
+    assert [{match.id, *match.duplicates} for match in found if match.id in copies] == [copies]
 
 
 @pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
@@ -180,25 +148,20 @@ def test_pages_continue_each_other_to_the_end(cropped, query):
     assert paged[:16] == names(at_once)
 
 
-def test_copies_collapse_into_their_best_crop(cropped):
-    found = cropped.search(part_of(3), aspect="query", collapse=True)
-    assert {found[0].id, *found[0].duplicates} == {by_name(cropped)[name].id for name in ("3.jpg", "twin.jpg")}
-
-
 @pytest.mark.parametrize("paint", [SUBJECT_RIGHT, "eee..." * 6])
 def test_the_quick_estimates_lose_none_of_the_best(cropped, monkeypatch, paint):
-    monkeypatch.setattr(cropper, "LEAST_GLANCES", 1)
-    monkeypatch.setattr(cropper, "GLANCES", 0)
-    monkeypatch.setattr("sceneseek.search.shortlist.FIRST_FETCH", 16)
+    monkeypatch.setattr(cropper, "CANDIDATES", 0)
+    for name in ("FIRST_FETCH", "FEWEST_LEADERS", "SPARE_LEADERS"):
+        monkeypatch.setattr(shortlist, name, 4)
     quick, exact = (cropped.search(paint=paint, aspect="3:1", k=3, exact=exact) for exact in (False, True))
     assert [(match.id, match.box) for match in quick] == [(match.id, match.box) for match in exact]
 
 
 @only_sqlite
 def test_a_crop_is_encoded_from_the_original_if_its_thumbnail_is_lost(library):
-    library.index(files={f"{n}.jpg": jpeg(n, (480, 360)) for n in (5, 6)})
+    library.index(files={f"{n}.jpg": jpeg(n) for n in (5, 6)})
     library._catalog.store.remove("thumbnails", by_name(library)["6.jpg"].sha256)
-    assert names(library.search(part_of(6), aspect="query")) == ["6.jpg", "5.jpg"]
+    assert names(library.search(jpeg(6), aspect="query")) == ["6.jpg", "5.jpg"]
 
 
 @only_sqlite

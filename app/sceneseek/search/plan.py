@@ -35,10 +35,7 @@ class Plan:
     blank: bool  # whether the liked examples all are
     unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
     cropping: Cropping | None
-
-    @property
-    def shortlist(self) -> type[Shortlist]:
-        return Leaders if self.cropping and self.queries else Shortlist
+    shortlist: type[Shortlist]
 
     @property
     def unrelated(self) -> float:
@@ -93,7 +90,7 @@ def make_plan(
         if measure:
             cropping = Cropping.by_examples(index, frame, paints, queries, seen, measure, crop_encoder, options.exact)
         else:
-            cropping = Cropping.by_paint(index, frame, paints)
+            cropping = Cropping.by_paint(index, frame, paints, options.exact)
         if queries or paints:
             measure = cropping.measure
     if words and options.text:
@@ -103,9 +100,10 @@ def make_plan(
     if cropping and not measure:
         measure = cropping.measure
     assert measure
+    shortlist = Leaders if cropping and measure is cropping.measure else Shortlist
     if words and options.different_subject:
         measure = OtherSubjects(database, words, [examples.words(each, words.choice) for each in liked], measure)
-    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping)
+    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping, shortlist)
 
 
 def _queries(

@@ -67,7 +67,7 @@ class Ranking:
 
     def score_all(self, keep: int) -> None:
         """Skip the shortlist. Memory stays bounded by forgetting all but the best `keep`."""
-        if self._shortlist is Leaders:  # which only the measure itself can choose more exactly
+        if self._shortlist is Leaders:  # whose measure does its own exhaustive search
             return
         self._shortlists, members = [], self._index.members(self._pool)
         members = members[np.argsort(members["content"], kind="stable")]

@@ -55,7 +55,7 @@ class Shortlist:
 
 
 class Leaders(Shortlist):
-    """Hands out a set number of candidates for each page, for a measure whose exact scores are dear."""
+    """Hands out a set number of candidates for each page, without judging the estimates. Crops are ranked so."""
 
     def __init__(self, estimate: Callable[[int], Estimated]) -> None:
         super().__init__(estimate)

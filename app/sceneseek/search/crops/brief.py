@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
-EXAMPLE_WEIGHTS = np.array([2, 1, 1, 20], np.float32)[:, None]  # of subject, sky, ground and detail
+EXAMPLE_WEIGHTS = np.array([4, 2, 2, 20], np.float32)[:, None]  # of subject, sky, ground and detail
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
 
@@ -22,7 +22,7 @@ class Costs(NamedTuple):
 
 
 PAINT_COSTS = Costs(zoom=0.08, lost_subject=0.2, lost_detail=0)
-SPACE_COSTS = PAINT_COSTS._replace(lost_detail=0.4)  # if only empty cells are painted, or bare sky would win
+SPACE_COSTS = PAINT_COSTS._replace(lost_detail=0.25)  # if only empty cells are painted, or bare sky would win
 EXAMPLE_COSTS = Costs(zoom=0.02, lost_subject=0.02, lost_detail=0)
 KEEPING_COSTS = Costs(zoom=1, lost_subject=1, lost_detail=0.3)
 

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from sceneseek.imaging import look
 from sceneseek.imaging.canvas import Box
+from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.workers import spread
 from sceneseek.search.crops import windows
 from sceneseek.search.crops.brief import Brief
-from sceneseek.search.crops.estimates import Estimator
+from sceneseek.search.crops.estimates import Estimator, is_ragged
 from sceneseek.search.crops.frame import Floats, Frame
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
@@ -30,12 +31,15 @@ class Cropper:
     index: Index
     frame: Frame
     brief: Brief
+    exact: bool = False  # whether the windows of every row are searched
 
     def likeliest(self, pool: Pool, count: int) -> Rows:
         """Choose the rows whose windows are worth searching for the best `count`, by a quick estimate of every row."""
         rows = np.flatnonzero(pool.allowed)
         wanted = max(2 * count, round(CANDIDATES * len(rows) ** (1 / 3)))
-        if len(rows) <= wanted:
+        if is_ragged(self.brief):
+            wanted *= 2
+        if self.exact or len(rows) <= wanted:
             return rows
         estimator = Estimator.of(self.brief, self.frame)
         with self.index.lock.reading():
@@ -53,10 +57,13 @@ class Cropper:
         """Give each row's least distance, and the window that has it."""
 
         def search(some: Rows) -> tuple[Floats, Floats]:
+            stop_if_abandoned()
             maps, sizes, areas = self._pictures(some)
             return windows.best(self.brief, maps, self.frame.largest(sizes), self.frame.smallest(sizes, areas))
 
-        distances, found = zip(*spread(search, np.array_split(rows, len(rows) // SEARCHED + 1)), strict=True)
+        parts = np.array_split(rows, len(rows) // SEARCHED + 1)
+        # An exhaustive search keeps to one core, so that it starves nobody.
+        distances, found = zip(*(map(search, parts) if self.exact else spread(search, parts)), strict=True)
         return np.concatenate(distances), np.concatenate(found)
 
     def distances(self, rows: Rows, chosen: Floats) -> Floats:

@@ -43,10 +43,10 @@ class Cropping:
     encode: Encode | None = None  # if the crops are compared with examples
 
     @classmethod
-    def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint]) -> Self:
+    def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint], exact: bool) -> Self:
         """Crop to suit the paint of each variant; or without any, to keep each photo's subject."""
         briefs = [Brief.of_paint(paint) for paint in paints] or [Brief.keeping_the_subject()]
-        return cls(index, frame, ByCrops(index, [Cropper(index, frame, brief) for brief in briefs]))
+        return cls(index, frame, ByCrops(index, [Cropper(index, frame, brief, exact) for brief in briefs]))
 
     @classmethod
     def by_examples(
@@ -66,11 +66,13 @@ class Cropping:
         for variant, query in enumerate(queries):
             own = np.fliplr(cells.reshape(-1, GRID)).reshape(cells.shape) if variant else cells
             brief = Brief.of_example(own, None if query.mask is None else query.mask.numpy())
-            croppers.append(Cropper(index, frame, brief.with_paint(paints[variant], PAINT_SHARE) if paints else brief))
+            if paints:
+                brief = brief.with_paint(paints[variant], PAINT_SHARE)
+            croppers.append(Cropper(index, frame, brief, exact))
         painted = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
         # Every crop has the shape that was asked for, so that is not held against it: it is given the example's.
         encode = functools.partial(encoder.codes, index.model.encoder, aspect=liked[0].aspect)
-        return cls(index, frame, ByEncodedCrops(index, croppers, queries, painted, whole_frames, encode, exact), encode)
+        return cls(index, frame, ByEncodedCrops(index, croppers, queries, painted, whole_frames, encode), encode)
 
     def large_enough(self, pool: Pool) -> Pool:
         """Narrow a pool to the pictures that have a crop of the least size that was asked for."""

@@ -7,7 +7,7 @@ which the best size and place near each coarse window have a closed form.
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -20,10 +20,12 @@ from sceneseek.search.crops.windows import overlaps
 from sceneseek.search.facts import Facts
 from sceneseek.search.outlines import outlines
 from sceneseek.signals.dcm.cells import CELLS, GRID
+from sceneseek.signals.paint import SUBJECT
 
 # For each size of coarse window: its size, the least and the most that it stands for, and its number of places along
 # the side where the largest crop has room, and along the other.
 COARSE = [(1.0, 0.88, 1.0, 8, 1), (0.78, 0.68, 0.88, 6, 2), (0.58, 0.5, 0.68, 4, 3)]
+SOLID = 0.75  # the share of its rectangle that a painted subject must fill, to be taken for one
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Estimator:
 
     @classmethod
     def of(cls, brief: Brief, frame: Frame) -> Self:
+        if is_ragged(brief):
+            brief = _by_squares(brief)
         maps = np.flatnonzero(brief.weights.any(1))
         maps = maps[brief.weights[maps].sum(1).argsort()[::-1]]  # the weightiest first, which rules out most rows
         weights, targets = brief.weights[maps], brief.targets[maps]
@@ -58,6 +62,21 @@ class Estimator:
         columns = facts["cells"], facts["outlines"], facts["sizes"]
         scan.estimate(tables, self.numbers, columns, rows, np.float32(bound), out)
         return out
+
+
+def is_ragged(brief: Brief) -> bool:
+    """Whether the painted subject is far from a rectangle, as two figures or a diagonal are."""
+    [(area, _, _, width, height)] = outlines(brief.subject.reshape(1, GRID, GRID)).tolist()
+    return bool(0 < area < SOLID * width * height)
+
+
+def _by_squares(brief: Brief) -> Brief:
+    """Wish for the painted subject by squared differences, which are coarser than an outline but follow any shape."""
+    weights, targets = brief.weights.copy(), brief.targets.copy()
+    added = brief.placement / brief.subject.sum()
+    weights[SUBJECT] += added
+    targets[SUBJECT] = (brief.weights[SUBJECT] * brief.targets[SUBJECT] + added * brief.subject) / weights[SUBJECT]
+    return replace(brief, weights=weights, targets=targets, placement=0)
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from sceneseek.signals.codes import Codes
 from sceneseek.signals.query import Query, Score
 
 NEIGHBOURS = 256  # whole frames, whose crops get a start on the others
-HEAD_START = 0.3  # the factor on the distance of the nearest one's window; it rises to 1 for the last
+HEAD_START = 0.15  # the factor on the distance of the nearest one's window; it rises to 1 for the last
 
 Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
@@ -57,7 +57,6 @@ class ByEncodedCrops:
     paints: list[Cropper]  # whose distance is added; none without paint
     whole_frames: Measure
     encode: Encode
-    exact: bool  # whether the windows of every photo are searched
     _leaders: dict[tuple[Pool, int], Estimated] = field(default_factory=dict)
 
     @property
@@ -88,11 +87,8 @@ class ByEncodedCrops:
     def _lead(self, pool: Pool, count: int) -> Estimated:
         """The maps know nothing of lines or texture, so photos that are alike as whole frames are moved ahead."""
         factors = self._head_starts(pool)
-        if self.exact:
-            rows = np.flatnonzero(pool.allowed)
-        else:
-            likeliest = [cropper.likeliest(pool, count) for cropper in self.croppers]
-            rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
+        likeliest = [cropper.likeliest(pool, count) for cropper in self.croppers]
+        rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
         distances = self._nearest(rows)[0] * np.array([factors.get(row, 1) for row in rows.tolist()])
         return _best(self.index, rows, distances, count)
 
