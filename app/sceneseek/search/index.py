@@ -133,7 +133,7 @@ class Index:
             return self.facts.distances(paint)
 
     def least(self, distances: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
-        """The best by a distance that is known for every row. A sample of the distances says which need to be sorted."""
+        """The best by a distance that is known for every row. A sample of them says which need to be sorted."""
         allowed = pool.allowed[: len(distances)]
         distances, step = distances[: len(allowed)], max(1, pool.size // (16 * count))
         sample = np.sort(distances[::step][allowed[::step]])
