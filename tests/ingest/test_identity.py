@@ -159,6 +159,20 @@ def test_a_copy_that_took_over_keeps_its_record_when_it_is_edited_and_reverted(l
 
 
 @only_sqlite
+def test_a_removed_export_does_not_take_an_edit_in_place_from_its_original(library, photos):
+    times = [f"2020:01:02 03:04:{n:02}" for n in range(12)]
+    write(photos, {f"{n}.jpg": shot(n, taken) for n, taken in enumerate(times)})
+    exports = {f"web/{n}.jpg": shot(scene(n).resize((256, 192)), taken) for n, taken in enumerate(times)}
+    library.index(write(photos, exports))
+    before = labelled(library)
+    shutil.rmtree(photos / "web")
+    library.index(photos)
+    library.index(write(photos, {f"{n}.jpg": edited(n, edits.all_at_once, taken) for n, taken in enumerate(times)}))
+    assert {f"web/{n}.jpg" for n in range(12)} <= {image.name for image in library.images(state="missing")}
+    assert any(before[name] == labels for name, labels in tagged(library).items())
+
+
+@only_sqlite
 def test_what_was_set_on_a_moved_edit_before_its_old_root_was_scanned_stays(library, photos, other):
     library.index(write(photos, {"a.jpg": 1, "notes.txt": b"never empty"}))
     library.update(1, tags=["old"], rating=1, caption="Mine")

@@ -45,10 +45,10 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
     matching.by_equal(_name_and_stamp, only_if=lambda record: record.marks.sha256 is None)  # purged without a hash
     matching.prefer_edits_to_backups()
     matching.by_equal(lambda each: each.marks.pixels)
-    matching.prefer_heirs()
     for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
         matching.by_picture(_with_clues(matching.records_where(superseded), matching.files))
         matching.by_picture(_alike_in_colour(job, matching.records_where(superseded), matching.files))
+    matching.prefer_records_in_place()
     matching.by_place_and_time()
     return matching.matched
 
@@ -120,15 +120,6 @@ class Matching:
                 self.matched[record], unclaimed[record.place] = edit, backup
         self.files = list(unclaimed.values())
 
-    def prefer_heirs(self) -> None:
-        """Keep a record whose file has been reverted in place, though an outlived record has those old bytes."""
-        by_place = {_shot_place(record): record for record in self.records if not record.gone}
-        for record, file in list(self.matched.items()):
-            heir = by_place.get(_shot_place(file)) if record.superseded else None
-            if heir and heir not in self.matched and _may_claim(heir, file) and self._agreement(heir, file):
-                self.matched[heir] = self.matched.pop(record)
-        self.records = [record for record in self.records if record not in self.matched]
-
     def by_picture(self, candidates: Iterable[Pair]) -> None:
         """Match those whose pictures agree. Each file picks its best record, which prefers a file in its own place."""
         pairs = [pair for pair in dict.fromkeys(candidates) if _may_claim(*pair)]
@@ -142,6 +133,19 @@ class Matching:
             self._claim(_first_of_each(picks, lambda record, file: record))
             claimed = set(self.matched.values())
             ranked = [(record, file) for record, file in ranked if record not in self.matched and file not in claimed]
+
+    def prefer_records_in_place(self) -> None:
+        """Give a file to the record in its place, where a lost copy of the same photo has won it."""
+        by_place = {_shot_place(record): record for record in reversed(self.records_where(superseded=False))}
+        for copy, file in list(self.matched.items()):
+            own = by_place.get(_shot_place(file))
+            if own is None or own in self.matched or not _may_claim(own, file):
+                continue
+            is_reverted = copy.superseded and self._agreement(own, file) > 0
+            won_by_picture = (copy, file) in self._agreements and not _in_place(copy, file)
+            if is_reverted or (won_by_picture and self._agreement(own, copy, strictly=True)):
+                self.matched[own] = self.matched.pop(copy)
+        self.records = [record for record in self.records if record not in self.matched]
 
     def by_place_and_time(self) -> None:
         """Match the edits that are past recognising. A time that was set for a whole batch says nothing."""
