@@ -1,9 +1,10 @@
 // One photo in a grid. A card holds the latest record of its image, and is redrawn from that whenever it changes.
 
 import { thumbnailOf } from "./api.js";
-import { $, el, iconButton, oneAtATime, setStyle } from "./dom.js";
+import { WHOLE, aspectOf, carriedOver, wholeAround } from "./boxes.js";
+import { $, clamp, el, iconButton, oneAtATime, over, setStyle } from "./dom.js";
 import { recordOf, remove, restore } from "./library.js";
-import { isPinned, pinButton } from "./pins.js";
+import { cropOf, pinButton, showPin } from "./pins.js";
 import { current, go, isSearch, searchLike, vote } from "./state.js";
 
 const SAME_WORDS = [
@@ -56,7 +57,7 @@ export function voteButtons(image) {
 export function card(image, review = false) {
   const isPresent = () => image.state === "present";
   const open = () => go({ open: image.id });
-  const opens = byTouch.matches;
+  const opens = byTouch.matches || Boolean(cropOf(image)); // a crop is an answer, to be adjusted and taken away
   const picture = el("img", { alt: "", loading: "lazy", decoding: "async" });
   const photo = el("button", { class: "photo", onclick: opens ? open : () => searchLike(image) }, picture);
   const [name, closeness] = [el("span", { class: "name" }), el("span", { class: "closeness" })];
@@ -78,7 +79,9 @@ export function card(image, review = false) {
   const folded = () => (image.duplicates ?? []).filter((id) => !unfolded.has(id));
 
   function redraw() {
-    setStyle(node, { "--ratio": Math.min(Math.max(image.width / image.height, 0.4), 5) });
+    const box = cropOf(image);
+    setStyle(node, { "--ratio": box ? aspectOf(box, image) : clamp(image.width / image.height, 0.4, 5) });
+    setStyle(picture, over(wholeAround(box ?? WHOLE)));
     if (picture.getAttribute("src") !== thumbnailOf(image)) picture.src = thumbnailOf(image);
     photo.ariaLabel = `${opens ? "Open" : "Find photos like"} ${image.name}`;
     caption.title = `Details of ${image.name}`;
@@ -91,7 +94,7 @@ export function card(image, review = false) {
     offline.hidden = !image.offline;
     alike.hidden = !folded().length;
     alike.textContent = `+${folded().length} alike`;
-    pin.ariaPressed = isPinned(image);
+    showPin(pin, image);
     folder.textContent = (image.path ?? `Uploads/${image.name}`).replace(/[\\/][^\\/]*$/, "");
     size.textContent = `${image.width} × ${image.height}`;
     toggle.textContent = isPresent() ? "Remove" : "Restore";
@@ -103,7 +106,10 @@ export function card(image, review = false) {
   async function unfold(first = folded()[0]) {
     const ids = [...new Set([first, ...folded()])].slice(0, UNFOLDED_AT_ONCE);
     const records = (await stillPresent(ids)).filter(({ id }) => !cardOf(id));
-    const cards = records.map((record) => card({ ...record, leader: image, mirrored: image.mirrored }));
+    const cards = records.map((record) => {
+      const box = image.box && carriedOver(image.box, image, record);
+      return card({ ...record, leader: image, mirrored: image.mirrored, box });
+    });
     const last = allCards().findLast((other) => other.image.leader === image)?.node ?? node;
     last.after(...cards);
     for (const id of ids) unfolded.add(id);

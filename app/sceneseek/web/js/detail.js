@@ -1,19 +1,19 @@
 // One photo, large, with its details and what can be done to it.
 
+import { asText, pixelsOf } from "./boxes.js";
 import { cardOf, closenessWord, shownImages, voteButtons } from "./cards.js";
 import { $, el, iconButton, oneAtATime, refill } from "./dom.js";
 import { download } from "./exporting.js";
 import { recordOf, remove, setTag } from "./library.js";
 import { hasMore, loadMore, reveal } from "./listing.js";
 import { toast } from "./messages.js";
-import { pinButton } from "./pins.js";
-import { moveWipe, showStage } from "./stage.js";
+import { cropOf, moveCrop, pinButton, pinState } from "./pins.js";
+import { clearStage, moveWipe, showStage } from "./stage.js";
 import { current, go, listingOf, searchLike } from "./state.js";
 
 const dialog = $("#detail");
 const views = $("#detail-views");
 let image; // the one that is shown
-let view = "photo";
 let infoSaid;
 
 /** Shows the open photo at once, and then finds it in the listing, which gives its neighbours and its match. */
@@ -26,10 +26,11 @@ export async function openDetail() {
 
 /** Shows the photo that the URL names as open. On closing, the focus goes to the card of the one seen last. */
 export async function showDetail() {
-  const { open, id, paint } = current();
+  const { open, show, id, paint } = current();
   if (!open) {
     if (!image) return;
     dialog.close();
+    clearStage();
     cardOf(image.id)?.node.querySelector(".caption").focus();
     image = infoSaid = null;
     return;
@@ -39,7 +40,7 @@ export async function showDetail() {
   image = wanted;
   const isCompared = Boolean((id || paint) && (image.leader ?? image).closeness != null);
   const offered = { photo: true, wipe: isCompared && id, why: isCompared }; // paint has no picture to wipe against
-  const chosen = offered[view] ? view : "photo";
+  const chosen = offered[show] ? show : "photo";
   views.hidden = !isCompared;
   for (const button of views.children) {
     button.hidden = !offered[button.value];
@@ -47,7 +48,14 @@ export async function showDetail() {
   }
   $("#previous").disabled = !neighbour(-1);
   $("#next").disabled = !(neighbour(1) || (cardOf(open) && hasMore()));
+  const box = cropOf(image);
+  views.firstElementChild.textContent = box ? "Crop" : "Photo";
   $("#download").hidden = image.offline;
+  $("#download").textContent = box ? "Download original" : "Download";
+  $("#download-crop").hidden = image.offline || !box;
+  $("#reset-crop").hidden = !image.box;
+  $("#reset-crop").disabled = asText(box) === asText(image.box);
+  $("#more-like").classList.toggle("primary", !box);
   $("#copy-path").textContent = image.path ? "Copy path" : "Copy name";
   showInfo();
   if (!dialog.open) dialog.showModal();
@@ -72,6 +80,7 @@ function metadataLine([key, value]) {
 }
 
 function showInfo() {
+  const box = cropOf(image);
   const size = image.bytes < 1e6 ? `${Math.ceil(image.bytes / 1e3)} kB` : `${(image.bytes / 1e6).toFixed(1)} MB`;
   const info = [
     [
@@ -83,13 +92,14 @@ function showInfo() {
     ["Title", image.title],
     ["Caption", image.caption !== image.title && image.caption],
     ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],
+    ["Crop", box && pixelsOf(box, image).join(" × ")],
     ["Size", `${image.width} × ${image.height}, ${size}`],
     ["Taken", image.taken && new Date(image.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })],
     ["Path", `${image.path ?? `Uploaded as ${image.name}`}${image.offline ? " (offline)" : ""}`],
     ["Collection", image.collection],
     ...Object.entries(image.metadata).map(metadataLine),
   ];
-  const said = JSON.stringify([image, listingOf(current())]);
+  const said = JSON.stringify([image, box, pinState(image), listingOf(current())]);
   if (said === infoSaid) return; // redrawing would drop a selection, or a click that is under way
   infoSaid = said;
   refill($("#detail-actions"), [...voteButtons(image), pinButton(image)]);
@@ -124,10 +134,10 @@ async function step(by) {
 const close = () => (history.state?.opened ? history.back() : go({ open: null }, { replace: true }));
 
 dialog.addEventListener("close", () => !dialog.open && current().open && close());
-views.onclick = ({ target }) => {
-  view = target.value ?? view;
-  return showDetail();
-};
+for (const button of views.children) {
+  button.onclick = () =>
+    go({ open: image.id, show: button.value === "photo" ? null : button.value }, { replace: true });
+}
 $("#previous").onclick = () => step(-1);
 $("#next").onclick = () => step(1);
 addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
@@ -135,7 +145,9 @@ addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
   if (by && dialog.open && !target.matches("input") && !altKey && !metaKey) return moveWipe(by) || step(by);
 });
 $("#download").onclick = () => download("get", `images/${image.id}/original`);
-$("#more-like").onclick = () => searchLike(image);
+$("#download-crop").onclick = () => download("get", `images/${image.id}/crop`, { box: asText(cropOf(image)) });
+$("#reset-crop").onclick = () => moveCrop(image, image.box);
+$("#more-like").onclick = () => searchLike(image, asText(cropOf(image)));
 $("#copy-path").onclick = async () => {
   const text = image.path ?? image.name;
   if (!navigator.clipboard) return prompt("Copy it from here:", text); // there is no clipboard over plain HTTP
@@ -155,4 +167,5 @@ $("#remove").onclick = oneAtATime(async () => {
   });
   await remove(removed);
 });
-for (const event of ["listingchange", "imagechange", "reconnect"]) addEventListener(event, () => image && showDetail());
+for (const event of ["listingchange", "imagechange", "pinschange", "reconnect"])
+  addEventListener(event, () => image && showDetail());

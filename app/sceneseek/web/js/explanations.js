@@ -6,11 +6,11 @@ import { exampleFields } from "./state.js";
 
 const known = new Map();
 
-export function explain(state, match = {}) {
-  const key = [state.id, state.crop, match.id, match.sha256, match.mirrored].join();
+export function explain(state, match = {}, box) {
+  const key = [state.id, state.crop, match.id, match.sha256, match.mirrored, box].join();
   const ask = async () =>
     call("POST", "explain", {
-      form: { ...(await exampleFields(state)), match_id: match.id, mirrored: match.mirrored },
+      form: { ...(await exampleFields(state)), match_id: match.id, mirrored: match.mirrored, box },
     });
   return remembered(known, key, ask);
 }

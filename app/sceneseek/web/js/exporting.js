@@ -1,11 +1,15 @@
 // Taking photos away. The dialog says which and how many, and exactly those are exported.
 
 import { call, pack, refusal } from "./api.js";
+import { asText } from "./boxes.js";
 import { shownImages } from "./cards.js";
 import { $, el, oneAtATime, plural } from "./dom.js";
+import { labels } from "./library.js";
 import { toast } from "./messages.js";
+import { cropOf, pinTag, pinnedCropOf } from "./pins.js";
 import { current, filterFields, isSearch } from "./state.js";
 
+const MAX_PICKS = 2000; // more than so many photos are exported by their filters, without being listed first
 let choices = [];
 
 /** Through a form in a hidden frame: the browser streams the file to disk, and a refusal cannot replace the page. */
@@ -24,39 +28,76 @@ export function download(method, path, fields = {}) {
   form.remove();
 }
 
-async function counted({ ids, ...filters }, describe) {
-  const tally = await call("POST", "export/count", { form: { ids, ...filters } });
+/** A choice of particular photos. `picks` are `{ id, box }`, and `describe` names their count. */
+async function picked(picks, describe) {
+  const tally = await call("POST", "export/count", { json: { ids: picks.map(({ id }) => id) } });
+  const present = picks.filter(({ id }) => !tally.gone.includes(id));
+  const crops = present.filter(({ box }) => box).length;
   return {
     ...tally,
-    label: describe(tally.images),
-    fields: { ...filters, ids: ids?.filter((id) => !tally.gone.includes(id)) },
+    crops,
+    label:
+      describe(plural(tally.images, "photo")) +
+      (crops ? `, ${crops < present.length ? crops : "each"} with its crop` : ""),
+    whole: { ids: present.map(({ id }) => id) },
+    cropped: { picks: present.map(({ id, box }) => (box ? `${id}:${asText(box)}` : id)) },
   };
 }
 
+/** A choice of all that pass some filters. Under a tag, they have the crops that they were pinned with. */
+async function passing(filters, describe) {
+  const tally = await call("POST", "export/count", { form: filters });
+  if (tally.images > MAX_PICKS)
+    return { ...tally, label: describe(plural(tally.images, "photo")), whole: filters, cropped: filters };
+  const picks = [];
+  for (let cursor; cursor !== null; ) {
+    const page = await call("GET", "images", { query: { ...filters, limit: 1000, cursor } });
+    picks.push(
+      ...page.items.map((image) => ({ id: image.id, box: filters.tags && pinnedCropOf(image, filters.tags) })),
+    );
+    cursor = page.next;
+  }
+  return picked(picks, describe);
+}
+
+function loaded({ aspect }) {
+  const images = shownImages();
+  if (aspect) {
+    const picks = images.map((image) => ({ id: image.id, box: cropOf(image) }));
+    return picked(picks, (photos) => `${photos}: the results loaded so far`);
+  }
+  const ids = new Set(images.flatMap(({ id, duplicates = [] }) => [id, ...duplicates]));
+  return picked(
+    [...ids].map((id) => ({ id })),
+    (photos) => `${photos}: the results loaded so far, with their stacks`,
+  );
+}
+
+/** The likeliest comes first. */
 function choicesFor(state) {
   const filters = filterFields(state);
   const active = Object.keys(filters).filter((name) => filters[name]);
-  const which =
-    active.join() === "tags" ? `tagged “${state.tags}”` : active.length ? "that pass the filters" : "in the library";
-  const all = () => counted(filters, (count) => `${plural(count, "photo")} ${which}`);
-  if (!isSearch(state)) return [all()];
-  const ids = [...new Set(shownImages().flatMap(({ id, duplicates = [] }) => [id, ...duplicates]))];
-  const loaded = () =>
-    counted({ ids }, (count) => `${plural(count, "photo")}: the results loaded so far, with their stacks`);
-  const results = ids.length ? [loaded()] : [];
-  return state.tags ? [all(), ...results] : [...results, ...(active.length ? [all()] : [])];
+  const tagged = (tag) => passing({ tags: tag }, (photos) => `${photos} tagged “${tag}”`);
+  const which = active.length ? "that pass the filters" : "in the library";
+  const all = () =>
+    active.join() === "tags" ? tagged(state.tags) : passing(filters, (photos) => `${photos} ${which}`);
+  const pins = labels.tags[pinTag()] && state.tags !== pinTag() ? [tagged(pinTag())] : [];
+  if (!isSearch(state)) return [all(), ...pins];
+  if (state.tags) return [all(), loaded(state), ...pins];
+  return [...pins, loaded(state), ...(active.length ? [all()] : [])];
 }
 
 const chosen = () => choices[$("#export-choices :checked")?.value];
 
 function warn() {
-  const { images = 0, offline, gone = [] } = chosen() ?? {};
+  const { images = 0, crops, offline, gone = [] } = chosen() ?? {};
   $("#export-warning").textContent = [
     offline && `Offline, and so missing from a zip or its sidecars: ${plural(offline, "photo")}.`,
     gone.length && `No longer in the library, and left out: ${plural(gone.length, "photo")}.`,
   ]
     .filter(Boolean)
     .join(" ");
+  $("#export-crops").hidden = !crops;
   for (const button of $("#export-formats").children) button.disabled = !images;
 }
 
@@ -78,6 +119,6 @@ $("#export").onclick = oneAtATime(async () => {
 $("#export-choices").onchange = warn;
 $("#export-formats").onclick = ({ target }) => {
   if (!target.value) return;
-  download("post", `export/${target.value}`, chosen().fields);
+  download("post", `export/${target.value}`, target.matches(".cropped") ? chosen().cropped : chosen().whole);
   $("#exporting").close();
 };

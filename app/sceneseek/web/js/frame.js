@@ -1,11 +1,11 @@
 // Choosing part of the query: a crop by dragging or by numbers, and a mask of cells.
 
+import { WHOLE } from "./boxes.js";
 import { cellsIn } from "./cells.js";
 import { $, clamp, over, pointIn, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
 import { current, gesture, go, maskOf, numbers } from "./state.js";
 
-const WHOLE = [0, 0, 1, 1];
 const MIDDLE = "14,15,20,21"; // the cells that Focus starts with
 const surface = $("#surface"); // wider than the picture, so that a crop can start at its very corner
 const fields = [...$("#crop-fields").elements];

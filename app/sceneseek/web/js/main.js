@@ -13,16 +13,32 @@ import { showPaint } from "./paint.js";
 import { showParts } from "./parts.js";
 import { showPhrase } from "./phrase.js";
 import { showQuery } from "./query.js";
+import { showPinned } from "./pins.js";
+import { showShapes } from "./shapes.js";
+import { showStarts } from "./starts.js";
 import { signIn } from "./session.js";
 import { current, go, malformed } from "./state.js";
 import { watch } from "./watching.js";
+
+const PARTS = [
+  showQuery,
+  showFrame,
+  showShapes,
+  showStarts,
+  showPaint,
+  showPhrase,
+  showControls,
+  showColours,
+  showParts,
+  showPinned,
+];
 
 async function show() {
   const state = current();
   $("#panel").hidden = Boolean(state.view);
   for (const link of document.querySelectorAll("nav [data-view]"))
     link.ariaCurrent = link.dataset.view === (state.view ?? "") ? "page" : null;
-  for (const part of [showQuery, showFrame, showPaint, showPhrase, showControls, showColours, showParts]) part(state);
+  for (const part of PARTS) part(state);
   const isOpening = state.open && !$("#detail").open;
   if (!isOpening) showDetail();
   await showListing(state);

@@ -6,15 +6,7 @@ import { current, gesture, go } from "./state.js";
 
 const NOTHING = ".".repeat(36);
 const MARKS = { s: "subject", e: "empty", k: "sky", g: "ground", ".": "anything" };
-const STARTS = {
-  "Subject in the left third": `......${"ss....".repeat(4)}......`,
-  "Subject centred": `......${"..ss..".repeat(4)}......`,
-  "Subject in the right third": `......${"....ss".repeat(4)}......`,
-  "Space above": "e".repeat(18) + ".".repeat(18),
-  "Space at the left": "eee...".repeat(6),
-  "Space at the right": "...eee".repeat(6),
-  "Big sky": `${"k".repeat(24)}......${"g".repeat(6)}`,
-};
+let wasWanted;
 
 const marksOf = (state) => [...(state.paint ?? NOTHING)];
 const set = (paint, change = go) => change({ paint: paint === NOTHING ? null : paint });
@@ -34,7 +26,7 @@ function stroke(first, brush = $("#brushes :checked").value) {
 
 const cells = cellsIn($("#easel"), stroke);
 
-const swatches = (paint) => [...paint].map((mark) => el("span", { "data-mark": mark }));
+export const swatches = (paint) => [...paint].map((mark) => el("span", { "data-mark": mark }));
 
 /** A copy of the painted frame, to look at. */
 export const painting = (state) => el("div", { class: "six-by-six" }, swatches(marksOf(state)));
@@ -44,17 +36,16 @@ export function showPaint(state) {
     cell.dataset.mark = marksOf(state)[n];
     cell.ariaLabel = `${cellName(n)}: ${MARKS[cell.dataset.mark]}`;
   }
-  $("#clear-paint").hidden = !state.paint;
-  if (state.paint) $("#painting").open = true;
+  $("#clear-paint").disabled = !state.paint;
+  // It folds away when a photo becomes the query, and is otherwise as the reader left it.
+  const isWanted = Boolean(state.paint || !state.id);
+  if (isWanted !== wasWanted && !$("#painting:focus-within")) $("#painting").open = isWanted;
+  wasWanted = isWanted;
 }
 
-$("#easel").addEventListener("keydown", ({ key, target }) => {
-  const mark = { s: "s", e: "e", k: "k", g: "g", Delete: ".", Backspace: "." }[key];
-  if (mark) set(marksOf(current()).with(cells.indexOf(target), mark).join(""));
+$("#easel").addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
+  const mark = ["Delete", "Backspace"].includes(key) ? "." : key.toLowerCase();
+  if (!MARKS[mark] || ctrlKey || metaKey || altKey) return;
+  set(marksOf(current()).with(cells.indexOf(target), mark).join(""));
 });
 $("#clear-paint").onclick = () => set(NOTHING);
-$("#starts").append(
-  ...Object.entries(STARTS).map(([name, paint]) =>
-    el("button", { class: "six-by-six", title: name, "aria-label": name, onclick: () => set(paint) }, swatches(paint)),
-  ),
-);

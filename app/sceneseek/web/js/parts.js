@@ -3,6 +3,8 @@
 import { colourName } from "./colours.js";
 import { $, el, plural, refill } from "./dom.js";
 import { labels } from "./library.js";
+import { shapeName } from "./shapes.js";
+import { startsIn } from "./starts.js";
 import { NO_EXAMPLES, current, go, isSearch, maskOf } from "./state.js";
 
 const FILTER_WORDS = {
@@ -26,13 +28,14 @@ const FILTER_WORDS = {
 /** Each has a `label`, the changes that take it away as `without`, and `narrows` if it can leave photos out. */
 export function partsOf(state) {
   if (state.view) return [];
-  const { paint, collapse, key, value } = state;
+  const { aspect, paint, collapse, key, value } = state;
   const filters = Object.entries(FILTER_WORDS)
     .filter(([name]) => state[name])
     .map(([name, inWords]) => ({ label: inWords(state[name]), without: { [name]: null }, narrows: true }));
   return [
     ...(state.id ? exampleParts(state) : []),
-    paint && { label: "Painting", without: { paint: null } },
+    aspect && { label: shapeName(aspect), without: { aspect: null }, narrows: true },
+    paint && { label: startsIn(paint).join(" + ") || "Painting", without: { paint: null } },
     ...filters,
     key && value && { label: `${key}: ${value}`, without: { key: null, value: null }, narrows: true },
     isSearch(state) && collapse === "false" && { label: "Copies unstacked", without: { collapse: null } },

@@ -10,7 +10,7 @@ let picked = searchByFile;
 
 export async function showQuery(state) {
   $("#drop").hidden = Boolean(state.id);
-  $("#query").hidden = !state.id;
+  $("#query").hidden = $("#ranking").hidden = !state.id;
   refill(
     $("#examples"),
     ["like", "unlike"].flatMap((side) => state[side].map((_, n) => chip(state, side, n))),

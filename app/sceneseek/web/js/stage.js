@@ -2,24 +2,37 @@
 // The last two show what was really encoded: without borders, cropped, and with the query flipped if the match is.
 
 import { previewOf, thumbnailOf } from "./api.js";
+import { asText, wholeAround } from "./boxes.js";
+import { cropper } from "./cropper.js";
 import { diagram, inWords, legend } from "./diagram.js";
 import { $, el, over, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
 import { pictureOf } from "./library.js";
 import { painting } from "./paint.js";
+import { cropOf } from "./pins.js";
 import { current, listingOf, maskOf } from "./state.js";
 
 const WIPE_NOTE = "The query is left of the line. Drag it, or use the arrow keys.";
+const CROP_NOTE = "Drag the crop to move it, or a corner to resize it.";
+const CROP_KEYS = " With the focus on it, the arrow keys and + and − do the same.";
 let showing; // all that the stage is drawn from
+let crop; // the cropper, if one is on the stage
 
 export async function showStage(image, view) {
-  const wanted = [previewOf(image), view, image.mirrored, listingOf(current())].join();
-  if (wanted === showing) return;
+  const box = cropOf(image);
+  const isCropping = Boolean(box) && view === "photo";
+  // The cropper is moved and not drawn again, so that it keeps the focus.
+  const wanted = [previewOf(image), view, image.mirrored, isCropping || asText(box), listingOf(current())].join();
+  if (wanted === showing) return crop?.show(box);
   showing = wanted;
+  crop = isCropping ? cropper(image) : null;
+  crop?.show(box);
   const result = { urls: [thumbnailOf(image), previewOf(image)], ratio: image.width / image.height };
-  $("#stage").replaceChildren(el("div", { class: "picture", style: { "--ratio": result.ratio } }, layers(result)));
-  $("#stage-note").textContent = view === "photo" ? "" : "Loading…";
+  const whole = el("div", { class: "picture", style: { "--ratio": result.ratio } }, layers(result), crop?.node);
+  $("#stage").replaceChildren(whole);
+  $("#stage-note").replaceChildren(...(crop ? [CROP_NOTE, el("span", { class: "pointer" }, CROP_KEYS)] : []));
   if (view === "photo") return;
+  $("#stage-note").textContent = "Loading…";
   try {
     const compare = current().id ? withQuery : withPaint;
     const [nodes, notes] = await compare(current(), image, result, view);
@@ -33,6 +46,11 @@ export async function showStage(image, view) {
   }
 }
 
+export function clearStage() {
+  showing = null;
+  $("#stage").replaceChildren();
+}
+
 /** Returns false if no wipe is shown. */
 export function moveWipe(by) {
   const slider = $("#stage input");
@@ -42,7 +60,7 @@ export function moveWipe(by) {
 
 async function withQuery(state, image, source, view) {
   const loaded = Object.assign(new Image(), { src: await pictureOf(state.id) });
-  const seen = await explain(state, image);
+  const seen = await explain(state, image, asText(cropOf(image)));
   await loaded.decode();
   const ratio = loaded.naturalWidth / loaded.naturalHeight;
   const query = { ...seen.query, urls: [loaded.src], ratio, mirrored: image.mirrored };
@@ -63,7 +81,7 @@ async function withQuery(state, image, source, view) {
 
 /** Without a photo to compare with, the painted frame stands in its place. */
 async function withPaint(state, image, source) {
-  const seen = await explain({ id: `${image.id}` });
+  const seen = await explain({ id: `${image.id}`, crop: asText(cropOf(image)) });
   const result = { ...seen.query, ...source };
   const painted = el(
     "figure",
@@ -98,9 +116,7 @@ const picture = (side, ...children) => el("div", { class: "picture", style: { "-
 
 /** The whole picture with its overlays, placed so that its encoded area fills the parent. */
 function encoded(side, ...overlays) {
-  const [x0, y0, x1, y1] = side.area;
-  const [width, height] = [x1 - x0, y1 - y0];
-  const style = over([-x0 / width, -y0 / height, (1 - x0) / width, (1 - y0) / height]);
+  const style = over(wholeAround(side.area));
   return el("div", { class: side.mirrored ? "mirrored" : "" }, el("div", { style }, layers(side), overlays));
 }
 

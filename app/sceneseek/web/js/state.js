@@ -23,7 +23,8 @@ export const FILTERS = [
 ];
 export const NO_EXAMPLES = { id: null, like: [], unlike: [], crop: null, mask: null };
 const MAX_EXAMPLES = 16;
-const LISTS = ["like", "unlike"];
+const MAX_ASPECT = 10;
+const LISTS = ["like", "unlike", "box"];
 
 const matching = (pattern) => (text) => pattern.test(text);
 const isId = matching(/^\d{1,15}$/);
@@ -33,8 +34,15 @@ const isFlag = matching(/^(true|false)$/);
 const isDay = (text) => /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
 const isShare = (text) => /^[\d.]+$/.test(text) && Number(text) <= 1;
 
+/** The number that a shape such as `3:1` or `1.91` stands for. Undefined unless it is within the limits. */
+export function ratioIn(aspect) {
+  const [, width, height = 1] = /^(\d*\.?\d+)(?::(\d*\.?\d+))?$/.exec(aspect) ?? [];
+  const ratio = width / height;
+  return ratio >= 1 / MAX_ASPECT && ratio <= MAX_ASPECT ? ratio : undefined;
+}
+
 function isBox(text) {
-  const [x0, y0, x1, y1, extra] = numbers(text);
+  const [x0, y0, x1, y1, extra] = text.split(",").map(Number);
   return text.split(",").every(isShare) && x0 < x1 && y0 < y1 && extra === undefined;
 }
 
@@ -43,6 +51,9 @@ const CHECKS = new Map(
   Object.entries({
     view: matching(/^(activity|duplicates|removed)$/),
     open: isId,
+    show: matching(/^(wipe|why)$/),
+    box: (text) => /^\d+:[^:]*$/.test(text) && isBox(text.split(":")[1]),
+    aspect: (text) => text === "query" || ratioIn(text),
     id: isExample,
     like: isExample,
     unlike: isExample,
@@ -70,31 +81,55 @@ const inUrl = () => [...new URLSearchParams(location.search)].filter(([, value])
 /** The names of the values in the URL that make no sense, and that `current` leaves out. */
 export const malformed = () => inUrl().flatMap((entry) => (isSound(entry) ? [] : [entry[0]]));
 
-/** `id` is the main example, and `like` and `unlike` list others. Each is an image's id, or an upload's token. */
+/**
+ * `id` is the main example, and `like` and `unlike` list others. Each is an image's id, or an upload's token.
+ * `open` is the photo in the detail view, and `show` how it is compared. `box` lists crops as `id:x0,y0,x1,y1`.
+ */
 export function current() {
   const url = new URLSearchParams(inUrl().filter(isSound));
+  if (url.get("aspect") === "query" && !url.has("id")) url.delete("aspect");
   const { mode, ...fields } = Object.fromEntries(url);
   const weight = { layout: "0", structure: "1" }[mode] ?? fields.weight;
   return { ...fields, weight, ...Object.fromEntries(LISTS.map((name) => [name, url.getAll(name)])) };
 }
 
-const asQuery = (state) => `${pack(state, new URLSearchParams())}`.replaceAll("%2C", ",");
+function urlOf(state) {
+  const query = `${pack(state, new URLSearchParams())}`.replaceAll("%2C", ",").replaceAll("%3A", ":");
+  return query ? `./?${query}` : "./";
+}
 
 /** Two states show the same listing if this is equal for both. */
-export const listingOf = (state) => asQuery({ ...state, open: null });
+export const listingOf = (state) => urlOf({ ...state, open: null, show: null, box: [] });
 
-/** Any change but of `open` closes the open photo. With `replace`, it makes no entry in the history. */
+/** It closes the open photo, unless `open` is given. With `replace`, it makes no entry in the history. */
 export function go(changes, { from = current(), replace = false } = {}) {
   const state = { ...from, open: null, ...changes };
-  const query = asQuery(state);
-  if (query === asQuery(current())) return;
+  const isSameListing = listingOf(state) === listingOf(current());
+  // A new search with a shape finds its own crops. Those that a link has under a tag stay while the tag does.
+  const keepsCrops = isSameListing || (state.tags === from.tags && !state.aspect && !from.aspect);
+  if (!keepsCrops) state.box = changes.box ?? [];
+  if (!state.open) state.show = null;
+  if (urlOf(state) === urlOf(current())) return;
   dispatchEvent(new Event("leaving"));
-  const url = `./${query && "?"}${query}`;
-  const place = listingOf(state) === listingOf(current()) ? history.state : null;
-  if (replace) history.replaceState(place, "", url);
-  else history.pushState(state.open ? { ...place, opened: true } : null, "", url);
+  const place = isSameListing ? history.state : null;
+  if (replace) history.replaceState(place, "", urlOf(state));
+  else history.pushState(state.open ? { ...place, opened: true } : null, "", urlOf(state));
+  announce();
+}
+
+let previous = current();
+
+function announce() {
+  previous = current();
   dispatchEvent(new Event("statechange"));
 }
+
+// Going back from an open photo closes it, and leaves its crop as it was moved.
+addEventListener("popstate", () => {
+  if (listingOf(current()) === listingOf(previous))
+    history.replaceState(history.state, "", urlOf({ ...current(), box: previous.box }));
+  announce();
+});
 
 /** Gives a function like `go`, all of whose changes make one entry in the history. */
 export function gesture() {
@@ -106,12 +141,10 @@ export function gesture() {
   };
 }
 
-addEventListener("popstate", () => dispatchEvent(new Event("statechange")));
-
-/** Starts a search for photos like one in the library. It takes the place of any phrase and paint. Filters stay. */
-export function searchLike(image) {
+/** Searches for photos like one in the library, or a crop of it. That replaces any phrase and paint. Filters stay. */
+export function searchLike(image, crop) {
   const { paint } = current();
-  go({ ...NO_EXAMPLES, id: image.id, paint: null, text: null, keyword: null, view: null });
+  go({ ...NO_EXAMPLES, id: image.id, crop, paint: null, text: null, keyword: null, view: null });
   if (paint) toast("This photo has taken the place of your painting.", () => history.back());
 }
 
@@ -132,7 +165,7 @@ export async function vote(side, example) {
 }
 
 export const numbers = (text) => (text ? text.split(",").map(Number) : null);
-export const isSearch = (state) => !state.view && Boolean(state.id || state.paint || state.text);
+export const isSearch = (state) => !state.view && Boolean(state.id || state.paint || state.text || state.aspect);
 export const maskOf = (state) => (state.weight === "1" ? null : numbers(state.mask));
 
 export function filterFields(state) {
@@ -144,8 +177,8 @@ export const exampleFields = async ({ id, crop }) =>
   isUpload(id) ? { file: await fileOf(id), crop } : { image_id: id, crop };
 
 export async function searchFields(state) {
-  const { paint, text, weight, mirror, different_subject } = state;
-  const fields = { ...filterFields(state), paint, text, collapse: state.collapse ?? true };
+  const { aspect, paint, text, weight, mirror, different_subject } = state;
+  const fields = { ...filterFields(state), aspect, paint, text, collapse: state.collapse ?? true };
   if (!state.id) return fields;
   for (const side of ["like", "unlike"]) {
     fields[`${side}_files`] = await Promise.all(state[side].filter(isUpload).map(fileOf));

@@ -7,6 +7,7 @@ import { el, plural } from "./dom.js";
 import { filterFields, isSearch, searchFields } from "./state.js";
 
 const PAGE = 40;
+const ENCODED_PAGE = 24; // where the crop of each result has to be encoded
 const MAX_RESULTS = 1000;
 const NO_PHOTOS = ["No photos yet", "Add some here, or run “sceneseek index FOLDER” on the server."];
 
@@ -39,12 +40,12 @@ export function viewOf(state) {
     };
   }
   if (isSearch(state)) {
-    const framed = state.id || state.paint;
     return {
       ...photos(false),
       name: "results",
-      title: state.text ? `“${state.text}”${framed ? ", composed like this" : ""}` : "Composed like this",
-      pages: (signal) => results(state, PAGE, signal),
+      title: titleOf(state),
+      list: { class: state.aspect ? "grid framed" : "grid" },
+      pages: (signal) => results(state, state.id && state.aspect ? ENCODED_PAGE : PAGE, signal),
       pagesByOffset: true,
       ending: ({ length }) => length >= MAX_RESULTS && "A search ends at 1,000 results. Narrow it to see others.",
       empty: state.id ? ["No other photos yet", NO_PHOTOS[1]] : NO_PHOTOS,
@@ -57,6 +58,12 @@ export function viewOf(state) {
     pages: (signal) => browse(filterFields(state), 2 * PAGE, signal),
     empty: NO_PHOTOS,
   };
+}
+
+function titleOf({ id, paint, text, aspect }) {
+  if (text) return id || paint ? `“${text}”, composed like this` : `“${text}”`;
+  if (id || paint) return aspect ? "Crops composed like this" : "Composed like this";
+  return "Photos that suit this shape";
 }
 
 export async function findsAny(state, signal) {
