@@ -15,8 +15,7 @@ def test_painting_by_pointer_start_or_keyboard_lives_in_the_url(page, stocked, s
     stocked.index(files={"left.jpg": thing_at(5), "right.jpg": thing_at(225)})
     page.goto(str(serve(stocked).base_url))
     first = page.locator(".card .name").first
-    page.get_by_text("Paint a frame").click()
-    button(page, "Subject in the left third").click()
+    button(page, "Headline right").click()
     expect(first).to_have_text("left.jpg")
     button(page, "Clear paint").click()
     page.get_by_label("Empty", exact=True).check()
@@ -60,7 +59,6 @@ def test_a_swatch_or_one_of_the_query_s_colours_filters(page, library, serve):
 def test_a_painted_sky_says_how_close_each_result_is_and_why(page, library, serve, shared):
     library.index(files={path.name: path.read_bytes() for path in sorted((shared / "outdoors/photos").iterdir())[::20]})
     page.goto(str(serve(library).base_url))
-    page.get_by_text("Paint a frame").click()
     page.get_by_label("Sky", exact=True).check()
     drag(page, "#easel", (0.1, 0.1), (0.9, 0.1))
     page.locator("#easel button").last.press("g")

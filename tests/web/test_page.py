@@ -83,7 +83,7 @@ def test_every_view_is_accessible_and_text_stays_text(page, stocked, serve, widt
     page.goto(f"{serve(stocked).base_url}/?id=2")
     expect(first_result(page)).to_have_text(f"{markup}.jpg")
     page.get_by_text("Filters", exact=True).click()
-    page.get_by_text("Paint a frame").click()
+    page.get_by_text("Paint the frame").click()
     accessible(page)
     page.locator(".caption").first.press("Enter")
     expect(page.locator("#detail-info")).to_contain_text(markup * 2)

@@ -33,12 +33,11 @@ async function picked(picks, describe) {
   const tally = await call("POST", "export/count", { json: { ids: picks.map(({ id }) => id) } });
   const present = picks.filter(({ id }) => !tally.gone.includes(id));
   const crops = present.filter(({ box }) => box).length;
+  const cropped = crops ? `, ${crops < present.length ? crops : "all"} of them cropped` : "";
   return {
     ...tally,
     crops,
-    label:
-      describe(plural(tally.images, "photo")) +
-      (crops ? `, ${crops < present.length ? crops : "each"} with its crop` : ""),
+    label: describe(plural(tally.images, "photo")) + cropped,
     whole: { ids: present.map(({ id }) => id) },
     cropped: { picks: present.map(({ id, box }) => (box ? `${id}:${asText(box)}` : id)) },
   };

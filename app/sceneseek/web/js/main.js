@@ -1,6 +1,7 @@
 // Signs in, then shows the current state whenever it changes.
 
 import "./dropping.js";
+import "./peek.js";
 import "./tools.js";
 import { showColours } from "./colours.js";
 import { showControls } from "./controls.js";

@@ -37,8 +37,8 @@ export function showPaint(state) {
     cell.ariaLabel = `${cellName(n)}: ${MARKS[cell.dataset.mark]}`;
   }
   $("#clear-paint").disabled = !state.paint;
-  // It folds away when a photo becomes the query, and is otherwise as the reader left it.
-  const isWanted = Boolean(state.paint || !state.id);
+  // It folds away when a photo becomes the query, and on a phone until there is a brief. Between, it is left alone.
+  const isWanted = Boolean(state.paint || (!state.id && (state.aspect || innerWidth > 760)));
   if (isWanted !== wasWanted && !$("#painting:focus-within")) $("#painting").open = isWanted;
   wasWanted = isWanted;
 }

@@ -153,7 +153,13 @@ function bars({ bars: list, ratio }) {
   const reach = 0.4 * Math.min((list[1].x - list[0].x) * ratio, list[12].y - list[0].y);
   const line = ({ x, y, angle, strength }) => {
     const [dx, dy] = [Math.cos, Math.sin].map((part) => reach * Math.sqrt(strength) * part((-angle * Math.PI) / 180));
-    return el("line", { x1: x * ratio - dx, y1: y - dy, x2: x * ratio + dx, y2: y + dy, opacity: 1.5 * strength });
+    return el("line", {
+      x1: x * ratio - dx,
+      y1: y - dy,
+      x2: x * ratio + dx,
+      y2: y + dy,
+      "stroke-opacity": 1.5 * strength,
+    });
   };
   return el("svg", { class: "bars", viewBox: `0 0 ${ratio} 1` }, list.map(line));
 }
