@@ -107,7 +107,7 @@ function figure(side, title, overlay) {
   return el("figure", { class: maps ? "mapped" : "" }, photo, sketch, caption);
 }
 
-const layers = ({ urls }) => urls.map((src) => el("img", { src, alt: "" }));
+const layers = ({ urls }) => urls.map((src) => el("img", { src, alt: "", draggable: false }));
 
 /** The width of a picture's encoded area over its height. */
 const shapeOf = ({ ratio, area: [x0, y0, x1, y1] }) => (ratio * (x1 - x0)) / (y1 - y0);
