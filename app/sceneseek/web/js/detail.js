@@ -14,7 +14,8 @@ import { current, go, listingOf, searchLike } from "./state.js";
 const dialog = $("#detail");
 const views = $("#detail-views");
 let image; // the one that is shown
-let infoSaid;
+let infoSaid; // all that its details were drawn from
+let cameFromPanel;
 
 /** Shows the open photo at once, and then finds it in the listing, which gives its neighbours and its match. */
 export async function openDetail() {
@@ -31,7 +32,7 @@ export async function showDetail() {
     if (!image) return;
     dialog.close();
     clearStage();
-    cardOf(image.id)?.node.querySelector(".caption").focus();
+    if (!cameFromPanel) cardOf(image.id)?.node.querySelector(".caption").focus();
     image = infoSaid = null;
     return;
   }
@@ -58,7 +59,10 @@ export async function showDetail() {
   $("#more-like").classList.toggle("primary", !box);
   $("#copy-path").textContent = image.path ? "Copy path" : "Copy name";
   showInfo();
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    cameFromPanel = $("#panel").contains(document.activeElement);
+    dialog.showModal();
+  }
   await showStage(image, chosen);
 }
 
@@ -82,12 +86,13 @@ function metadataLine([key, value]) {
 function showInfo() {
   const box = cropOf(image);
   const size = image.bytes < 1e6 ? `${Math.ceil(image.bytes / 1e3)} kB` : `${(image.bytes / 1e6).toFixed(1)} MB`;
+  const closeness = [
+    image.closeness != null && `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%`,
+    image.mirrored && "when mirrored",
+    image.box && asText(box) !== asText(image.box) && "before the crop was moved",
+  ];
   const info = [
-    [
-      "Closeness",
-      image.closeness != null &&
-        `${closenessWord(image)}, ${Math.round(100 * image.closeness)}%${image.mirrored ? ", when mirrored" : ""}`,
-    ],
+    ["Closeness", closeness[0] && closeness.filter(Boolean).join(", ")],
     ["Distance", image.distance?.toFixed(3).concat(image.pcd == null ? "" : ` (PCD ${image.pcd.toFixed(1)})`)],
     ["Title", image.title],
     ["Caption", image.caption !== image.title && image.caption],

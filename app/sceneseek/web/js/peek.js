@@ -11,7 +11,10 @@ const COUNT = 8;
 
 function small(image) {
   const box = cropOf(image) ?? WHOLE;
-  const onclick = () => go({ open: image.id });
+  const onclick = ({ currentTarget }) => {
+    currentTarget.focus(); // which Safari would not do, and which tells the open photo where to return
+    go({ open: image.id });
+  };
   const picture = el("img", { src: thumbnailOf(image), alt: "", style: over(wholeAround(box)) });
   return el(
     "button",

@@ -1,4 +1,4 @@
-// The reader's place on the page. This is the only code that scrolls.
+// The reader's place on the page. A change of search never moves it more than it must.
 
 import { allCards, cardOf } from "./cards.js";
 import { $ } from "./dom.js";
