@@ -70,6 +70,24 @@ def test_a_group_does_not_outlive_an_edit(library, photos):
     assert library.duplicates().groups == []
 
 
+@pytest.mark.parametrize("aspect", [None, "2:1"])
+def test_the_best_version_leads_a_stack_of_copies(library, aspect):
+    photo = scene(1, (640, 480))
+    versions = {"small.jpg": saved(shrunk(photo, 256)), "rough.jpg": saved(photo, quality=40), "best.jpg": saved(photo)}
+    library.index(files=versions | {f"{n}.jpg": jpeg(n) for n in range(2, 6)})
+    ids = {name: image.id for name, image in by_name(library).items()}
+    for query in versions.values():
+        apart = {match.name: match for match in library.search(query, aspect=aspect)}
+        leader, *others = library.search(query, aspect=aspect, collapse=True)
+        assert leader.name == "best.jpg"
+        assert leader.duplicates == sorted([ids["small.jpg"], ids["rough.jpg"]])
+        assert leader.distance == pytest.approx(min(match.distance for match in apart.values()), abs=1e-3)
+        assert leader.box == apart["best.jpg"].box
+        assert len(others) == 4
+    library.update(ids["best.jpg"], tags=["sold"])
+    assert library.search(versions["small.jpg"], collapse=True, not_tags=["sold"])[0].name == "rough.jpg"
+
+
 def test_a_burst_is_stacked_only_when_its_times_confirm_it(library):
     def shot(n, taken):
         image = ImageChops.offset(scene(1, (640, 480)), 4 * n, 2 * n)
@@ -85,6 +103,8 @@ def test_a_burst_is_stacked_only_when_its_times_confirm_it(library):
         "later.jpg": 0,
         "turned round.jpg": 0,
     }
+    for name, frame in burst.items():  # none gives way to a frame with a larger file
+        assert library.search(frame, collapse=True)[0].name == name
     assert groups(library) == []
 
 

@@ -13,8 +13,9 @@ from sceneseek.imaging import look
 
 COMPLETE = exists().where(fingerprints.c.content_id == contents.c.id, func.length(fingerprints.c.look) == look.LENGTH)
 LACKING = select(contents.c.id, contents.c.sha256).where(~COMPLETE)
+BYTES = select(func.max(images.c.size)).where(images.c.content_id == contents.c.id).scalar_subquery()
 TRAITS = (
-    select(*contents.c["id", "sha256", "taken"], fingerprints.c.fingerprint)
+    select(*contents.c["id", "sha256", "taken"], fingerprints.c.fingerprint, *contents.c["width", "height"], BYTES)
     .join(fingerprints)
     .where(contents.c.id.in_(bindparam("ids", expanding=True)))
 )
@@ -24,6 +25,14 @@ class Traits(NamedTuple):
     sha256: str  # which names its thumbnail
     taken: datetime | None
     fingerprint: bytes
+    width: int
+    height: int
+    size: int | None  # of its file; None once no image has it
+
+    @property
+    def quality(self) -> tuple[int, int]:
+        """Orders the versions of one picture: by their pixels, and then by their bytes."""
+        return self.width * self.height, self.size or 0
 
 
 def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:

@@ -238,7 +238,7 @@ class SearchOptions(Filters):
     mirror: bool = False
     """Also match left-right flips."""
     collapse: bool = False
-    """Fold near-duplicates and bursts into their best-ranked frame."""
+    """Fold near-duplicates and bursts into one result: the largest copy of their best-ranked frame."""
     max_distance: float | None = None
     """Leave out results that are further away."""
 

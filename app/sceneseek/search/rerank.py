@@ -94,6 +94,8 @@ class Ranking:
             if not any(map(len, rounds)):
                 break
             self._score(np.concatenate(rounds), spread)
+        if self._stacks:
+            page = self._led_by_best_copies(page, self._stacks)
         self._given.update(image for hit in page for image in (hit.image, *hit.duplicates))
         self._seen |= self._given
         self._waiting = [hit for hit in self._waiting if hit.image not in self._given]
@@ -116,6 +118,22 @@ class Ranking:
                 self._seen.add(image)
                 self._waiting.append(Hit(distance, image, content, variant, self._scores[content][variant]))
         self._waiting.sort(key=lambda hit: (hit.distance, hit.image))
+
+    def _led_by_best_copies(self, page: list[Hit], stacks: Stacks) -> list[Hit]:
+        """Each stack keeps its place and its distance, and is shown as the best version of the photo that earned those."""
+        copies = {hit.image: stacks.best_copy(hit.content, hit.duplicates) for hit in page if hit.duplicates}
+        if any(map(len, copies.values())):
+            self._score(np.concatenate(list(copies.values())), spread)
+        scored = {hit.image: hit for hit in self._waiting}
+
+        def led(hit: Hit) -> Hit:
+            best = copies[hit.image]["image"].tolist() if hit.duplicates else []
+            if not best or best[0] not in scored:  # the measure may leave it out
+                return hit
+            others = sorted({hit.image, *hit.duplicates} - {best[0]})
+            return replace(scored[best[0]], distance=hit.distance, duplicates=others)
+
+        return [led(hit) for hit in page]
 
     def _leaders(self, size: int, stacks: Stacks) -> list[Hit]:
         """The best waiting images, each with those of its copies that no better one has taken."""

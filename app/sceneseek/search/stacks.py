@@ -7,7 +7,7 @@ shows it, and no later page has anything to add to it.
 import bisect
 import collections
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from sceneseek.catalog import fingerprints
@@ -18,7 +18,7 @@ from sceneseek.imaging import sameness
 from sceneseek.imaging.fingerprint import ALIKE, ALIKE_BITS, directions
 from sceneseek.runtime.workers import spread
 from sceneseek.search.flat import Pool
-from sceneseek.search.index import Index
+from sceneseek.search.index import Entries, Index
 
 LARGEST_STACK = 32_768  # images
 COMPARISONS = 4096  # of thumbnails, in one search; after that, only files with equal bytes are stacked
@@ -64,6 +64,26 @@ class Stacks:
         if content not in self._stacks:
             self._stacks[content] = self._find(image, content)
         return self._stacks[content] - {image}
+
+    def best_copy(self, content: int, members: Sequence[int]) -> Entries:
+        """The index's entry for the best of a stack's members, if that is a better version of the content itself.
+
+        Another frame of a burst is another picture, however large its file.
+        """
+        rows = self._index.rows_of(members)
+        entries = self._index.entries[rows[rows >= 0]]
+        if own := self._traits.get(content):
+            others = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
+            for other, traits in sorted(others.items(), key=lambda pair: pair[1].quality, reverse=True):
+                if traits.quality <= own.quality:
+                    break
+                if self._are_copies(own, traits):
+                    return entries[entries["content"] == other][:1]
+        return entries[:0]
+
+    def _are_copies(self, first: Traits, second: Traits) -> bool:
+        one, other = directions([first.fingerprint, second.fingerprint])
+        return bool(one @ other >= ALIKE) and self._verdicts.belong_together(first.sha256, second.sha256, False)
 
     def _find(self, image: int, content: int) -> set[int]:
         self.prepare([content])
