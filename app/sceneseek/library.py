@@ -447,13 +447,18 @@ class Library:
         *paths: AnyPath,
         files: Files = (),
         confined: bool = False,
+        part_of: int | None = None,
         collection: str | None = None,
         tags: Sequence[str] = (),
         metadata: Json | None = None,
     ) -> Job:
-        """Queue what `index` does, for any started library. With `confined`, paths must lie in indexed folders."""
+        """Queue what `index` does, for any started library. With `confined`, paths must lie in indexed folders.
+
+        `part_of` is the id of an earlier job that this one continues.
+        """
         given = from_arguments(Labels, locals())
-        return self._queued(self._submit_index(paths, files, given, confined, keep=False))
+        first = None if part_of is None else self.job(part_of).id
+        return self._queued(self._submit_index(paths, files, given, confined, keep=False, part_of=first))
 
     def reindex(self, model: AnyPath | None = None, progress: Progress | None = None) -> Job:
         """Convert the library to other weights. Ids and metadata stay, and the old codes serve until the end.
@@ -497,10 +502,10 @@ class Library:
         with self._database.read() as connection:
             return jobs.read(connection, as_id(job_id))
 
-    def jobs(self, limit: int = 20) -> list[Job]:
-        """List the latest jobs, newest first."""
+    def jobs(self, limit: int = 20, failed: bool = False) -> list[Job]:
+        """List the latest jobs, newest first. With `failed`, only those that failed, or in which a file did."""
         with self._database.read() as connection:
-            return jobs.latest(connection, limit)
+            return jobs.latest(connection, limit, failed)
 
     def failures(self, job_id: AnyId, limit: int | None = None, offset: int = 0) -> list[Failure]:
         """List the files that a job could not read, each with its reason."""
@@ -524,7 +529,15 @@ class Library:
             jobs.retry(write, job.id)
         return self.job(job.id)
 
-    def _submit_index(self, paths: Sequence[AnyPath], files: Files, given: Labels, confined: bool, keep: bool) -> Lease:
+    def _submit_index(
+        self,
+        paths: Sequence[AnyPath],
+        files: Files,
+        given: Labels,
+        confined: bool,
+        keep: bool,
+        part_of: int | None = None,
+    ) -> Lease:
         named = files.items() if isinstance(files, Mapping) else files
         uploads = [Upload(name, io.BytesIO(file) if isinstance(file, bytes) else file) for name, file in named]
         if not paths and not uploads:
@@ -537,7 +550,7 @@ class Library:
                 Upload(os.path.basename(path), stack.enter_context(locations.open_file(path)))
                 for path in targets.archives
             )
-            return indexing.submit(self._runner, self._catalog, targets.folders, uploads, given, keep)
+            return indexing.submit(self._runner, self._catalog, targets.folders, uploads, given, keep, part_of)
 
     def _queued(self, lease: Lease) -> Job:
         job = self.job(lease.job_id)

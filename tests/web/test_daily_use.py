@@ -59,7 +59,7 @@ def test_adds_wait_for_their_labels_and_share_one_account(page, library, serve):
     page.evaluate(SEND, ["drop", 'a "b".jpg', list(jpeg(1))])
     page.locator("#adding").get_by_label("Collection").fill("trip")
     page.keyboard.press("Enter")
-    expect(page.locator("#add-status")).to_have_text("Done: 0 photos added, 1 skipped, 0 failed.")
+    expect(page.locator("#add-status")).to_have_text("Done: 0 photos added, 1 here already, 0 skipped, 0 failed.")
     assert [(image.name, image.collection) for image in library.images()] == [('a "b".jpg', "trip")]
 
 

@@ -24,6 +24,8 @@ class IndexForm(Labels):
     """Photos, and zip or tar archives of them. The originals are kept."""
     path: str | None = None
     """Or a folder, photo or archive on the server, inside a folder that the operator named."""
+    part_of: Id | None = None
+    """The first job of an upload that is sent in several requests. The page lists them as one."""
 
 
 class DuplicateOptions(Request):
@@ -36,7 +38,13 @@ def index(library: TheLibrary, form: Annotated[IndexForm, File()]) -> Job:
     files = [(file_name(upload), upload.file) for upload in form.files]
     paths = [form.path] if form.path else []
     return library.submit(
-        *paths, files=files, confined=True, collection=form.collection, tags=form.tags, metadata=form.metadata
+        *paths,
+        files=files,
+        confined=True,
+        part_of=form.part_of,
+        collection=form.collection,
+        tags=form.tags,
+        metadata=form.metadata,
     )
 
 
@@ -47,9 +55,9 @@ def find_duplicates(library: TheLibrary, options: Annotated[DuplicateOptions, Qu
 
 
 @router.get("/jobs")
-def jobs(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[Job]:
-    """The latest first."""
-    return library.jobs(limit)
+def jobs(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=1000)] = 20, failed: bool = False) -> list[Job]:
+    """The latest first. With `failed`, only those that failed, or in which a file did."""
+    return library.jobs(limit, failed)
 
 
 @router.get("/jobs/{job_id}")

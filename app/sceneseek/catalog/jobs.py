@@ -94,7 +94,7 @@ def advance(
 
 def recount(write: Write, lease: Lease, **values: int) -> None:
     """Start the counts afresh, for work that is planned again when it resumes."""
-    renew(write, lease, **dict.fromkeys(("total", "indexed", "skipped", "failed"), 0) | values)
+    renew(write, lease, **dict.fromkeys(("total", "indexed", "skipped", "unchanged", "failed"), 0) | values)
     for table in (failures, skips):
         write.connection.execute(delete(table).where(table.c.job_id == lease.job_id))
 
@@ -207,8 +207,12 @@ def read(connection: Connection, job_id: int) -> Job:
     return _record(job)
 
 
-def latest(connection: Connection, limit: int) -> list[Job]:
-    return [_record(job) for job in connection.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit))]
+def latest(connection: Connection, limit: int, failed: bool = False) -> list[Job]:
+    """With `failed`, only those that failed, or in which a file did."""
+    query = select(jobs).order_by(jobs.c.id.desc()).limit(limit)
+    if failed:
+        query = query.where((jobs.c.state == "failed") | (jobs.c.failed > 0))
+    return [_record(job) for job in connection.execute(query)]
 
 
 def latest_scans(connection: Connection) -> list[tuple[str, str]]:
@@ -241,6 +245,7 @@ def _record(job: Row[*tuple[Any, ...]]) -> Job:
         job._asdict()
         | {
             "state": state,
+            "part_of": job.request.get("part_of"),
             "rate": rate,
             "seconds_left": max(job.total - done, 0) / rate if rate and state == "running" else None,
             "created": datetime.fromtimestamp(job.created, UTC),

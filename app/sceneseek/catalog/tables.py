@@ -254,6 +254,7 @@ jobs = Table(
     required("request", JSON),
     required("quick", Boolean),
     *(required(count, BigInteger, default=0) for count in ("total", "indexed", "skipped", "failed", "missing")),
+    required("unchanged", BigInteger, server_default="0"),  # of the skipped
     Column("error", Text),
     Column("owner", String(32)),
     required("leased_until", Double),  # this and the times below are Unix seconds

@@ -22,11 +22,12 @@ def submit(
     files: Sequence[Upload],
     given: Labels,
     keep: bool = False,
+    part_of: int | None = None,
 ) -> Lease:
     """Create the job, and store its uploads. `folders` gives the files to index in each, or None for all below it."""
     return runner.submit(
         "index",
-        {"folders": list(folders.items()), "labels": given.model_dump()},
+        {"folders": list(folders.items()), "labels": given.model_dump(), "part_of": part_of},
         prepare=lambda lease: receiving.receive(catalog, lease, files),
         quick=0 < len(files) <= QUICK_FILES and not (folders or any(file.is_archive for file in files)),
         keep=keep,

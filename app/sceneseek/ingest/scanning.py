@@ -167,6 +167,7 @@ class FolderScan:
                 [skip for comparison in comparisons for skip in comparison.passed],
                 indexed=resumed,
                 skipped=skipped,
+                unchanged=len(unchanged) - resumed,
             )
 
     def _record(self, batch: list[tuple[ChangedFile, Outcome]], skipped: int = 0) -> None:

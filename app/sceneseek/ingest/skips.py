@@ -9,6 +9,7 @@ from sceneseek.ingest.archives import SUFFIXES
 from sceneseek.schemas.records import Skip
 
 MORE_VIDEOS = (".mts", ".m2ts", ".m4v", ".mkv", ".mp", ".3gp")  # than Python knows on every system
+SENT_BEFORE = "it is in the library already"
 
 
 def not_an_image(name: str) -> Skip:
@@ -41,7 +42,7 @@ def removed(name: str) -> Skip:
 
 
 def sent_before(name: str) -> Skip:
-    return Skip(name=name, reason="it is in the library already")
+    return Skip(name=name, reason=SENT_BEFORE)
 
 
 def stray_sidecar(name: str, photos: int) -> Skip:

@@ -115,7 +115,9 @@ class UploadedPhotos:
         if self._additions:
             labels.change(write, present, self._additions)
         dropped = self._drop(write, done)
-        self._job.advance(write, failed, passed, indexed=indexed, skipped=dropped - indexed - len(failed))
+        skipped = dropped - indexed - len(failed)
+        unchanged = sum(skip.reason == skips.SENT_BEFORE for skip in passed)
+        self._job.advance(write, failed, passed, indexed=indexed, skipped=skipped, unchanged=unchanged)
 
     def _drop(self, write: Write, photos: Iterable[int]) -> int:
         """Take photos off the job's list, with the sidecars that no other one needs. Returns how many files that is."""

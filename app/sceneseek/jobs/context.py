@@ -67,5 +67,5 @@ class JobContext:
         """Add to the job's counts and failures, and to the metrics."""
         jobs.advance(write, self.lease, failed, passed, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
-            if outcome != "total" and count > 0:
+            if outcome not in ("total", "unchanged") and count > 0:
                 FILES.labels(outcome).inc(count)

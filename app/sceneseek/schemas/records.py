@@ -157,6 +157,8 @@ class Job(Record):
     skipped: int = Field(examples=[12])
     """Unchanged, deleted on purpose, or not an image and not named like one."""
     failed: int = Field(examples=[1])
+    unchanged: int
+    """Those of the skipped that are photos which the library has already."""
     missing: int
     """Images whose file turned out to be gone."""
     rate: float | None
@@ -165,6 +167,8 @@ class Job(Record):
     error: str | None
     """Why the job as a whole failed."""
     created: datetime
+    part_of: int | None
+    """The job that it continues, where one upload was sent in several requests."""
 
     @property
     def finished(self) -> bool:

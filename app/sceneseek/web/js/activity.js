@@ -1,7 +1,8 @@
 // The view of what the library is doing: its folders, its jobs with their failures, and missing files.
 
-import { call, filesDone } from "./api.js";
+import { call } from "./api.js";
 import { el, oneAtATime, plural, reasons } from "./dom.js";
+import { MAX_JOBS, dismissFailures, entriesOf, failedJobs, filesDone, isUnfinished } from "./jobs.js";
 
 export const DOING = {
   index: "Indexing",
@@ -10,7 +11,9 @@ export const DOING = {
   upkeep: "Updating",
   words: "Looking at photos",
 };
-const LISTED = 200;
+const LISTED = 200; // files
+const RECENT = 20; // entries
+const UNCHANGED = "it is in the library already"; // the reason that the service gives for an upload that it has
 const unfolded = new Set(); // the lists that are open, which stay so when the view is drawn again
 
 const mayWrite = () => document.body.dataset.role === "write";
@@ -21,21 +24,27 @@ export const activityView = {
   list: { class: "activity" },
   imagesOf: () => [],
   async *pages(signal) {
-    const [roots, jobs, missing] = await Promise.all([
+    const [roots, jobs, failed, missing] = await Promise.all([
       call("GET", "roots", { signal }),
-      call("GET", "jobs", { signal }),
+      call("GET", "jobs", { query: { limit: MAX_JOBS }, signal }),
+      failedJobs(MAX_JOBS, signal),
       mayWrite() ? call("GET", "images", { query: { state: "missing", limit: LISTED }, signal }) : { items: [] },
     ]);
-    const steady = jobs.map(({ rate, seconds_left, ...job }) => job);
-    const parts = [{ roots }, { missing }, { jobs: steady }];
-    yield { items: parts.filter((part) => (part.roots ?? part.jobs ?? missing.items).length), last: true };
+    const sections = [
+      roots.length && { title: "Folders", roots },
+      missing.items.length && { title: "Missing files", missing },
+      jobs.length && { title: "Jobs", jobs: worthListing(jobs, failed) },
+    ];
+    yield { items: sections.filter(Boolean), last: true };
   },
-  draw: ({ roots, missing, jobs }) =>
+  draw: ({ title, roots, missing, jobs }) =>
     el(
       "li",
       { class: "group" },
-      el("h3", {}, roots ? "Folders" : missing ? "Missing files" : "Jobs"),
-      missing ? missingFiles(missing) : el("ul", { class: "reasons" }, roots ? roots.map(folder) : jobs.map(job)),
+      el("h3", {}, title),
+      roots && el("ul", { class: "reasons" }, roots.map(folder)),
+      missing && missingFiles(missing),
+      jobs && jobList(jobs),
     ),
   empty: ["Nothing has happened yet", "Jobs, and any files that they could not read, are listed here."],
 };
@@ -50,7 +59,7 @@ function folder({ path, images, offline, paused }) {
     el("strong", {}, path),
     el("span", { class: "muted" }, plural(images, "photo")),
     trouble && el("span", { class: "error" }, trouble),
-    paused && action("Scan again", "index", { form: { path } }),
+    paused && action("Scan again", ["index"], { form: { path } }),
   );
 }
 
@@ -60,24 +69,75 @@ function missingFiles({ items, next }) {
   return list("missing", title, () => files);
 }
 
-function job({ id, kind, state, created, error, ...counts }) {
-  const ended = !["queued", "running"].includes(state);
+/** The recent entries, and any older one that is unfinished or has a failure that has not been dismissed. */
+function worthListing(jobs, failed) {
+  const all = entriesOf([...jobs, ...failed.filter(({ id }) => id < jobs.at(-1).id)]);
+  const failing = new Set(entriesOf(failed).map(({ id }) => id));
+  const entries = all.filter((entry, n) => n < RECENT || isUnfinished(entry) || failing.has(entry.id));
+  return { entries, isCut: entries.length < all.length || jobs.length === MAX_JOBS, lastFailure: failed[0]?.created };
+}
+
+function jobList({ entries, isCut, lastFailure }) {
+  const onclick = ({ target }) => {
+    dismissFailures(lastFailure);
+    target.disabled = true;
+  };
+  return [
+    lastFailure && el("button", { onclick }, "Dismiss the failures"),
+    el("ul", { class: "reasons" }, entries.map(entry)),
+    isCut && el("p", { class: "muted" }, "Older jobs are not listed."),
+  ];
+}
+
+function entry({ id, kind, state, created, error, parts, ...counts }) {
   const when = new Date(created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const files = (path) => () => call("GET", `jobs/${id}/${path}`, { query: { limit: LISTED } });
-  const done = `${filesDone(counts).toLocaleString()} of ${plural(counts.total, "file")}`;
+  const { total, indexed, unchanged, failed } = counts;
+  const skipped = counts.skipped - unchanged;
+  const account = [
+    `${filesDone(counts).toLocaleString()} of ${plural(total, "file")}`,
+    `${indexed.toLocaleString()} new or changed`,
+    unchanged && `${unchanged.toLocaleString()} unchanged`,
+  ];
+  const [unfinished, broken] = [parts.filter(isUnfinished), parts.filter((part) => part.state === "failed")];
+  const files = (count, path) => () =>
+    filesOf(
+      parts.filter((part) => part[count]),
+      path,
+    );
   return el(
     "li",
     {},
     el("strong", {}, `${DOING[kind]}: ${state}`),
-    el("span", { class: "muted" }, `${when} · ${done}, ${counts.indexed.toLocaleString()} new or changed`),
+    el("span", { class: "muted" }, `${when} · ${account.filter(Boolean).join(", ")}`),
     error && el("span", { class: "error" }, error),
-    counts.failed > 0 && list(`${id} failed`, `${counts.failed.toLocaleString()} failed`, files("errors")),
-    counts.skipped > 0 &&
+    failed > 0 && list(`${id} failed`, `${failed.toLocaleString()} failed`, files("failed", "errors")),
+    skipped > 0 &&
       mayWrite() &&
-      list(`${id} skipped`, `${counts.skipped.toLocaleString()} skipped`, files("skipped")),
-    !ended && action("Cancel", `jobs/${id}/cancel`),
-    state === "failed" && action("Retry", `jobs/${id}/retry`),
+      list(`${id} skipped`, `${skipped.toLocaleString()} skipped`, files("skipped", "skipped")),
+    unfinished.length > 0 &&
+      action(
+        "Cancel",
+        unfinished.map((part) => `jobs/${part.id}/cancel`),
+      ),
+    broken.length > 0 &&
+      action(
+        "Retry",
+        broken.map((part) => `jobs/${part.id}/retry`),
+      ),
   );
+}
+
+/** The files that some jobs list under a path, and a last line if those are not all. */
+async function filesOf(jobs, path) {
+  const files = [];
+  for (const { id, unchanged } of jobs) {
+    const listed = await call("GET", `jobs/${id}/${path}`, {
+      query: { limit: Math.min(LISTED + 1 + unchanged, 100_000) },
+    });
+    files.push(...listed.filter(({ reason }) => reason !== UNCHANGED));
+    if (files.length > LISTED) return [...files.slice(0, LISTED), { reason: `Only the first ${LISTED} are listed.` }];
+  }
+  return files.length ? files : [{ reason: "Sidecars and purged photos are counted, and not listed." }];
 }
 
 function list(key, title, load) {
@@ -85,11 +145,12 @@ function list(key, title, load) {
   const ontoggle = async ({ target }) => {
     if (!target.open) return unfolded.delete(key);
     unfolded.add(key);
-    const found = await load();
-    files.replaceChildren(...reasons(found.length ? found : [{ reason: "They were unchanged photos, or sidecars." }]));
+    files.replaceChildren(...reasons(await load()));
   };
   return el("details", { ontoggle, ...(unfolded.has(key) && { open: "" }) }, el("summary", {}, title), files);
 }
 
-const action = (label, path, request) =>
-  el("button", { class: "writer", onclick: oneAtATime(() => call("POST", path, request)) }, label);
+function action(label, paths, request) {
+  const onclick = oneAtATime(() => Promise.all(paths.map((path) => call("POST", path, request))));
+  return el("button", { class: "writer", onclick }, label);
+}

@@ -1,14 +1,15 @@
 // Uploading photos. Files wait until they are labelled and sent, and adds that overlap share one account.
 
-import { call, filesDone, follow, pack, refusal } from "./api.js";
+import { call, pack, refusal } from "./api.js";
 import { $, plural, reasons } from "./dom.js";
+import { filesDone, follow, totalsOf } from "./jobs.js";
 
 const BATCH_FILES = 64; // so few overtake bulk jobs
 const BATCH_BYTES = 200e6;
 const dialog = $("#adding");
 const bar = $("#adding progress");
 let chosen = [];
-let run; // the batches still to send, and the account of those that have been
+let run; // the batches still to send, and the jobs of those that have been
 
 export const isUploading = () => Boolean(run);
 
@@ -55,16 +56,23 @@ function post(form, signal) {
   });
 }
 
-function account(job) {
-  const [indexed, skipped, failed] = ["indexed", "skipped", "failed"].map((name) => run[name] + (job?.[name] ?? 0));
-  return `${plural(indexed, "photo")} added, ${skipped.toLocaleString()} skipped, ${failed.toLocaleString()} failed`;
+function account(...unfinished) {
+  const { indexed, unchanged, skipped, failed } = totalsOf([...run.jobs, ...unfinished]);
+  return [
+    `${plural(indexed, "photo")} added`,
+    unchanged && `${unchanged.toLocaleString()} here already`,
+    `${(skipped - unchanged).toLocaleString()} skipped`,
+    `${failed.toLocaleString()} failed`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 const say = (text) => ($("#add-status").textContent = text);
 
 async function sendBatch({ files, labels }) {
   const { signal } = run.stopping;
-  const form = pack(labels);
+  const form = pack({ ...labels, part_of: run.jobs[0]?.id });
   for (const { name, file } of files) form.append("files", file, name);
   const started = await post(form, signal);
   signal.onabort = () => call("POST", `jobs/${started.id}/cancel`);
@@ -75,7 +83,7 @@ async function sendBatch({ files, labels }) {
   });
   signal.onabort = null;
   run.sent += files.length;
-  for (const name of ["indexed", "skipped", "failed"]) run[name] += job[name];
+  run.jobs.push(job);
   if (job.failed) $("#add-failures").append(...reasons(await call("GET", `jobs/${job.id}/errors`)));
   if (job.state === "failed") throw new Error(`${job.error}.`);
 }
@@ -104,7 +112,7 @@ $("#add-form").onsubmit = (event) => {
   if (!chosen.length) return;
   const labels = Object.fromEntries([...new FormData(event.target)].map(([name, value]) => [name, value.trim()]));
   const isFirst = !run;
-  run ??= { waiting: [], stopping: new AbortController(), files: 0, sent: 0, indexed: 0, skipped: 0, failed: 0 };
+  run ??= { waiting: [], stopping: new AbortController(), files: 0, sent: 0, jobs: [] };
   run.waiting.push(...[...batches(chosen)].map((files) => ({ files, labels })));
   run.files += chosen.length;
   choose([]);

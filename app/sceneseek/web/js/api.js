@@ -41,21 +41,3 @@ export const isOutage = (error) => error.status === 0 || error.status >= 502 || 
 // `v` changes with the picture, so that a browser never shows one from before an edit.
 export const thumbnailOf = (image) => `images/${image.id}/thumbnail?v=${image.sha256.slice(0, 8)}`;
 export const previewOf = (image) => `images/${image.id}/preview?v=${image.sha256.slice(0, 8)}`;
-
-/** Resolves with the job once it has ended. */
-export function follow(job, report) {
-  return new Promise((resolve, reject) => {
-    const events = new EventSource(`jobs/${job.id}/events`);
-    events.onerror = () =>
-      events.readyState === EventSource.CLOSED && reject(new Error("The job can no longer be followed."));
-    events.onmessage = ({ data }) => {
-      const current = JSON.parse(data);
-      report(current);
-      if (["queued", "running"].includes(current.state)) return;
-      events.close();
-      resolve(current);
-    };
-  });
-}
-
-export const filesDone = (job) => job.indexed + job.skipped + job.failed;

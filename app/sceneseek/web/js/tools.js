@@ -1,7 +1,8 @@
 // The buttons of the views Duplicates and Removed.
 
-import { call, filesDone, follow } from "./api.js";
+import { call } from "./api.js";
 import { $, oneAtATime, plural } from "./dom.js";
+import { filesDone, follow } from "./jobs.js";
 import { refreshListing } from "./listing.js";
 import { toast } from "./messages.js";
 import { current } from "./state.js";

@@ -7,7 +7,7 @@ import { el, plural } from "./dom.js";
 import { filterFields, isSearch, searchFields } from "./state.js";
 
 const PAGE = 40;
-const ENCODED_PAGE = 24; // where the crop of each result has to be encoded
+const ENCODED_PAGE = 25; // where the crop of each result has to be encoded
 const MAX_RESULTS = 1000;
 const NO_PHOTOS = ["No photos yet", "Add some here, or run “sceneseek index FOLDER” on the server."];
 

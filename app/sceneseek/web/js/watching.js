@@ -1,8 +1,9 @@
 // Asks the service how it is every few seconds: for the header, for outages, and to follow the library.
 
 import { DOING } from "./activity.js";
-import { call, filesDone, isOutage } from "./api.js";
+import { call, isOutage } from "./api.js";
 import { $, plural } from "./dom.js";
+import { entriesOf, failedJobs, filesDone } from "./jobs.js";
 import { loadLabels } from "./library.js";
 import { refreshListing } from "./listing.js";
 import { showWords } from "./phrase.js";
@@ -10,6 +11,7 @@ import { showSession } from "./session.js";
 import { current } from "./state.js";
 
 const PATIENCE = 6000; // milliseconds, after which a service that does not answer counts as away
+const RECENT_FAILURES = 50; // jobs
 let revision;
 let isShaken = false; // a request has failed, perhaps in an outage too short for a poll to notice
 
@@ -25,11 +27,12 @@ export async function watch() {
 
 async function poll() {
   const signal = AbortSignal.timeout(PATIENCE);
-  const [health, jobs, roots, session] = await Promise.all(
-    ["ready", "jobs", "roots", "session"].map((path) => call("GET", path, { signal })),
-  );
+  const [failed, health, jobs, roots, session] = await Promise.all([
+    failedJobs(RECENT_FAILURES, signal),
+    ...["ready", "jobs", "roots", "session"].map((path) => call("GET", path, { signal })),
+  ]);
   const running = jobs.findLast(({ state }) => state === "running");
-  $("#activity").textContent = summary(health, running, jobs, roots);
+  $("#activity").textContent = summary(health, running, failed, roots);
   $("#advice").textContent = health.advice?.replace(/`(.*)`/, "“$1”") ?? "";
   $("#advice").hidden = !health.advice;
   showSession(session);
@@ -47,12 +50,12 @@ async function poll() {
   return Boolean(running);
 }
 
-function summary({ images }, running, jobs, roots) {
+function summary({ images }, running, failed, roots) {
   if (running?.total) {
     const left = running.seconds_left > 90 ? `, ${Math.round(running.seconds_left / 60)} min left` : "";
     return `${DOING[running.kind]} ${filesDone(running).toLocaleString()} of ${running.total.toLocaleString()}${left}`;
   }
-  const latest = jobs.find(({ kind }) => kind === "index");
+  const latest = entriesOf(failed)[0];
   return [
     plural(images, "photo"),
     latest?.failed && `${latest.failed.toLocaleString()} failed`,
