@@ -5,11 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 
 from sceneseek.api.bodies import FORMS
-from sceneseek.schemas.requests import MASK_CELLS
 
 Json = dict[str, Any]
-
-WHOLE_FRAME = {"crop": "0,0,1,1", "mask": ",".join(map(str, range(MASK_CELLS)))}  # these cannot be blank
 
 
 def leave_options_blank(app: FastAPI) -> None:
@@ -26,10 +23,16 @@ def leave_options_blank(app: FastAPI) -> None:
         for kind, content in operation.get("requestBody", {}).get("content", {}).items():
             if kind in FORMS:
                 name = content["schema"]["$ref"].rpartition("/")[2]
-                document["components"]["schemas"][name].pop("examples", None)  # which are for JSON
-                for field, schema in document["components"]["schemas"][name]["properties"].items():
-                    _blank(schema)
-                    schema.update({"example": WHOLE_FRAME[field]} if field in WHOLE_FRAME else {})
+                _present_form(content, document["components"]["schemas"][name])
+
+
+def _present_form(content: Json, form: Json) -> None:
+    form.pop("examples", None)  # which are for JSON
+    for schema in form["properties"].values():
+        _blank(schema)
+    # Or Swagger UI would join a list's values with commas, where each must be a field of its own.
+    lists = [name for name, schema in form["properties"].items() if schema.get("type") == "array"]
+    content["encoding"] = {name: {"style": "form", "explode": True} for name in lists}
 
 
 def _blank(schema: Json) -> None:

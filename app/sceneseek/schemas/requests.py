@@ -156,14 +156,10 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: Any) -> Any:
-        """A form's field that takes several values, and is left blank, arrives as one empty string.
-
-        An empty crop or mask stays an error, since it could as well mean nothing as everything.
-        """
+        """A form's field that takes several values, and is left blank, arrives as one empty string."""
         if not isinstance(fields, dict):
             return fields
-        blank = {name for name, value in fields.items() if type(value) is list and value == [""]}
-        return {name: value for name, value in fields.items() if name not in blank - {"crop", "mask"}}
+        return {name: value for name, value in fields.items() if not (type(value) is list and value == [""])}
 
 
 class Filters(Request):
