@@ -77,7 +77,7 @@ def test_every_route_answers_when_a_file_is_chosen_and_execute_is_pressed(page, 
     for route in sorted(routes, key=lambda route: route in LAST):
         method, path = route.split()
         block = tried(page, route)
-        if path in ("/index", "/search/batch", "/encode/batch"):
+        if path in ("/index", "/search/batch", "/encode/batch", "/embed"):
             block.locator('[data-property-name="files"]').get_by_role("button", name=re.compile("^Add")).click()
         data = b"name,tags\n1.jpg,a" if path == "/metadata" else jpeg(1)
         if "multipart/form-data" in paths[path][method.lower()].get("requestBody", {}).get("content", {}):

@@ -40,8 +40,8 @@ def create_app(library: Library) -> FastAPI:
         title="sceneseek",
         summary="Find photos by composition and structure.",
         version=sceneseek.__version__,
+        docs_url=None,  # `service` has its own page around the same scripts
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},
         lifespan=lifespan,
         form_limits={"max_files": MAX_UPLOAD_FILES, "max_fields": MAX_UPLOAD_FILES},
         responses=problems.RESPONSES,

@@ -8,6 +8,8 @@ from sceneseek.api.bodies import FORMS
 
 Json = dict[str, Any]
 
+OPTIONAL_LISTS = ("ids", "picks")  # which a form repeats, as it does other lists
+
 
 def leave_options_blank(app: FastAPI) -> None:
     """Swagger UI makes up a value for every field that has no example, and those seldom make a valid request."""
@@ -28,7 +30,10 @@ def leave_options_blank(app: FastAPI) -> None:
 
 def _present_form(content: Json, form: Json) -> None:
     form.pop("examples", None)  # which are for JSON
-    for schema in form["properties"].values():
+    for name, schema in form["properties"].items():
+        if name in OPTIONAL_LISTS:
+            schema.pop("anyOf")
+            schema.update(type="array", items={"type": "string"}, default=[])
         _blank(schema)
     # Or Swagger UI would join a list's values with commas, where each must be a field of its own.
     lists = [name for name, schema in form["properties"].items() if schema.get("type") == "array"]

@@ -38,6 +38,11 @@ def page() -> HTMLResponse:
     return HTMLResponse(html, headers={"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"})
 
 
+@router.get("/docs", include_in_schema=False)
+def reference() -> HTMLResponse:
+    return HTMLResponse((resources.files("sceneseek") / "web/reference.html").read_bytes())
+
+
 @router.get("/session")
 async def session(request: Request) -> Session:
     return Session(role=request.state.role, keyless=request.app.state.access.keyless)

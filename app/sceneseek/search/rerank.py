@@ -120,7 +120,7 @@ class Ranking:
         self._waiting.sort(key=lambda hit: (hit.distance, hit.image))
 
     def _led_by_best_copies(self, page: list[Hit], stacks: Stacks) -> list[Hit]:
-        """Each stack keeps its place and its distance, and is shown as the best version of the photo that earned those."""
+        """Put the best version of each hit in its place. The stack keeps its distance, so the order stays."""
         copies = {hit.image: stacks.best_copy(hit.content, hit.duplicates) for hit in page if hit.duplicates}
         if any(map(len, copies.values())):
             self._score(np.concatenate(list(copies.values())), spread)

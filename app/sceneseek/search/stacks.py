@@ -71,14 +71,14 @@ class Stacks:
         Another frame of a burst is another picture, however large its file.
         """
         rows = self._index.rows_of(members)
-        entries = self._index.entries[rows[rows >= 0]]
+        entries = self._index.entries.take(rows[rows >= 0])
         if own := self._traits.get(content):
             others = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
             for other, traits in sorted(others.items(), key=lambda pair: pair[1].quality, reverse=True):
                 if traits.quality <= own.quality:
                     break
                 if self._are_copies(own, traits):
-                    return entries[entries["content"] == other][:1]
+                    return entries.compress(entries["content"] == other)[:1]
         return entries[:0]
 
     def _are_copies(self, first: Traits, second: Traits) -> bool:
