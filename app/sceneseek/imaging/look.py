@@ -61,6 +61,16 @@ def bins_like(colour: str) -> NDArray[np.bool_]:
     return np.asarray(alike)
 
 
+def shares_of(colour: str) -> NDArray[np.float32]:
+    """What a sample in each of the 256 bins adds to the share of a picture that has about this colour.
+
+    A shade that is further from it adds slightly less. That breaks ties, and never outweighs a whole sample.
+    """
+    rgb = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
+    differences = np.linalg.norm(_oklab(_centres()) - _oklab(rgb), axis=1)  # under 1 between alike colours
+    return np.asarray(np.where(bins_like(colour), (1 - differences / SAMPLES) / SAMPLES, 0), np.float32)
+
+
 def prominent_colours(look: bytes) -> list[str]:
     """A picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
     samples = np.frombuffer(look[COLOURS], np.uint8)
@@ -68,11 +78,15 @@ def prominent_colours(look: bytes) -> list[str]:
     return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]
 
 
-def _polar(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.float32], ...]:
-    """Oklab's lightness and chroma, and the hue in turns."""
+def _oklab(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
     encoded = rgb / np.float32(255)
     light = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
-    lightness, a, b = np.moveaxis(np.cbrt(light @ TO_CONES.T) @ TO_OKLAB.T, -1, 0)
+    return np.asarray(np.cbrt(light @ TO_CONES.T) @ TO_OKLAB.T)
+
+
+def _polar(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.float32], ...]:
+    """Oklab's lightness and chroma, and the hue in turns."""
+    lightness, a, b = np.moveaxis(_oklab(rgb), -1, 0)
     return lightness, np.hypot(a, b), np.arctan2(b, a) / (2 * np.pi) % 1
 
 

@@ -19,17 +19,11 @@ class WordIndex:
     ) -> None:
         self.choice, self.flat = choice, flat or FlatIndex(choice.length)
         self._rows = saved["word_rows"] if saved else np.zeros(0, np.int32)  # in the main index, of each sketch
-        self._total = saved["word_total"] if saved else np.zeros(choice.length)
         self._count, self._seen = len(self._rows), np.zeros(self._rows.max(initial=-1) + 1, np.bool_)
         self._seen[self._rows] = True
 
-    @property
-    def mean(self) -> NDArray[np.float32]:
-        """What the library's photos have in common."""
-        return np.asarray(self._total / max(self._count, 1), np.float32)
-
     def saved(self) -> dict[str, NDArray[Any]]:
-        return {"word_rows": self._rows[: self._count], "word_total": self._total}
+        return {"word_rows": self._rows[: self._count]}
 
     def add(self, vectors: Mapping[int, bytes]) -> None:
         self._seen = grown(self._seen, max(vectors, default=-1) + 1, 0)
@@ -39,7 +33,7 @@ class WordIndex:
             self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
             self._rows = grown(self._rows, end, 0)
             self._rows[self._count : end], self._seen[rows] = rows, True
-            self._count, self._total = end, self._total + new.sum(0)
+            self._count = end
 
     def unseen(self, allowed: NDArray[np.bool_]) -> int:
         both = min(len(allowed), len(self._seen))

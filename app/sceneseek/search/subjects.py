@@ -1,0 +1,86 @@
+"""Ranks and chooses photos by what they show, for `text` and `different_subject`. Each class is a `rerank.Measure`."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneseek.catalog import words
+from sceneseek.catalog.database import Database
+from sceneseek.search.flat import Pool
+from sceneseek.search.index import Estimated, Index
+from sceneseek.search.measures import Scores
+from sceneseek.search.rerank import Measure
+from sceneseek.search.word_index import WordIndex
+from sceneseek.signals.everyday import Everyday, Vectors
+from sceneseek.signals.query import Score
+from sceneseek.signals.words import directions
+
+MOST_CHOSEN = 1000
+BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
+LEAST_MATCH = 0.16  # and reaches this, which keeps a library without the subject from offering its nearest thing
+MATCH_A_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
+SAME_SUBJECT = 0.4  # the kinship from which two photos show the same kind of thing
+
+
+@dataclass(frozen=True)
+class ByWords:
+    """The distance is 1 less the match between a phrase and a photo."""
+
+    database: Database
+    index: Index
+    words: WordIndex
+    everyday: Everyday
+    direction: Vectors  # of the phrase
+
+    variants = 1
+
+    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
+        entries, estimates = self.index.nearest_words(self.words, self.direction, pool, count)
+        return entries, estimates * np.float32(MATCH_A_COSINE)
+
+    def scores(self, images: Mapping[int, int]) -> Scores:
+        return {content: [Score(1 - match, {})] for content, match in self._matches(images).items()}
+
+    def chosen(self, pool: Pool) -> Pool:
+        """The photos that show the phrase. No model says where that ends, so it goes by the best few."""
+        entries, _ = self.estimate(0, pool, MOST_CHOSEN)
+        matches = self._matches(entries["content"].tolist())
+        best = sorted(matches.values())[-BEST:] or [0]
+        least = max(SHARE_OF_BEST * float(np.mean(best)), LEAST_MATCH)
+        return self.index.pool_of([image for image, content, _ in entries.tolist() if matches.get(content, 0) >= least])
+
+    def _matches(self, contents: Iterable[int]) -> dict[int, float]:
+        found, vectors = _vectors(self.database, self.words, contents)
+        return dict(zip(found, self.everyday.matches(self.direction, vectors).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class OtherSubjects:
+    """Another measure, less the photos of the same kind of subject as any example, and those not yet seen."""
+
+    database: Database
+    words: WordIndex
+    everyday: Everyday
+    examples: list[bytes]
+    inner: Measure
+
+    @property
+    def variants(self) -> int:
+        return self.inner.variants
+
+    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
+        return self.inner.estimate(variant, pool, count)
+
+    def scores(self, images: Mapping[int, int]) -> Scores:
+        found, vectors = _vectors(self.database, self.words, images)
+        kinship = self.everyday.kinship(directions(self.examples, self.words.choice.length), vectors)
+        other = (kinship < SAME_SUBJECT).all(0)
+        return self.inner.scores({content: images[content] for content in itertools.compress(found, other)})
+
+
+def _vectors(database: Database, index: WordIndex, contents: Iterable[int]) -> tuple[list[int], Vectors]:
+    with database.read() as connection:
+        stored = words.read(connection, index.choice, contents)
+    return list(stored), directions(stored.values(), index.choice.length)
