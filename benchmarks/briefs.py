@@ -33,6 +33,7 @@ QUERIES = {
     "paint and an example": lambda id: {"image_id": id, "paint": _paint(id)},
     "a rare keyword": lambda id: {"image_id": id, "keyword": f"{id + 1000}.j"},
     "a common keyword": lambda id: {"image_id": id, "keyword": f"{id % 100}"},
+    "colour alone": lambda id: {"colour": f"#{random.Random(id).randbytes(3).hex()}"},
     "colour": lambda id: {"image_id": id, "colour": f"#{random.Random(id).randbytes(3).hex()}"},
 }
 

@@ -105,8 +105,8 @@ from sceneseek.search.duplicates import confirm_groups, find_duplicates
 from sceneseek.search.examples import AnyExample, Example, as_example, is_several
 from sceneseek.search.searcher import Searcher
 from sceneseek.settings import Settings
-from sceneseek.signals import everyday
 from sceneseek.signals import words as word_models
+from sceneseek.signals.everyday import load_everyday
 from sceneseek.signals.weights import Weights
 from sceneseek.transfer import annotations, backup, downloads, export, picks, table, xmp
 from sceneseek.transfer.picks import AnyBox, AnyPick
@@ -484,7 +484,7 @@ class Library:
             jobs.cancel_all(write, "words")  # an interrupted one, whose vectors are kept
             choice = words.chosen(write.connection)
         assert choice
-        everyday.for_model(choice, str(self._device), self.settings.home)  # so that no search waits for it
+        load_everyday(choice, str(self._device), self.settings.home)  # so that no search waits for it
         return self._complete(self._runner.submit("words", {}, keep=True), progress)
 
     def disable_words(self) -> None:

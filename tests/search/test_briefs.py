@@ -1,5 +1,7 @@
 """Searching without a reference photo: paint, keywords and colours."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -112,6 +114,23 @@ def test_a_keyword_is_text_in_the_name_tags_or_caption_and_follows_changes(libra
     assert names(again.images(keyword="café", state="deleted")) == ["middle.jpg"]
     first = again.page(keyword=".JPG", limit=20, order="newest")
     assert [len(first.items), len(again.page(keyword=".jpg", cursor=first.next, order="newest").items)] == [20, 3]
+
+
+@only_sqlite
+def test_a_colour_alone_ranks_by_how_much_there_is_of_it(library, serve, settings):
+    shares = {"half": 0.5, "a speck": 0.04, "most": 0.75, "a quarter": 0.25}
+    files = {name: tinted("red", share) for name, share in shares.items()}
+    library.index(files={"half, duller": tinted("#c83c32"), **files, "teal": tinted("teal", 0.9)})
+    matches, order = library.search(colour="#ff0000"), ["most", "half", "half, duller", "a quarter"]
+    assert names(matches) == order
+    assert [match.distance for match in matches] == pytest.approx([0.25, 0.5, 0.5, 0.75], abs=0.05)
+    assert matches[0].closeness is None
+    assert names(library.search(colour="#ff0000", keyword="half")) == order[1:3]
+    assert names(library.search(colour="#ff0000", aspect="3:1", exact=True)) == order
+    client = serve()
+    first = client.ok("POST", "/search", json={"colour": "#ff0000", "k": 3})
+    assert names(first["results"] + client.search(colour="#ff0000", k=3, offset=first["next_offset"])) == order
+    assert names(json.loads(command(settings, "search", "--colour", "#ff0000", "--json").stdout)["results"]) == order
 
 
 def test_colour_filters_apply_before_the_shortlist_and_to_exports(library, tmp_path):

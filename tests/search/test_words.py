@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from sceneseek import InvalidRequestError, Library, WeightsError
 from sceneseek.jobs import seeing
-from sceneseek.signals import words
+from sceneseek.signals import everyday, words
 from tests.marks import only_postgres, only_sqlite
 from tests.pictures import saved
 from tests.running import by_name, command, dask_cluster, eventually, names
@@ -50,6 +50,49 @@ def test_text_ranks_alone_and_chooses_for_paint_and_examples(library):
     library.disable_words()
     with pytest.raises(InvalidRequestError, match="enable words"):
         library.search(text="a red circle")
+
+
+@only_sqlite
+def test_a_library_of_one_subject_has_no_other_and_all_of_it_shows_the_phrase(library):
+    library.index(files={f"red {x}": shape("ellipse", "red", x) for x in range(0, 200, 25)})
+    library.enable_words()
+    assert library.search(1, different_subject=True) == []
+    assert len(library.search(text="a red circle", paint=RIGHT)) == 8
+    assert library.search(text="a horse in a meadow", paint=RIGHT) == []
+    before = library.search(text="a red circle")
+    library.index(files={name: data for name, data in FILES.items() if "blue" in name})
+    library.enable_words()
+    assert library.search(text="a red circle", k=8) == before
+
+
+@only_sqlite
+def test_a_broad_phrase_finds_all_its_kinds_and_another_subject_leaves_them_out(library, shared):
+    kinds = {
+        "a building": ["palace", "skyscraper", "chalet"],
+        "a room": ["office", "living_room"],
+        "sand": ["desert_sand"],
+    }
+    for phrase, classes in kinds.items():
+        paths = [path for name in classes for path in sorted((shared / "places" / name).iterdir())[20:23]]
+        library.index(files={f"{path.parent.name}/{path.name}": path.read_bytes() for path in paths}, collection=phrase)
+    library.enable_words()
+    for phrase in ("a building", "a room"):
+        chosen = library.search(text=phrase, paint="ee...." * 6, k=20)
+        assert {match.collection for match in chosen} == {phrase}
+        assert {match.name.partition("/")[0] for match in chosen} == set(kinds[phrase])
+    others = library.search(next(library.images(collection="sand")), different_subject=True, k=20)
+    assert {match.collection for match in others} == {"a building", "a room"}
+
+
+@only_sqlite
+def test_a_damaged_cache_of_everyday_subjects_is_made_again(library, settings):
+    library.index(files=FILES)
+    library.enable_words()
+    before, [cache] = library.search(text="a red circle"), (settings["home"] / "words").iterdir()
+    cache.write_bytes(cache.read_bytes()[:1000])
+    everyday._cached.cache_clear()
+    assert library.search(text="a red circle") == before
+    assert cache.stat().st_size > 1000
 
 
 @only_postgres

@@ -76,6 +76,18 @@ def test_a_csv_of_picks_has_their_boxes_and_imports_without_changing_anything(li
     assert "crop.box" not in rows(b"".join(library.export_csv(before)))[0]
 
 
+def test_the_results_of_a_search_with_an_aspect_are_exported_as_their_crops(library, settings, tmp_path):
+    matches = library.search(paint="eeesss" * 6, aspect="2:1")
+    crops = members(b"".join(library.export_zip(matches)))
+    assert list(crops.values()) == [library.crop(match.id, match.box).data for match in matches]
+    files = ["--zip", tmp_path / "a.zip", "--csv", tmp_path / "a.csv"]
+    command(settings, "search", "--paint", "eeesss" * 6, "--aspect", "2:1", *files)
+    assert members((tmp_path / "a.zip").read_bytes()) == crops
+    sizes = [(int(row["crop.width"]), int(row["crop.height"])) for row in rows((tmp_path / "a.csv").read_bytes())]
+    assert sizes == [Image.open(io.BytesIO(data)).size for data in crops.values()]
+    assert [width / height for width, height in sizes] == pytest.approx([2, 2], abs=0.02)
+
+
 def test_a_bad_box_is_refused_with_the_rule(library, serve):
     client = serve()
     for box in ["", "0,0,1", "0,0,1,1,1", "0.5,0,0.5,1", "0,1,1,0", "0,0,320,240", "-0.1,0,1,1", "nan,0,1,1", "a"]:

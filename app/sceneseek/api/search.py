@@ -131,8 +131,8 @@ def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
 def _results(
     library: Library, like: Sequence[AnyExample], unlike: Sequence[AnyExample], options: SearchOptions
 ) -> Results:
-    if not (like or unlike or options.paint or options.text or options.aspect):
-        raise InvalidRequestError("give `file` or `image_id`, or `paint`, `text` or `aspect`")
+    if not (like or unlike or options.paint or options.text or options.colour or options.aspect):
+        raise InvalidRequestError("give `file` or `image_id`, or `paint`, `text`, `colour` or `aspect`")
     results = library.search(like, unlike, **_options(options))
     return Results(results=results, next_offset=results.next_offset, unseen=results.unseen)
 

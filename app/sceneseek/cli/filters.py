@@ -21,7 +21,7 @@ OPTIONS: dict[str, tuple[Any, list[str], str]] = {  # the type, any other flag t
     "tags": (list[str], ["--tag"], "Can be repeated."),
     "not_tags": (list[str], ["--not-tag"], "Can be repeated."),
     "keyword": (str, [], "Words in the name, title, caption or tags."),
-    "colour": (str, [], "A prominent colour, as '#rrggbb'."),
+    "colour": (str, [], "A prominent colour, as '#rrggbb'. By itself, it is a search."),
     "monochrome": (bool, [], "Black and white, or not."),
     "metadata": (str, [], "A JSON object."),
     "orientation": (Literal["landscape", "portrait", "square"], [], ""),

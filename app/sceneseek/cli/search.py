@@ -47,7 +47,7 @@ def search(
     as_json: AsJson = False,
     paths: Annotated[bool, Option("--paths", help="Print only the files' paths, one a line.")] = False,
 ) -> None:
-    """List the photos composed most like a picture, a painted frame or a phrase."""
+    """List the photos composed most like a picture, a painted frame, a phrase or a colour."""
     from sceneseek.cli.running_server import ask_server
 
     if as_json and paths:

@@ -18,7 +18,7 @@ from sceneseek.jobs.pipeline import result_of
 from sceneseek.jobs.runner import Runner
 from sceneseek.runtime.workers import one_core
 from sceneseek.schemas.records import Failure
-from sceneseek.signals import everyday
+from sceneseek.signals.everyday import load_everyday
 from sceneseek.signals.words import WordChoice
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ class Follower:
         one_core()
         try:
             choice.load(str(self._device))
-            everyday.for_model(choice, str(self._device), self._catalog.settings.home)
+            load_everyday(choice, str(self._device), self._catalog.settings.home)
         except SceneseekError as error:
             log.warning("Searching by words will fail: %s", error)
 

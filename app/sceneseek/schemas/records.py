@@ -57,7 +57,7 @@ class Match(Image):
     closeness: float | None = Field(examples=[0.59])
     """1 for the same picture, and 0 for a typical unrelated one. One unrelated photo in 1,000 reaches 0.25.
 
-    With `paint` and no example, it says how well the photo does what was painted. Null for `text` alone.
+    With `paint` and no example, it says how well the photo does what was painted. Null for `text` or `colour`.
     """
     box: tuple[float, float, float, float] | None = Field(examples=[[0.0, 0.25, 1.0, 0.69]])
     """With `aspect`, the crop that was ranked: x0, y0, x1 and y1, in shares of the image as displayed, unflipped."""

@@ -181,7 +181,7 @@ class Filters(Request):
     keyword: Phrase | None = None
     """Words that are each in the name, title, caption or a tag. Case and accents do not count. Quotes make a phrase."""
     colour: Annotated[str, AfterValidator(_is_colour)] | None = None
-    """`#rrggbb`. It covers at least an eighth of the picture."""
+    """`#rrggbb`. It covers at least an eighth of the picture. As a search by itself, the most of it comes first."""
     monochrome: bool | None = None
     """True for black and white or sepia, and false for colour."""
     metadata: Metadata | None = None

@@ -83,6 +83,10 @@ class Facts:
             passed &= found.take(self["segments"])
         return passed
 
+    def colour_shares(self, colour: str) -> NDArray[np.float32]:
+        shares = torch.from_numpy(look.shares_of(colour))
+        return self._scan("colours", lambda rows: scans.table_sums(shares, rows))
+
     def distances(self, paint: Paint) -> NDArray[np.float32]:
         weights, targets, subject = (
             torch.tensor(each.ravel()) for each in (paint.weights, paint.targets, paint.subject)

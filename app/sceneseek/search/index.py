@@ -132,6 +132,11 @@ class Index:
         with self.lock.reading():
             return self.facts.distances(paint)
 
+    def colour_shares(self, colour: str) -> NDArray[np.float32]:
+        """How much of every row's picture has about a colour."""
+        with self.lock.reading():
+            return self.facts.colour_shares(colour)
+
     def least(self, distances: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
         """The best by a distance that is known for every row. A sample of them says which need to be sorted."""
         allowed = pool.allowed[: len(distances)]

@@ -1,4 +1,4 @@
-"""From examples, paint and text to the one measure that a search ranks by, and the photos that it ranks."""
+"""From examples, paint, text and colour to the one measure that a search ranks by, and the photos that it ranks."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.examples import Example, Examples, Seen
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
-from sceneseek.search.measures import ByExamples, ByPaint, ByWords, OtherSubjects
+from sceneseek.search.measures import ByExamples, ByScan
 from sceneseek.search.rerank import Hit, Measure
 from sceneseek.search.shortlist import Leaders, Shortlist
+from sceneseek.search.subjects import ByWords, OtherSubjects
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
 from sceneseek.signals.query import Query
-from sceneseek.signals.words import directions
 
 DISLIKE = 0.5  # the weight of all disliked examples together; the liked ones share 1
 
@@ -43,7 +43,7 @@ class Plan:
         return self.queries[0].unrelated if self.queries else 1
 
     def closeness(self, hit: Hit, blank: bool) -> float | None:
-        """How close a result is to the examples, or else to the paint. A phrase alone has no such scale."""
+        """How close a result is to the examples, or else to the paint. A phrase or a colour has no such scale."""
         if self.queries:
             closeness = self.queries[hit.variant].closeness(hit.score)
         elif self.paint:
@@ -81,7 +81,7 @@ def make_plan(
         flips = [False, True] if options.mirror else [False]
         paints = [Paint.of(options.paint, model.encoder.model.sees, flip).times(scale) for flip in flips]
     if paints and not options.aspect:
-        measure = by_paint = ByPaint(index, [index.painted(each) for each in paints])
+        measure = by_paint = ByScan(index, [index.painted(each) for each in paints])
     if queries:
         measure = ByExamples(database, model.only(queries[0].signals), index, queries, by_paint)
     cropping = None
@@ -94,15 +94,16 @@ def make_plan(
         if queries or paints:
             measure = cropping.measure
     if words and options.text:
-        phrase = words.choice.load(examples.device).of_text(options.text)
-        subject = ByWords(database, index, words, directions([phrase], len(phrase))[0])
+        subject = ByWords.of(options.text, examples, index, words)
         measure, pool = (measure, subject.chosen(pool)) if measure else (subject, pool)
+    if options.colour and not measure:
+        measure = ByScan(index, [1 - index.colour_shares(options.colour)])
     if cropping and not measure:
         measure = cropping.measure
     assert measure
     shortlist = Leaders if cropping and measure is cropping.measure else Shortlist
     if words and options.different_subject:
-        measure = OtherSubjects(database, words, [examples.words(each, words.choice) for each in liked], measure)
+        measure = OtherSubjects.of(liked, examples, words, measure)
     return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping, shortlist)
 
 

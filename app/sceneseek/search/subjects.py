@@ -1,26 +1,27 @@
 """Ranks and chooses photos by what they show, for `text` and `different_subject`. Each class is a `rerank.Measure`."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sceneseek.catalog import words
+from sceneseek.catalog import words as stored_words
 from sceneseek.catalog.database import Database
+from sceneseek.search.examples import Example, Examples
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Estimated, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
 from sceneseek.search.word_index import WordIndex
-from sceneseek.signals.everyday import Everyday, Vectors
+from sceneseek.signals.everyday import TEMPLATE, Everyday, Vectors, load_everyday
 from sceneseek.signals.query import Score
 from sceneseek.signals.words import directions
 
 MOST_CHOSEN = 1000
 BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
 LEAST_MATCH = 0.16  # and reaches this, which keeps a library without the subject from offering its nearest thing
-MATCH_A_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
+MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
 SAME_SUBJECT = 0.4  # the kinship from which two photos show the same kind of thing
 
 
@@ -36,9 +37,16 @@ class ByWords:
 
     variants = 1
 
+    @classmethod
+    def of(cls, text: str, examples: Examples, index: Index, words: WordIndex) -> "ByWords":
+        everyday = _everyday(examples, words)
+        phrase = words.choice.load(examples.device).of_text(TEMPLATE.format(text))
+        direction = everyday.direction(directions([phrase], len(phrase))[0])
+        return cls(examples.catalog.database, index, words, everyday, direction)
+
     def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
         entries, estimates = self.index.nearest_words(self.words, self.direction, pool, count)
-        return entries, estimates * np.float32(MATCH_A_COSINE)
+        return entries, estimates * np.float32(MATCH_PER_COSINE)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {content: [Score(1 - match, {})] for content, match in self._matches(images).items()}
@@ -63,8 +71,13 @@ class OtherSubjects:
     database: Database
     words: WordIndex
     everyday: Everyday
-    examples: list[bytes]
+    examples: Vectors
     inner: Measure
+
+    @classmethod
+    def of(cls, liked: Sequence[Example], examples: Examples, words: WordIndex, inner: Measure) -> "OtherSubjects":
+        vectors = directions([examples.words(each, words.choice) for each in liked], words.choice.length)
+        return cls(examples.catalog.database, words, _everyday(examples, words), vectors, inner)
 
     @property
     def variants(self) -> int:
@@ -75,12 +88,15 @@ class OtherSubjects:
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         found, vectors = _vectors(self.database, self.words, images)
-        kinship = self.everyday.kinship(directions(self.examples, self.words.choice.length), vectors)
-        other = (kinship < SAME_SUBJECT).all(0)
+        other = self.everyday.kinship(self.examples, vectors).max(0) < SAME_SUBJECT
         return self.inner.scores({content: images[content] for content in itertools.compress(found, other)})
+
+
+def _everyday(examples: Examples, index: WordIndex) -> Everyday:
+    return load_everyday(index.choice, examples.device, examples.catalog.settings.home)
 
 
 def _vectors(database: Database, index: WordIndex, contents: Iterable[int]) -> tuple[list[int], Vectors]:
     with database.read() as connection:
-        stored = words.read(connection, index.choice, contents)
+        stored = stored_words.read(connection, index.choice, contents)
     return list(stored), directions(stored.values(), index.choice.length)

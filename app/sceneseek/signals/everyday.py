@@ -60,7 +60,7 @@ class Everyday:
         return _unit(examples @ self._basis.T) @ _unit(photos @ self._basis.T).T
 
 
-def for_model(choice: WordChoice, device: str, home: Path) -> Everyday:
+def load_everyday(choice: WordChoice, device: str, home: Path) -> Everyday:
     """Encoding the subjects takes some seconds, so their vectors are cached in the library's home."""
     digest = hashlib.sha256(choice.sample + "".join(CAPTIONS).encode()).hexdigest()[:16]
     with _making:
