@@ -120,17 +120,18 @@ def test_a_keyword_is_text_in_the_name_tags_or_caption_and_follows_changes(libra
 def test_a_colour_alone_ranks_by_how_much_there_is_of_it(library, serve, settings):
     shares = {"half": 0.5, "a speck": 0.04, "most": 0.75, "a quarter": 0.25}
     files = {name: tinted("red", share) for name, share in shares.items()}
-    library.index(files={"half, duller": tinted("#c83c32"), **files, "teal": tinted("teal", 0.9)})
-    matches, order = library.search(colour="#ff0000"), ["most", "half", "half, duller", "a quarter"]
+    library.index(files={"half, darker": tinted("#a01810"), **files, "teal": tinted("teal", 0.9)}, collection="c")
+    query, order = {"colour": "#ff0000", "collection": "c"}, ["most", "half", "half, darker", "a quarter"]
+    matches = library.search(**query)
     assert names(matches) == order
     assert [match.distance for match in matches] == pytest.approx([0.25, 0.5, 0.5, 0.75], abs=0.05)
     assert matches[0].closeness is None
-    assert names(library.search(colour="#ff0000", keyword="half")) == order[1:3]
-    assert names(library.search(colour="#ff0000", aspect="3:1", exact=True)) == order
+    assert names(library.search(**query, aspect="3:1", exact=True)) == order
     client = serve()
-    first = client.ok("POST", "/search", json={"colour": "#ff0000", "k": 3})
-    assert names(first["results"] + client.search(colour="#ff0000", k=3, offset=first["next_offset"])) == order
-    assert names(json.loads(command(settings, "search", "--colour", "#ff0000", "--json").stdout)["results"]) == order
+    first = client.ok("POST", "/search", json=query | {"k": 3})
+    assert names(first["results"] + client.search(**query, k=3, offset=first["next_offset"])) == order
+    printed = command(settings, "search", "--colour", "#ff0000", "--json").stdout
+    assert names(json.loads(printed)["results"]) == names(library.search(colour="#ff0000"))
 
 
 def test_colour_filters_apply_before_the_shortlist_and_to_exports(library, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import torch
 from huggingface_hub import snapshot_download
 from PIL import Image, ImageDraw
+from sklearn.datasets import load_sample_image
 
 from sceneseek import InvalidRequestError, Library, WeightsError
 from sceneseek.jobs import seeing
@@ -44,12 +45,20 @@ def test_text_ranks_alone_and_chooses_for_paint_and_examples(library):
     assert set(names(library.search(text="A red circle", k=2))) == {"red left", "red right"}
     assert names(library.search(text="a blue square", paint=RIGHT)) == ["blue right", "blue left"]
     assert names(library.search(FILES["red left"], text="a blue square")) == ["blue left", "blue right"]
-    for example in (FILES["red left"], by_name(library)["red left"]):
-        assert names(library.search(example, different_subject=True)) == ["blue left", "blue right"]
     assert names(library.search(text="a red circle", keyword="blue", k=1))[0].startswith("blue")
     library.disable_words()
     with pytest.raises(InvalidRequestError, match="enable words"):
         library.search(text="a red circle")
+
+
+def test_another_subject_is_judged_alike_for_an_upload_and_a_stored_photo(library):
+    flower, temple = (Image.fromarray(load_sample_image(name)) for name in ("flower.jpg", "china.jpg"))
+    files = {"flower": saved(flower), "petals": saved(flower.crop((100, 50, 500, 400))), "temple": saved(temple)}
+    library.index(files=files)
+    library.enable_words()
+    for example in (files["flower"], by_name(library)["flower"]):
+        assert names(library.search(example, different_subject=True)) == ["temple"]
+    assert set(names(library.search(files["temple"], different_subject=True))) == {"flower", "petals"}
 
 
 @only_sqlite
