@@ -22,7 +22,7 @@ hospital_room hot_spring ice_skating_rink_outdoor living_room locker_room market
 office palace parking_lot racecourse rainforest river rock_arch runway shed shower stadium_football
 subway_station_platform supermarket temple_east_asia""".split()  # noqa: SIM905
 SPACE_ON_THE_LEFT = "ee...." * 6
-SUBSET = "in this library"  # a tag, since a filtered search equals a search of just those photos
+MARK = "marked"  # a tag, since a filtered search equals a search of just those photos
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ def phrases():
         return [Phrase(row["phrase"], row["kind"], numbers(row["shows"]), numbers(row["unclear"])) for row in rows]
 
 
-def found(library, phrase, among=None, **query):
-    """The numbers of all the results but the unclear ones, in order. `among` makes a library of only those photos."""
-    tagged = [image for image in library.images() if among is not None and int(image.name) in among]
-    for image in tagged:
-        library.update(image.id, add_tags=[SUBSET])
-    results = library.search(text=phrase.text, k=1000, tags=[SUBSET] if tagged else [], **query)
-    for image in tagged:
-        library.update(image.id, remove_tags=[SUBSET])
+def found(library, phrase, only=(), without=(), **query):
+    """The numbers of all the results but the unclear ones, in order, as if the library had only some of its photos."""
+    marked = [image for image in library.images() if int(image.name) in (only or without)]
+    for image in marked:
+        library.update(image.id, add_tags=[MARK])
+    results = library.search(text=phrase.text, k=1000, **{"tags" if only else "not_tags": [MARK]}, **query)
+    for image in marked:
+        library.update(image.id, remove_tags=[MARK])
     return [int(match.name) for match in results if int(match.name) not in phrase.unclear]
 
 
@@ -74,14 +74,14 @@ def figures(library, phrase):
     chance = np.random.default_rng(0)
     two = set(chance.choice(sorted(shows), 2, replace=False).tolist())
     strays = set(chance.choice(others, max(1, len(shows) // 10), replace=False).tolist())
-    among_few = found(library, phrase, two.union(others), **paint)
-    among_many = found(library, phrase, shows | strays, **paint)
+    among_few = found(library, phrase, without=(shows | phrase.unclear) - two, **paint)
+    among_many = found(library, phrase, only=shows | strays, **paint)
     return {
         "right of the first n, text alone": right_of_first(found(library, phrase), shows),
         "right of the first n, with paint": right_of_first(chosen, shows),
         "precision": len(shows.intersection(chosen)) / max(len(chosen), 1),
         "recall": len(shows.intersection(chosen)) / len(shows),
-        "no match: photos offered": len(found(library, phrase, set(others), **paint)),
+        "no match: photos offered": len(found(library, phrase, without=shows | phrase.unclear, **paint)),
         "two matches: recall": len(two.intersection(among_few)) / 2,
         "two matches: other photos offered": len(set(among_few) - two),
         "nearly all match: recall": len(shows.intersection(among_many)) / len(shows),

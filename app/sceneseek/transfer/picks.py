@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sceneseek.imaging.canvas import Box
+from sceneseek.schemas.ids import AnyId, as_id
 from sceneseek.schemas.records import Image
 from sceneseek.schemas.requests import Pick, checked
 
 AnyBox = Sequence[float] | str
-AnyPick = Image | int | tuple[Image | int, AnyBox | None]
+AnyPick = AnyId | tuple[AnyId, AnyBox | None]
 
 
 class Picked(NamedTuple):
@@ -21,9 +22,8 @@ def resolve(chosen: Iterable[AnyPick], read_image: Callable[[int], Image]) -> It
     seen = set()
     for each in chosen:
         image, box = each if isinstance(each, tuple) else (each, getattr(each, "box", None))
-        pick = checked(Pick, {"id": image.id if isinstance(image, Image) else image, "box": box})
+        pick = checked(Pick, {"id": as_id(image), "box": box})
         if pick not in seen:
             seen.add(pick)
-            yield Picked(
-                image if isinstance(image, Image) else read_image(pick.id), Box(*pick.box) if pick.box else None
-            )
+            record = image if isinstance(image, Image) else read_image(pick.id)
+            yield Picked(record, Box(*pick.box) if pick.box else None)
