@@ -32,7 +32,7 @@ def _present_form(content: Json, form: Json) -> None:
     form.pop("examples", None)  # which are for JSON
     for name, schema in form["properties"].items():
         if name in OPTIONAL_LISTS:
-            schema.pop("anyOf")
+            schema.pop("anyOf", None)  # several routes share one form
             schema.update(type="array", items={"type": "string"}, default=[])
         _blank(schema)
     # Or Swagger UI would join a list's values with commas, where each must be a field of its own.
