@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
-EXAMPLE_WEIGHTS = np.array([4, 2, 2, 20], np.float32)[:, None]  # of subject, sky, ground and detail
+EXAMPLE_WEIGHTS = np.array([1, 2, 2, 15], np.float32)[:, None]  # of subject, sky, ground and detail
+SMALL_SUBJECT = 0.1  # the share of the frame below which an example's subject counts for less
+IN_THE_WAY = 3  # the factor on a subject in cells that were painted empty, since a crop could have avoided it
+HEADROOM = 0.08  # the weight of a subject in each cell of the top row, if it was painted below that
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
 
@@ -41,13 +44,19 @@ class Brief:
     @classmethod
     def of_paint(cls, paint: Paint) -> Self:
         costs = PAINT_COSTS if paint.subject.any() or paint.targets.any() else SPACE_COSTS
-        return cls(paint.weights, paint.targets, paint.subject, float(paint.subject.any()), costs, paint.scale)
+        weights = paint.weights.copy()
+        weights[SUBJECT] *= IN_THE_WAY
+        if paint.subject.any() and not paint.subject[:GRID].any():
+            weights[SUBJECT, :GRID] += HEADROOM
+        return cls(weights, paint.targets, paint.subject, float(paint.subject.any()), costs, paint.scale)
 
     @classmethod
     def of_example(cls, cells: NDArray[np.float32], mask: NDArray[np.float32] | None) -> Self:
         """Ask for an example's own maps, (4, 36), in all cells or in those where `mask` is 1."""
         counted = np.ones(CELLS, np.float32) if mask is None else mask
-        return cls(EXAMPLE_WEIGHTS * counted / counted.sum(), cells, np.zeros(CELLS, np.float32), 0, EXAMPLE_COSTS)
+        weights = EXAMPLE_WEIGHTS * counted / counted.sum()
+        weights[SUBJECT] /= np.average(cells[SUBJECT] ** 2, weights=counted) + SMALL_SUBJECT
+        return cls(weights, cells, np.zeros(CELLS, np.float32), 0, EXAMPLE_COSTS)
 
     @classmethod
     def keeping_the_subject(cls) -> Self:

@@ -18,7 +18,7 @@ from sceneseek.signals.codes import Codes
 from sceneseek.signals.query import Query, Score
 
 NEIGHBOURS = 256  # whole frames, whose crops get a start on the others
-HEAD_START = 0.15  # the factor on the distance of the nearest one's window; it rises to 1 for the last
+HEAD_START = 0.2  # the factor on the distance of the nearest one's window; it rises to 1 for the last
 
 Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
