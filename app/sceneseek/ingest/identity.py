@@ -8,34 +8,23 @@
 In doubt, nothing is matched.
 """
 
-import collections
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import PurePath
-
-import faiss
-import numpy as np
-from numpy.typing import NDArray
 
 from sceneseek.catalog import sightings
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.sightings import Record, Sighting
 from sceneseek.imaging import edits, fingerprint, sameness
 from sceneseek.imaging.pairs import shot_name
+from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, directions, groups, shot_place, with_clues
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.workers import faiss_on_one_core, spread
+from sceneseek.runtime.workers import spread
 
-CANDIDATES = 3  # records that are compared with one file, for each kind of clue
-CLUE = 0.6  # the inner product of fingerprints that is a clue
-LEFT_OVER = 1000  # records, and files, among which a photo is looked for with no clue but its colours
-GUESSES, MOST_GUESSES = 400, 40  # the comparisons that are spent on those: in all, and on any one
 PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
 HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
-
-Pair = tuple[Record, Sighting]
-Key = Callable[[Sighting], Hashable]  # None is equal to nothing
 
 
 def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> dict[Record, Sighting]:
@@ -46,8 +35,8 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
     matching.prefer_edits_to_backups()
     matching.by_equal(lambda each: each.marks.pixels)
     for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
-        matching.by_picture(_with_clues(matching.records_where(superseded), matching.files))
-        matching.by_picture(_alike_in_colour(job, matching.records_where(superseded), matching.files))
+        matching.by_picture(with_clues(matching.records_where(superseded), matching.files))
+        matching.by_picture(alike_in_colour(job, matching.records_where(superseded), matching.files))
     matching.prefer_records_in_place()
     matching.by_place_and_time()
     return matching.matched
@@ -102,8 +91,8 @@ class Matching:
 
     def by_equal(self, key: Key, only_if: Callable[[Record], bool] = lambda _: True) -> None:
         """Match those that have the same key."""
-        groups = _groups(list(filter(only_if, self.records)), self.files, key)
-        self._claim(pair for records, files in groups for pair in _pair_off(records, files))
+        alike = groups(list(filter(only_if, self.records)), self.files, key)
+        self._claim(pair for records, files in alike for pair in _pair_off(records, files))
 
     def prefer_edits_to_backups(self) -> None:
         """Keep a record in its place if an edit is there, and its old bytes were only saved elsewhere.
@@ -136,9 +125,9 @@ class Matching:
 
     def prefer_records_in_place(self) -> None:
         """Give a file to the record in its place, where a lost copy of the same photo has won it."""
-        by_place = {_shot_place(record): record for record in reversed(self.records_where(superseded=False))}
+        by_place = {shot_place(record): record for record in reversed(self.records_where(superseded=False))}
         for copy, file in list(self.matched.items()):
-            own = by_place.get(_shot_place(file))
+            own = by_place.get(shot_place(file))
             if own is None or own in self.matched or not _may_claim(own, file):
                 continue
             is_reverted = copy.superseded and self._agreement(own, file) > 0
@@ -151,7 +140,7 @@ class Matching:
         """Match the edits that are past recognising. A time that was set for a whole batch says nothing."""
         pairs = []
         with self._job.catalog.database.read() as connection:
-            for records, files in _groups(self.records, self.files, _place_and_time):
+            for records, files in groups(self.records, self.files, _place_and_time):
                 record, file = records[0], files[0]
                 others = sightings.taken_at(connection, file.taken) - {record.marks.sha256, file.marks.sha256}
                 if _may_claim(record, file) and not others:
@@ -213,67 +202,13 @@ def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
     for standing in sorted({(record.gone, record.superseded) for record in records}):
         for key in keys:
             choosing = [each for each in records if (each.gone, each.superseded) == standing and each not in paired]
-            for alike, free in _groups(choosing, [file for file in files if file not in paired], key):
+            for alike, free in groups(choosing, [file for file in files if file not in paired], key):
                 for record in alike:
                     file = next((file for file in free if _may_claim(record, file)), None)
                     if file:
                         free.remove(file)
                         paired.update([record, file])
                         yield record, file
-
-
-def _with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
-    """The pairs that share a place, a name or a capture time, or whose fingerprints are alike in any quarter turn."""
-    records = [record for record in records if record.content_id]
-    if not (records and files):
-        return
-    keys: list[Key] = [_shot_place, lambda each: shot_name(each.filename), lambda each: each.marks.taken]
-    for key in keys:
-        for some_records, some_files in _groups(records, files, key):
-            yield from _nearest(some_records, some_files, _directions(some_files), least=-np.inf)
-    vectors = _directions(files)
-    for _ in range(4):
-        yield from _nearest(records, files, vectors, least=CLUE)
-        vectors = fingerprint.quarter_turned(vectors)
-
-
-def _alike_in_colour(job: JobContext, records: list[Record], files: list[Sighting]) -> list[Pair]:
-    """The likeliest pairs among those without a clue, as after a crop and a renaming. The latest records go first."""
-    records = [record for record in records if record.state in ("present", "missing")][:LEFT_OVER]
-    if not records or not 0 < len(files) <= LEFT_OVER:
-        return []
-
-    def palettes(some: Sequence[Sighting]) -> NDArray[np.float32]:
-        return np.stack(spread(lambda each: edits.palette(job.catalog.store.thumbnail(each.marks.sha256 or "")), some))
-
-    likeness = palettes(records) @ palettes(files).T
-    count = np.clip(GUESSES // min(likeness.shape), 1, MOST_GUESSES)
-    longer_axis = int(np.argmax(likeness.shape))
-    ranks = (-likeness).argsort(longer_axis).argsort(longer_axis)
-    return [(records[row], files[column]) for row, column in np.argwhere(ranks < count)]
-
-
-def _nearest(
-    records: list[Record], files: list[Sighting], vectors: NDArray[np.float32], least: float
-) -> Iterator[Pair]:
-    """Each file with the few records that are nearest to its vector."""
-    with faiss_on_one_core():
-        found = faiss.knn(vectors, _directions(records), min(CANDIDATES, len(records)), faiss.METRIC_INNER_PRODUCT)
-    likeness, nearest = found
-    for row, column in np.argwhere(likeness >= least):
-        yield records[nearest[row, column]], files[row]
-
-
-def _groups(records: list[Record], files: list[Sighting], key: Key) -> Iterable[tuple[list[Record], list[Sighting]]]:
-    """The records and the files with each key that both have."""
-    groups: dict[Hashable, tuple[list[Record], list[Sighting]]] = collections.defaultdict(lambda: ([], []))
-    for record in records:
-        groups[key(record)][0].append(record)
-    groups.pop(None, None)
-    for file in files if groups else ():
-        if key(file) in groups:
-            groups[key(file)][1].append(file)
-    return [group for group in groups.values() if all(group)]
 
 
 def _first_of_each(pairs: list[Pair], side: Callable[[Record, Sighting], Sighting]) -> list[Pair]:
@@ -291,17 +226,12 @@ def _path_end(each: Sighting, parts: int) -> Hashable:
     return PurePath(each.location).parts[-parts:] if parts else ()
 
 
-def _shot_place(each: Sighting) -> Hashable:
-    """A place counts as the same with another suffix, as for the two files of a RAW+JPEG pair."""
-    return each.root, shot_name(each.path)
-
-
 def _place_and_time(each: Sighting) -> Hashable:
-    return (_shot_place(each), each.marks.taken) if each.marks.taken else None
+    return (shot_place(each), each.marks.taken) if each.marks.taken else None
 
 
 def _in_place(record: Record, file: Sighting) -> bool:
-    return _shot_place(record) == _shot_place(file)
+    return shot_place(record) == shot_place(file)
 
 
 def _are_linked(record: Record, file: Sighting) -> bool:
@@ -316,9 +246,5 @@ def _taken_apart(record: Record, file: Sighting) -> bool:
 
 
 def _likeness(record: Record, file: Sighting) -> float:
-    first, second = _directions([record, file])
+    first, second = directions([record, file])
     return float(first @ second)
-
-
-def _directions(some: Sequence[Sighting]) -> NDArray[np.float32]:
-    return fingerprint.directions(each.fingerprint or bytes(fingerprint.LENGTH) for each in some)
