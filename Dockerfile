@@ -1,6 +1,6 @@
 # docker build --target cpu .     or     docker build --target gpu .
 
-FROM python:3.12-slim AS base
+FROM python:3.14-slim AS base
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 ENV SCENESEEK_HOME=/data SCENESEEK_STORE_URL=/store NUMBA_CACHE_DIR=/data/cache/numba TRITON_CACHE_DIR=/data/cache/triton
 ENV HF_HOME=/data/cache/huggingface

@@ -1,4 +1,4 @@
-"""Sets sceneseek up in .venv, once, and runs it. It needs only Python 3.11 to 3.15.
+"""Sets sceneseek up in .venv, once, and runs it. It needs only Python 3.14 or 3.15.
 
 python run.py serve FOLDER      or any other sceneseek command
 python run.py test              with any of pytest's arguments
@@ -26,6 +26,7 @@ GPU_FAISS = ENVIRONMENT / "wants-faiss-gpu"
 CHECKED_GPUS = ENVIRONMENT / "checked-gpus"  # as they were listed when torch and FAISS last suited them
 EXTRAS = {"test": "dev", "evaluate": "camera,research", "train": "camera,train", "enable": "camera,words"}
 TORCH_INDEX = "https://download.pytorch.org/whl"
+CUDA_BUILD = "cu132"
 FAISS_CAPABILITY = 7.0
 TRY_GPU = "import torch; print(torch.ones(1, device='cuda').add(1).item())"
 
@@ -33,8 +34,8 @@ TRY_GPU = "import torch; print(torch.ones(1, device='cuda').add(1).item())"
 def obstacle(python: tuple[int, ...], system: str, machine: str, release: str) -> str | None:
     """Why a machine lacks the wheels that sceneseek needs, if it does. `release` is that of macOS or of glibc."""
     version = tuple(int(part) for part in release.split(".")[:2] if part.isdigit())
-    if not (3, 11) <= python <= (3, 15):
-        return f"it needs Python 3.11 to 3.15, and this is {python[0]}.{python[1]}"
+    if not (3, 14) <= python <= (3, 15):
+        return f"it needs Python 3.14 or 3.15, and this is {python[0]}.{python[1]}"
     if system == "darwin" and machine != "arm64":
         return "PyTorch and numba have no builds for Intel Macs, nor for an Intel Python on Apple silicon"
     if system == "darwin":
@@ -57,14 +58,12 @@ def parse_gpus(gpus: str) -> list[tuple[int, float]]:
     return [(int(driver), float(capability)) for driver, capability in found]
 
 
-def torch_build(gpus: str, python: tuple[int, ...] = sys.version_info[:2]) -> str:
-    """The build that suits the first GPU. Python 3.15 needs torch 2.15, which has no build for CUDA 12."""
+def torch_build(gpus: str) -> str:
+    """The build that suits the first GPU."""
     if not parse_gpus(gpus):
         return "cpu"
     driver, capability = parse_gpus(gpus)[0]
-    if driver >= 580 and capability >= 7.5:
-        return "cu130"
-    return "cu126" if driver >= 560 and 5 <= capability <= 9 and python < (3, 15) else "cpu"
+    return CUDA_BUILD if driver >= 580 and capability >= 7.5 else "cpu"
 
 
 def faiss_obstacle(gpus: str) -> str | None:
@@ -122,8 +121,8 @@ def install_torch() -> None:
         return
     gpus = list_gpus()
     build = torch_build(gpus)
-    if build == "cpu" and torch_build(gpus, (3, 14)) != "cpu":
-        say("PyTorch has no build for this GPU and driver on Python 3.15. Python 3.14 or earlier would use the GPU.")
+    if build == "cpu" and parse_gpus(gpus):
+        say("PyTorch needs driver 580 or later and compute capability 7.5 or more, so this GPU is not used.")
     index = torch_index(build)
     if not index:
         say("PyTorch's own index cannot be reached, so torch comes from pip's usual sources.")
@@ -136,7 +135,7 @@ def install_torch() -> None:
 def replace_torch(build: str) -> bool:
     """pip takes every build of a version for the same, and so has to be forced."""
     index = torch_index(build)
-    if not index and (sys.platform, build) != ("linux", "cu130"):  # for which PyPI's own build will do
+    if not index and (sys.platform, build) != ("linux", CUDA_BUILD):  # for which PyPI's own build will do
         return False
     say(f"The installed PyTorch cannot use this GPU, so its {build} build takes its place.")
     return pip("install", "--force-reinstall", "--no-deps", *index, "torch") and pip("install", "torch")

@@ -14,14 +14,14 @@ import run
     ("machine", "cause"),
     [
         (((3, 15), "darwin", "arm64", "14.6.1"), None),
-        (((3, 11), "linux", "aarch64", "2.28"), None),
+        (((3, 14), "linux", "aarch64", "2.28"), None),
         (((3, 14), "win32", "amd64", ""), None),
-        (((3, 10), "linux", "x86_64", "2.35"), "Python 3.11"),
-        (((3, 12), "darwin", "x86_64", "15.1"), "Intel"),
-        (((3, 12), "darwin", "arm64", "13.7"), "macOS 14"),
+        (((3, 13), "linux", "x86_64", "2.35"), "Python 3.14"),
+        (((3, 14), "darwin", "x86_64", "15.1"), "Intel"),
+        (((3, 14), "darwin", "arm64", "13.7"), "macOS 14"),
         (((3, 15), "win32", "amd64", ""), "FAISS"),
-        (((3, 12), "win32", "arm64", ""), "no builds"),
-        (((3, 12), "linux", "x86_64", ""), "glibc"),
+        (((3, 14), "win32", "arm64", ""), "no builds"),
+        (((3, 14), "linux", "x86_64", ""), "glibc"),
     ],
 )
 def test_a_machine_without_wheels_is_told_why(machine, cause):
@@ -33,16 +33,15 @@ def test_a_machine_without_wheels_is_told_why(machine, cause):
     [
         ("", "cpu"),
         ("No devices were found", "cpu"),
-        ("580.65.06, 8.9\n580.65.06, 8.9", "cu130"),
-        ("581.15, 6.1", "cu126"),
-        ("570.86, 8.6", "cu126"),
+        ("580.65.06, 8.9\n580.65.06, 8.9", "cu132"),
+        ("581.15, 6.1", "cpu"),
+        ("570.86, 8.6", "cpu"),
         ("535.54, [N/A]", "cpu"),
         ("470.256.02, 3.5", "cpu"),
     ],
 )
 def test_torch_s_build_fits_the_gpu_and_its_driver(gpus, build):
-    assert run.torch_build(gpus, (3, 14)) == build
-    assert run.torch_build(gpus, (3, 15)) == ("cpu" if build == "cu126" else build)
+    assert run.torch_build(gpus) == build
 
 
 @pytest.fixture
@@ -117,7 +116,7 @@ def test_a_cpu_build_is_replaced_once_after_a_driver_upgrade(machine):
     run.follow_gpus()
     run.follow_gpus()
     assert machine.calls == [
-        ("install", "--force-reinstall", "--no-deps", "--index-url", "cu130", "torch"),
+        ("install", "--force-reinstall", "--no-deps", "--index-url", "cu132", "torch"),
         ("install", "torch"),
     ]
 

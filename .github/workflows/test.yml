@@ -14,7 +14,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -23,7 +22,7 @@ jobs:
           fetch-depth: 0  # tests/released takes released weights from the history
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: python run.py test
 
   images:
@@ -36,4 +35,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: docker build --target ${{ matrix.target }} --tag sceneseek .
-      - run: docker run --rm sceneseek sceneseek doctor
+      - run: docker run --rm sceneseek sh -c "sceneseek reindex --model default && sceneseek doctor"

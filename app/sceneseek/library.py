@@ -16,7 +16,7 @@ from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 from types import EllipsisType
-from typing import IO, Any, BinaryIO, Literal, Self, TypeVar
+from typing import IO, Any, BinaryIO, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,8 +117,6 @@ AnyPath = str | os.PathLike[str]
 Progress = Callable[[Job], object]
 Files = Mapping[str, bytes | IO[bytes]] | Iterable[tuple[str, bytes | IO[bytes]]]
 Json = Mapping[str, Any] | str  # an object, or its JSON text
-Result = TypeVar("Result")
-Filtered = TypeVar("Filtered", bound=Filters)
 
 CHORES: upkeep.Chores = {
     "sweep": lambda job: job.catalog.sweep(),
@@ -398,14 +396,14 @@ class Library:
         matches.thumbnail = self.thumbnail
         return matches
 
-    def _prepared(self, options: Filtered) -> Filtered:
+    def _prepared[Filtered: Filters](self, options: Filtered) -> Filtered:
         """Filters, paint, crops and stacks need what the chores make."""
         needs_looks = isinstance(options, SearchOptions) and (options.collapse or options.paint or options.aspect)
         if options.conditions() or needs_looks:
             self._do_chores()
         return options
 
-    def _each(
+    def _each[Result](
         self, function: Callable[[Example], Result], examples: AnyExample | Iterable[AnyExample], slow: bool
     ) -> list[Result | SceneseekError]:
         def attempt(example: Example) -> Result | SceneseekError:

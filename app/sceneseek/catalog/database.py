@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
@@ -34,10 +34,8 @@ NEXT_REVISION = (
     .returning(tables.library.c.revision, tables.library.c.model_id)
 )
 
-Item = TypeVar("Item")
 
-
-def batched(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
+def batched[Item](items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
     """Split items into lists, which by default are short enough for `IN`."""
     remaining = iter(items)
     while batch := list(itertools.islice(remaining, size)):

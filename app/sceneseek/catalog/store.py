@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, BinaryIO, Literal, TypeVar, cast
+from typing import IO, BinaryIO, Literal, cast
 
 from sceneseek.errors import DiskFullError, NotFoundError, UnavailableError
 from sceneseek.imaging.folders import STORE_MARKER
@@ -24,9 +24,6 @@ END_OF_JPEG = b"\xff\xd9"
 AT_ONCE = 16  # calls
 SMALL = 16 * 2**20  # bytes, up to which a file is held whole in memory
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Store:
@@ -49,7 +46,9 @@ class Store:
         """Side by side where each would wait, for a bucket or for the disk to flush."""
         self.each(lambda sha256: self.put(kind, sha256, sources[sha256]), sources, waits=kind == "originals")
 
-    def each(self, function: Callable[[Item], Result], items: Iterable[Item], waits: bool = False) -> list[Result]:
+    def each[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item], waits: bool = False
+    ) -> list[Result]:
         """`map` for calls on this store: side by side for a bucket, or if each `waits` even on a local disk."""
         if self._local and not waits:
             return list(map(function, items))

@@ -5,7 +5,6 @@ import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from sceneseek.catalog import folders, pairs, roots
 from sceneseek.catalog.catalog import Catalog
@@ -22,7 +21,6 @@ from sceneseek.ingest import skips
 from sceneseek.jobs.extraction import File
 from sceneseek.schemas.records import Failure, Finding, Skip
 
-Entry = TypeVar("Entry")
 # Given a folder and its pairs to be, by the RAW file's name, it settles `one_shot` for those that it can open.
 Judge = Callable[[str, dict[str, Verdict]], dict[str, Verdict]]
 
@@ -134,7 +132,7 @@ class Survey:
         elsewhere = [folder for folder in others + ours if locations.below(self.root.location, folder) is None]
         return Walk(self.root.location, exclusion(settings.exclude), elsewhere, settings.follow_links)
 
-    def _named(self, entries: dict[str, Entry]) -> dict[str, Entry]:
+    def _named[Entry](self, entries: dict[str, Entry]) -> dict[str, Entry]:
         return {name: entries[name] for name in self.only or () if name in entries}
 
     def _compare(self, folder: Folder) -> FolderChanges:

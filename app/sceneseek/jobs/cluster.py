@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from typing import Any, TypeVar
+from typing import Any
 
 import distributed
 
@@ -24,8 +24,6 @@ from sceneseek.signals.words import WordChoice
 
 CONNECT_SECONDS, ANSWER_SECONDS = 5, 15
 WORKER_SECONDS = 30  # for the first to join
-
-Result = TypeVar("Result")
 
 
 class EncoderPlugin(distributed.WorkerPlugin):
@@ -127,7 +125,7 @@ class ClusterExtractor:
     def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
         return self._submit(_see_on_worker, thumbnails, choice)
 
-    def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    def _submit[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         self._had_workers = time.monotonic()
         with self._explained():
             future: Future[Result] = self._connected().get_executor(pure=False).submit(function, *arguments)

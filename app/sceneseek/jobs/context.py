@@ -12,7 +12,7 @@ from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.models import StoredModel
 from sceneseek.jobs import pipeline
 from sceneseek.jobs.extraction import Outcome
-from sceneseek.jobs.pipeline import Extractor, Item
+from sceneseek.jobs.pipeline import Extractor, HasFile
 from sceneseek.runtime.metrics import FILES, stage
 from sceneseek.schemas.records import Failure, Skip
 
@@ -50,11 +50,13 @@ class JobContext:
         if self.lost.is_set():
             raise jobs.LeaseLostError
 
-    def process(self, items: Iterable[Item]) -> Iterator[list[tuple[Item, Outcome]]]:
+    def process[Item: HasFile](self, items: Iterable[Item]) -> Iterator[list[tuple[Item, Outcome]]]:
         """Hash, decode and encode each item's file, and yield the outcomes in batches."""
         return pipeline.process(items, self.extractor, self.model, self.catalog.store, self.check_stopping)
 
-    def save_contents(self, write: Write, batch: list[tuple[Item, Outcome]]) -> list[tuple[Item, Outcome, int | None]]:
+    def save_contents[Item: HasFile](
+        self, write: Write, batch: list[tuple[Item, Outcome]]
+    ) -> list[tuple[Item, Outcome, int | None]]:
         """Store a batch's new contents. Returns each outcome with the id of its content, if it has one."""
         codes.add(write, self.model, [outcome.content for _, outcome in batch if outcome.content])
         hashes = {outcome.sha256 for _, outcome in batch if outcome.sha256}

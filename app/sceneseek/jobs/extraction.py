@@ -4,7 +4,7 @@ import functools
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import torch
 
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 TASK_BYTES = 24 * 2**20
 
-Item = TypeVar("Item")
 Known = Callable[[Collection[str]], Collection[str]]  # which of some hashes have a code already
 
 
@@ -63,7 +62,7 @@ def threads(device: torch.device) -> int:
     return cores() + (1 if device.type == "cpu" else 4)
 
 
-def tasks(items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> Iterator[list[Item]]:
+def tasks[Item](items: Iterable[Item], file_of: Callable[[Item], File], most: int) -> Iterator[list[Item]]:
     """Split a stream into tasks of up to `most` files. Large files go fewer at a time, so that all cores have work."""
     task, total = [], 0
     for item in items:

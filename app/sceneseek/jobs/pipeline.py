@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 
@@ -27,10 +27,6 @@ WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
 class HasFile(Protocol):
     @property
     def file(self) -> File: ...
-
-
-Item = TypeVar("Item", bound=HasFile)
-Result = TypeVar("Result")
 
 
 class Extractor(Protocol):
@@ -73,7 +69,7 @@ class LocalExtractor:
     def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
         return self._politely(lambda: choice.load(self._device).of_pictures(thumbnails))
 
-    def _politely(self, work: Callable[[], Result]) -> Future[Result]:
+    def _politely[Result](self, work: Callable[[], Result]) -> Future[Result]:
         def task() -> Result:
             people_are_searching = time.monotonic() < self._last_search() + COURTESY_SECONDS
             with self._half if people_are_searching else contextlib.nullcontext():
@@ -88,7 +84,7 @@ class LocalExtractor:
         self._workers.shutdown(cancel_futures=True)
 
 
-def result_of(future: Future[Result], extractor: Extractor, check: Callable[[], None]) -> Result:
+def result_of[Result](future: Future[Result], extractor: Extractor, check: Callable[[], None]) -> Result:
     """Wait for a task. `check` is called every second meanwhile, and may raise to end the wait."""
     while wait([future], 1).not_done and not future.cancelled():
         check()
@@ -99,7 +95,7 @@ def result_of(future: Future[Result], extractor: Extractor, check: Callable[[], 
     return future.result()
 
 
-def process(
+def process[Item: HasFile](
     items: Iterable[Item], extractor: Extractor, model: StoredModel, store: Store, check: Callable[[], None]
 ) -> Iterator[list[tuple[Item, Outcome]]]:
     """Batches of outcomes, with their thumbnails stored. Each is worth a transaction, and none is long in coming.
@@ -117,7 +113,7 @@ def process(
         yield batch
 
 
-def _by_task(
+def _by_task[Item: HasFile](
     items: Iterable[Item], extractor: Extractor, model: StoredModel, store: Store, check: Callable[[], None]
 ) -> Generator[list[tuple[Item, Outcome]]]:
     """Only a few tasks are under way at once, however long the stream."""

@@ -4,21 +4,16 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
-
-Kind = TypeVar("Kind", bound=Hashable)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
-class _Call(Generic[Kind, Item, Result]):
+class _Call[Kind: Hashable, Item, Result]:
     kind: Kind
     item: Item
     result: Future[Result] = field(default_factory=Future)
 
 
-class Batcher(Generic[Kind, Item, Result]):
+class Batcher[Kind: Hashable, Item, Result]:
     """Runs the calls that are already queued as one batch. It never delays a call to fill one.
 
     Up to `lanes` batches run at once. The longest-waiting caller runs each, for itself and for up to `most` - 1 others

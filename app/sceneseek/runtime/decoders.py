@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import IO, Any, ParamSpec, TypeVar, cast
+from typing import IO, Any, cast
 
 from sceneseek.errors import OutOfMemoryError, UnreadableImageError
 from sceneseek.runtime import memory
@@ -23,9 +23,6 @@ from sceneseek.schemas.limits import DECODE_SECONDS, MAX_DECODER_BYTES
 
 SHARED_WATCH = 0.5  # seconds
 KILLED = -9  # the status of a process that the system ended, as it does when memory runs out
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Decoders:
@@ -36,14 +33,16 @@ class Decoders:
         self._idle: list[subprocess.Popen[bytes]] = []
         self._lock, self._budget = threading.Lock(), memory.Budget(MAX_DECODER_BYTES)
 
-    def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def run[**Arguments, Result](
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         """Return or raise what the function does in a child."""
         [result] = self.run_each([functools.partial(function, *args, **kwargs)])
         if isinstance(result, Exception):
             raise result
         return result
 
-    def run_each(self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
+    def run_each[Result](self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
         """Each call's result or error, from one child.
 
         If that dies, each call gets a second attempt on its own. So does a call that runs out of memory. One that
@@ -55,7 +54,7 @@ class Decoders:
         results = self._attempt(calls, seconds, memory.SMALL)
         return [self._settle(call, seconds, result) for call, result in zip(calls, results, strict=True)]
 
-    def _settle(self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
+    def _settle[Result](self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
         if isinstance(result, MemoryError | ChildProcessError):
             [result] = self._attempt([call], seconds, memory.SMALL)
         if isinstance(result, memory.LargeTaskError) and not memory.hurried.get():

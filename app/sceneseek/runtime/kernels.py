@@ -5,18 +5,17 @@ import importlib
 import logging
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 import torch
 from torch import Tensor
 
 log = logging.getLogger(__name__)
 
-Rest = ParamSpec("Rest")
-Result = TypeVar("Result")
 
-
-def fused(definition: Callable[Concatenate[Tensor, Rest], Result]) -> Callable[Concatenate[Tensor, Rest], Result]:
+def fused[**Rest, Result](
+    definition: Callable[Concatenate[Tensor, Rest], Result],
+) -> Callable[Concatenate[Tensor, Rest], Result]:
     """Send float32 input to the kernel in `kernels.cpu` or `kernels.cuda` beside `definition`, if there is one.
 
     The definition stays as `__wrapped__`, for tests to compare with.

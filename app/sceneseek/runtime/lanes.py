@@ -2,15 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 from sceneseek.runtime import memory
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.workers import Workers
-
-Arguments = ParamSpec("Arguments")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Lanes:
@@ -19,7 +14,9 @@ class Lanes:
         self.slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)
         self._large = Workers(max(1, cores() // 2), "large picture", backlog=16)
 
-    def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def run[**Arguments, Result](
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         """Call a function in the quick lane. If it meets a large picture, it starts again in the lane for those."""
         call = functools.partial(function, *args, **kwargs)
         try:
@@ -27,7 +24,7 @@ class Lanes:
         except memory.LargeTaskError:
             return self._large.run(call)
 
-    def wait(self, function: Callable[[Item], Result], item: Item) -> Result:
+    def wait[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Result:
         """The same for one item of a batch that has been let in already, and so is never refused."""
         try:
             return self.quick.submit(_in_a_hurry, functools.partial(function, item)).result()
@@ -39,6 +36,6 @@ class Lanes:
             lane.shutdown()
 
 
-def _in_a_hurry(call: Callable[[], Result]) -> Result:
+def _in_a_hurry[Result](call: Callable[[], Result]) -> Result:
     memory.hurried.set(True)
     return call()

@@ -7,17 +7,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
 
 import faiss
 import torch
 
 from sceneseek.errors import UnavailableError
 from sceneseek.runtime.devices import cores
-
-Arguments = ParamSpec("Arguments")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Workers(ThreadPoolExecutor):
@@ -26,7 +21,9 @@ class Workers(ThreadPoolExecutor):
         super().__init__(count, f"sceneseek-{name}", initializer=one_core)
         self.count, self._name, self._room = count, name, threading.Semaphore(count + backlog)
 
-    def run(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def run[**Arguments, Result](
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         """Call a function in the caller's context, and wait; or refuse at once, if `backlog` calls are waiting."""
         if not self._room.acquire(blocking=False):
             raise UnavailableError(f"too many {self._name} requests are waiting: try again shortly")
@@ -37,7 +34,7 @@ class Workers(ThreadPoolExecutor):
             self._room.release()
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def spread[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`map` on the idle cores. The caller works back from the last item, so busy helpers never hold it up."""
     offers = [_helpers().submit(function, item) for item in items[:-1]]
     own = {n: function(items[n]) for n in reversed(range(len(items))) if n == len(offers) or offers[n].cancel()}

@@ -1,12 +1,12 @@
 """Ids as callers give them, which is often out of NumPy or pandas."""
 
 import operator
-from typing import SupportsIndex, TypeAlias
+from typing import SupportsIndex
 
 from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.records import Image, Job
 
-AnyId: TypeAlias = SupportsIndex | Image | Job
+type AnyId = SupportsIndex | Image | Job
 
 
 def as_id(value: AnyId) -> int:

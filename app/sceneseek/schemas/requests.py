@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -306,10 +306,7 @@ class Changes(Request):
     """Merged key by key; a null value removes its key."""
 
 
-Checked = TypeVar("Checked", bound=BaseModel)
-
-
-def checked(kind: type[Checked], fields: dict[str, Any] | str) -> Checked:
+def checked[Checked: BaseModel](kind: type[Checked], fields: dict[str, Any] | str) -> Checked:
     """Build a request from its fields. If they are wrong, the error is one line."""
     try:
         return kind.model_validate(fields)
@@ -317,7 +314,7 @@ def checked(kind: type[Checked], fields: dict[str, Any] | str) -> Checked:
         raise InvalidRequestError(describe(error.errors())) from None
 
 
-def from_arguments(kind: type[Checked], arguments: Mapping[str, Any]) -> Checked:
+def from_arguments[Checked: BaseModel](kind: type[Checked], arguments: Mapping[str, Any]) -> Checked:
     """Build a request from those of a function's arguments that are named like its fields, and are not `...`."""
     return checked(
         kind, {name: value for name, value in arguments.items() if name in kind.model_fields and value is not ...}

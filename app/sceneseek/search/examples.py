@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias, cast
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 import PIL.Image
@@ -31,8 +31,8 @@ from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.words import WordChoice
 
 # An int is the id of a stored image.
-Example: TypeAlias = int | str | os.PathLike[str] | bytes | PIL.Image.Image
-AnyExample: TypeAlias = Example | IO[bytes] | Image | np.ndarray | torch.Tensor  # as callers may give one
+type Example = int | str | os.PathLike[str] | bytes | PIL.Image.Image
+type AnyExample = Example | IO[bytes] | Image | np.ndarray | torch.Tensor  # as callers may give one
 
 
 def is_several(value: Any) -> bool:

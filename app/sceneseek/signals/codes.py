@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sceneseek.signals.interface import Code, OwnCode, Rows, Signal
+from sceneseek.signals.interface import Code, Rows, Signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Codes:
 
     by_signal: Mapping[str, Code]
 
-    def of(self, signal: Signal[OwnCode]) -> OwnCode:
+    def of[OwnCode: Code](self, signal: Signal[OwnCode]) -> OwnCode:
         return cast(OwnCode, self.by_signal[signal.name])
 
     def __len__(self) -> int:

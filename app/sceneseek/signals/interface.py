@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -28,9 +28,6 @@ class Code:
         return cls(**{name: torch.cat([vars(batch)[name] for batch in batches]) for name in vars(batches[0])})
 
 
-OwnCode = TypeVar("OwnCode", bound=Code)
-
-
 class Field(NamedTuple):
     """How one tensor of a code is stored."""
 
@@ -42,7 +39,7 @@ class Field(NamedTuple):
         return self.length * self.dtype.itemsize
 
 
-class Comparison(ABC, Generic[OwnCode]):
+class Comparison[OwnCode: Code](ABC):
     """One signal's side of a query: its examples, made ready to be compared with many candidates."""
 
     @abstractmethod
@@ -57,7 +54,7 @@ class Comparison(ABC, Generic[OwnCode]):
         raise NotImplementedError
 
 
-class Signal(ABC, Generic[OwnCode]):
+class Signal[OwnCode: Code](ABC):
     """Turns pictures into codes, and compares them.
 
     A subclass is a frozen dataclass of its weights, and is listed in `signals.registry`.

@@ -63,7 +63,7 @@ class Query:
     def scores(self, candidates: Codes) -> list[Score]:
         """Compute the query's distance to each candidate, and the terms that it is made of."""
         terms = {term: self.term(term, candidates) for term, factor in self.factors.items() if factor}
-        distances = self._votes @ sum(self.factors[term] * values for term, values in terms.items())
+        distances = self._votes @ torch.stack([self.factors[term] * values for term, values in terms.items()]).sum(0)
         table = torch.stack([distances, *(self._liked @ values for values in terms.values())], 1)
         return [Score(distance, dict(zip(terms, row, strict=True))) for distance, *row in table.tolist()]
 

@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 CHECKPOINT_SECONDS = 30
 
-Item = TypeVar("Item")
 Progress = Callable[[str, int, int], None]  # the stage, and its steps done and in all
 
 
@@ -30,7 +29,7 @@ class Run:
         file = self.folder / name
         return np.memmap(file, np.float16, "r+" if file.exists() else "w+", shape=shape)
 
-    def track(self, stage: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    def track[Item](self, stage: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         self._report(stage, 0, total)
         for done, item in enumerate(items, 1):
             yield item

@@ -1,7 +1,7 @@
 """A small network that says what kind of surface is at each of 8×8 positions, and maps subject, sky and ground."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -20,8 +20,6 @@ WIDTH = 192
 MAP_WIDTH = 32  # channels in the layers that draw the maps
 HEADS = 3
 SHARED = 0.9  # the share of a picture's mean features that is removed, since it says what is shown and not where
-
-AnyNetwork = TypeVar("AnyNetwork", bound="Backbone")
 
 
 class Convolution(nn.Module):
@@ -106,7 +104,7 @@ def local_directions(features: Tensor) -> Tensor:
     return F.normalize(features - SHARED * features.mean(1, keepdim=True), dim=2)
 
 
-def load_network(kind: type[AnyNetwork], parameters: dict[str, Tensor]) -> AnyNetwork:
+def load_network[AnyNetwork: Backbone](kind: type[AnyNetwork], parameters: dict[str, Tensor]) -> AnyNetwork:
     """Build a network for inference, on its parameters' device and in the precision that is fastest there."""
     with torch.device("meta"):
         network = kind()
