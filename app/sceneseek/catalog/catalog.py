@@ -62,14 +62,14 @@ class Catalog:
 
     def strays(self) -> tuple[set[str], set[str]]:
         """The names of the stored originals, and of the thumbnails, that nothing needs."""
-        originals, thumbnails = self.store.sizes("originals"), self.store.sizes("thumbnails")
+        originals, thumbnails = self.store.names("originals"), self.store.names("thumbnails")
         with self.database.read() as connection:
             if not self.store.serves(history(connection)):  # they may be the newer database's
                 return set(), set()
             indexing = jobs.unfinished(connection, "index")  # which stores thumbnails before their contents
             return (
-                originals.keys() - contents.stored_originals(connection).keys(),
-                set() if indexing else thumbnails.keys() - set(contents.hashes(connection)),
+                originals - contents.stored_originals(connection).keys(),
+                set() if indexing else thumbnails.difference(contents.hashes(connection)),
             )
 
     def sweep(self, released: Collection[str] = ()) -> None:

@@ -46,7 +46,7 @@ def check_files(catalog: Catalog) -> Iterator[Finding]:
         yield Finding(subject="uploads", detail=f"{len(lost)} are lost, such as {lost[:3]}", remedy=remedy)
     else:
         yield Finding(subject="uploads", detail=f"{len(uploaded)} in {catalog.store.location}")
-    if bare := len(hashes - catalog.store.sizes("thumbnails").keys()):
+    if bare := len(hashes - catalog.store.names("thumbnails")):
         remedy = "each is made again when it is next viewed with its original in reach"
         yield Finding(subject="thumbnails", detail=f"{bare} are lost", remedy=remedy)
     else:

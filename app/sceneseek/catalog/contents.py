@@ -33,7 +33,7 @@ def add(write: Write, new: Collection[Content]) -> dict[str, int]:
 
 
 def hashes(connection: Connection) -> Iterable[str]:
-    return connection.scalars(select(contents.c.sha256))
+    return connection.scalars(select(contents.c.sha256)).all()
 
 
 def stored_originals(connection: Connection) -> dict[str, tuple[str, int]]:

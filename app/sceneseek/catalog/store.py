@@ -76,8 +76,15 @@ class Store:
             return int(self._files.size(self.locate(kind, sha256)))
         return None
 
+    def names(self, kind: FileKind) -> set[str]:
+        """The name of every file: a hash, or something longer for a write that has not ended."""
+        if not self._local:
+            return set(self.sizes(kind))
+        listings = os.walk(f"{self.location}/{kind}")  # fsspec would also ask for the status of each file
+        return {name for _, _, names in listings for name in filter(OWN_NAME.fullmatch, names)}
+
     def sizes(self, kind: FileKind) -> dict[str, int]:
-        """The length of every file, by its name: a hash, or something longer for a write that has not ended."""
+        """The length of every file, by its name."""
         with self._explained():
             found = self._files.find(f"{self.location}/{kind}", detail=True)
         return {
