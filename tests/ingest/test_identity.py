@@ -300,6 +300,36 @@ def test_a_corrected_clock_keeps_a_record_and_the_next_frame_does_not(library, p
     assert library.index(write(photos, {"a.jpg": shot(second, "2020:01:02 04:04:06")})).missing == 1
 
 
+@only_sqlite
+@pytest.mark.parametrize(("name", "stays_out"), [("x/a.jpg", True), ("x/a-crop.jpg", False)])
+def test_a_deleted_photo_that_is_moved_and_cropped_stays_out_under_its_own_name(library, photos, name, stays_out):
+    library.index(write(photos, {"a.jpg": 1}))
+    library.delete(1)
+    (photos / "a.jpg").unlink()
+    library.index(write(photos, {name: edited(1, edits.half_the_area)}))
+    assert names(library.images()) == ([] if stays_out else [name])
+    assert names(library.images(state="deleted")) == [name if stays_out else "a.jpg"]
+
+
+@only_sqlite
+def test_a_deleted_frame_does_not_hide_another_day_s_frame_of_its_name(library, photos):
+    library.index(write(photos, {"monday/1.jpg": shot(lookalikes.frame(1, scene(0)))}))
+    library.delete(1)
+    shutil.rmtree(photos / "monday")
+    library.index(write(photos, {"tuesday/1.jpg": shot(lookalikes.frame(2, scene(0)))}))
+    assert names(library.images()) == ["tuesday/1.jpg"]
+
+
+@only_sqlite
+def test_a_deleted_crop_does_not_hide_its_original_when_that_is_moved_and_cropped(library, photos):
+    library.index(write(photos, {"a.jpg": 1, "web/a.jpg": shot(scene(1).crop((0, 0, 200, 240)))}))
+    before = labelled(library)
+    library.delete(before["web/a.jpg"][0])
+    shutil.rmtree(photos)
+    library.index(write(photos, {"x/a.jpg": shot(scene(1).crop((0, 0, 200, 200)))}))
+    assert tagged(library) == {"x/a.jpg": before["a.jpg"]}
+
+
 def test_a_purged_photo_stays_out_when_its_file_is_changed(library, photos):
     taken = "2020:01:02 03:04:05"
     library.index(write(photos, {"a.jpg": 1, "b.jpg": shot(2, taken)}))

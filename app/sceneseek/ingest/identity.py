@@ -39,6 +39,7 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
         matching.by_picture(alike_in_colour(job, matching.records_where(superseded), matching.files))
     matching.prefer_records_in_place()
     matching.by_place_and_time()
+    matching.keep_deleted_photos_out()
     return matching.matched
 
 
@@ -54,10 +55,8 @@ def replaced(job: JobContext, records: Iterable[Record], matched: Mapping[Record
         mover = movers.get(record.place)
         if mover is None or record in matched or record.is_removed or record.superseded:
             continue
-        if mover.job_id != record.job_id and not _taken_apart(record, mover):
-            job.check_stopping()
-            if is_one_picture(job, record.marks.sha256 or "", mover.marks.sha256 or "", edits.WHOLE_SHARE):
-                found[record] = mover
+        if mover.job_id != record.job_id and _is_surely_an_edit(job, record, mover):
+            found[record] = mover
     return found
 
 
@@ -147,6 +146,19 @@ class Matching:
                     pairs.append((record, file))
         self._claim(pairs)
 
+    def keep_deleted_photos_out(self) -> None:
+        """Follow a deleted photo that was both moved and edited, if it has kept its name and agrees throughout.
+
+        This comes last, so that a deleted export never hides an edit of the original that was kept.
+        """
+        deleted = [record for record in self.records if record.state == "deleted"]
+        pairs = []
+        for records, files in groups(deleted, self.files, lambda each: each.filename):
+            for record, file in dict.fromkeys(with_clues(records, files)):
+                if _may_claim(record, file) and _is_surely_an_edit(self._job, record, file):
+                    pairs.append((record, file))
+        self._claim(_first_of_each(pairs, lambda record, file: file))
+
     def _claim(self, pairs: Iterable[Pair]) -> None:
         new = dict(pairs)
         claimed = set(new.values())
@@ -180,6 +192,13 @@ class Matching:
                 return 0
         # This also keeps a picture without any detail, such as fog, as long as it stays in its place.
         return 1 if first == second or (alike and sameness.mismatch(first, second) < 1) else 0
+
+
+def _is_surely_an_edit(job: JobContext, record: Record, file: Sighting) -> bool:
+    """Whether two pictures agree throughout, and were not taken at different times."""
+    job.check_stopping()
+    first, second = record.marks.sha256 or "", file.marks.sha256 or ""
+    return not _taken_apart(record, file) and is_one_picture(job, first, second, edits.WHOLE_SHARE)
 
 
 def _may_claim(record: Record, file: Sighting) -> bool:
