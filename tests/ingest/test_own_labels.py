@@ -41,6 +41,30 @@ def test_changes_pass_to_the_copy_that_outlives_the_photo(library, photos, edite
     assert labels(library) == (["new", "sea"], 5, None)
 
 
+@only_sqlite
+def test_any_one_label_passes_to_the_copy_that_outlives_the_photo(library, photos):
+    given = {"title": "Dusk", "caption": "Mine", "rating": 0, "collection": "best", "tags": ["a"], "metadata": {"b": 1}}
+    library.index(write(photos, {f"x/{label}.jpg": n for n, label in enumerate(given)}))
+    for label, value in given.items():
+        library.update(by_name(library)[f"x/{label}.jpg"].id, **{label: value})
+    shutil.copytree(photos / "x", photos / "y")
+    library.index(photos)
+    shutil.rmtree(photos / "x")
+    library.index(photos)
+    assert {label: getattr(by_name(library)[f"y/{label}.jpg"], label) for label in given} == given
+
+
+@pytest.mark.parametrize("has_copy", [False, True])
+def test_an_edit_of_an_upload_leaves_a_missing_photo_with_its_bytes_alone(library, photos, has_copy):
+    library.index(write(photos, {"a.jpg": 1, "b.jpg": 1 if has_copy else 2}), files={"sent.jpg": jpeg(1)})
+    before = library.update(by_name(library)["a.jpg"].id, tags=["kept"], rating=5)
+    (photos / "a.jpg").unlink()
+    library.index(photos)
+    library.update(by_name(library)["sent.jpg"].id, tags=["other"], rating=1)
+    library.index(write(photos, {"a.jpg": 1}))
+    assert (library.image(before.id).tags, library.image(before.id).rating) == (["kept"], 5)
+
+
 def test_changes_outlast_a_sidecar_that_is_renamed_a_scan_later(library, photos, edited_here):
     for ending in ("jpg", "xmp"):
         (photos / f"x/a.{ending}").rename(photos / f"x/b.{ending}")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, or_, select
 
 from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.descriptions import COLUMNS
 from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, rejects, tags
 from sceneseek.imaging.locations import Stamp
 
@@ -101,13 +102,14 @@ def ids_with_contents(connection: Connection, content_ids: Iterable[int | None])
 
 
 def with_present_twin(connection: Connection, ids: Collection[int]) -> Sequence[int]:
-    """Those of up to a few hundred images whose content another present image has."""
-    return connection.scalars(select(images.c.id).where(images.c.id.in_(ids), exists().where(PRESENT_TWIN))).all()
+    """Those of up to a few hundred images whose content another present image in a folder has."""
+    has_twin = exists().where(PRESENT_TWIN, TWIN.c.root_id.is_not(None))
+    return connection.scalars(select(images.c.id).where(images.c.id.in_(ids), has_twin)).all()
 
 
 def with_labels(connection: Connection, ids: Collection[int]) -> Sequence[int]:
     """Those of up to a few hundred images that have any label, or had one from their files."""
-    columns = images.c["collection", "rating", "caption", "described", "overrides"]
+    columns = images.c["collection", *COLUMNS, "described", "overrides"]
     rows = (exists().where(table.c.image_id == images.c.id) for table in (tags, metadata_digests))
     has_any = or_(*(column.is_not(None) for column in columns), *rows)
     return connection.scalars(select(images.c.id).where(images.c.id.in_(ids), has_any)).all()

@@ -54,7 +54,7 @@ def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
     So if the file is copied back, the image that returns is up to date.
     """
     change(write, ids, changes, strict=True)
-    edited = select(images.c.content_id).where(images.c.id.in_(ids)).correlate(None)
+    edited = select(images.c.content_id).where(images.c.id.in_(ids), images.c.root_id.is_not(None)).correlate(None)
     missing = images.c.state.concat("") == "missing"  # which keeps SQLite to the index on the content
     superseded = select(images.c.id).where(images.c.content_id.in_(edited), missing, images.c.superseded)
     change(write, write.connection.scalars(superseded).all(), changes)
