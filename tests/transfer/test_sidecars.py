@@ -189,6 +189,24 @@ def test_names_are_exact_or_the_photo_is_left_out(library, photos, tmp_path):
     assert len((photos / "not-included.txt").read_text("utf-8").splitlines()) == len(left_out)
 
 
+def test_a_photo_that_cannot_be_exported_costs_no_other_in_its_batch(library, photos, monkeypatch):
+    monkeypatch.setattr("sceneseek.transfer.xmp.BATCH", 4)
+    library.index(write(photos, {f"{n}.jpg": n for n in range(7)}), files={"sent.jpg": jpeg(7), "lost.jpg": jpeg(8)})
+    picks = {name: library.update(image.id, tags=[f"of {name}"]) for name, image in by_name(library).items()}
+    library.delete(picks["0.jpg"].id)
+    library.purge()
+    library.delete(picks["2.jpg"].id)
+    write(photos, {"3.jpg.xmp": b"<damaged", "5.jpg": 9})
+    library._catalog.store.remove("originals", picks["lost.jpg"].sha256)
+    archive = exported(library, list(picks.values()))
+    left_out = [line.partition(":")[0] for line in archive.read("not-included.txt").decode().splitlines()]
+    assert sorted(left_out) == ["0.jpg", "2.jpg", "3.jpg", "5.jpg", "lost.jpg"]
+    sidecars = {Path(name).stem: archive.read(name) for name in archive.namelist() if name.endswith(".xmp")}
+    assert sidecars.keys() == picks.keys() - left_out
+    for name, data in sidecars.items():
+        assert set(re.findall(r">of (.*)<", data.decode())) == {name}
+
+
 def test_a_raw_file_s_sidecar_is_not_its_tiff_s(library, photos):
     raw_s = packet({"dc:subject": ["raw"], "crs:Exposure2012": 1})
     library.index(write(photos, {"a.dng": dng(scene(1)), "a.tif": saved(scene(1), "TIFF"), "a.xmp": raw_s}))

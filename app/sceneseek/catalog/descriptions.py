@@ -101,6 +101,10 @@ class Labelled:
         labelling = Labelling.of_values(self.own_tags | ({*after.tags} - removed_tags - respelled), values)
         return Labelled(labelling, after, self.own_tags, removed_tags, own_values)
 
+    def as_of(self, said: Labelling) -> Labelling:
+        """The labels as a scan will leave them, if the same files have come to say something else."""
+        return self.following(replace(said, xmp_files=self.said.xmp_files)).now
+
     def overrides(self) -> dict[str, list[str]] | None:
         """What to store, since a change cannot be seen any more once the files agree with it."""
         if not (self.removed_tags or self.own_values):
@@ -114,7 +118,8 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled
     for id, tag, from_file in connection.execute(select(tags).where(tags.c.image_id.in_(ids))):
         tagged[id][tag] = from_file
     found = {}
-    for row in connection.execute(select(images).where(images.c.id.in_(ids))):
+    query = select(*images.c["id", *COLUMNS, "metadata", "described", "overrides"]).where(images.c.id.in_(ids))
+    for row in connection.execute(query):
         now = Labelling(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
         said, earlier = Labelling(**row.described or {}), row.overrides or {}
         values, said_values = now.values(), said.values()
@@ -127,14 +132,6 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled
             own_values={*earlier.get("values", ()), *differing},
         )
     return found
-
-
-def followed(connection: Connection, said: Mapping[int, Labelling]) -> dict[int, tuple[Labelling, Labelling]]:
-    """Some images' labels as they are, and as they will be when they follow what the same files now say."""
-    return {
-        id: (image.now, image.following(replace(said[id], xmp_files=image.said.xmp_files)).now)
-        for id, image in labelled(connection, said).items()
-    }
 
 
 def apply(write: Write, readings: Mapping[int, Reading]) -> None:
@@ -209,9 +206,10 @@ def keep_sidecar(write: Write, image_id: int, name: str, data: bytes) -> None:
     write.connection.execute(insert(uploaded_sidecars).values(image_id=image_id, name=name, data=data))
 
 
-def kept_sidecar(connection: Connection, image_id: int) -> tuple[str, bytes] | None:
-    found = connection.execute(select(uploaded_sidecars).where(uploaded_sidecars.c.image_id == image_id)).first()
-    return (found.name, bytes(found.data)) if found else None
+def kept_sidecars(connection: Connection, ids: Collection[int]) -> dict[int, tuple[str, bytes]]:
+    """The name and contents of the sidecar that was uploaded with each of some images, where one was."""
+    found = connection.execute(select(uploaded_sidecars).where(uploaded_sidecars.c.image_id.in_(ids)))
+    return {row.image_id: (row.name, bytes(row.data)) for row in found}
 
 
 def kept_sidecar_owners(connection: Connection) -> dict[str, set[str]]:

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, time
 from typing import Any
 
@@ -35,7 +35,12 @@ def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
 
 def row(connection: Connection, image_id: int, state: str | None = "present") -> ImageRow:
     """An image in `state`, or with None in any."""
-    found = rows(connection, [image_id]).get(image_id)
+    return required(rows(connection, [image_id]), image_id, state)
+
+
+def required(among: Mapping[int, ImageRow], image_id: int, state: str | None = "present") -> ImageRow:
+    """The same, from rows that have been read."""
+    found = among.get(image_id)
     if found is None:
         raise NotFoundError(f"there is no image {image_id}")
     if state and found.state != state:

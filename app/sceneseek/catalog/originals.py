@@ -29,7 +29,7 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
 def uploaded_raw(catalog: Catalog, image: ImageRow) -> uploads.Listed | None:
     """The RAW file that was uploaded with an image, if one was."""
     with catalog.database.read() as connection:
-        return next(iter(uploads.raws(connection, image.id)), None)
+        return next(iter(uploads.raws(connection, [image.id])[image.id]), None)
 
 
 def locate_raw(catalog: Catalog, image: ImageRow) -> str:

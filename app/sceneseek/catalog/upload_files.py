@@ -1,5 +1,7 @@
 """Reads again what the store and the database have kept of an uploaded photo's files."""
 
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from sceneseek.catalog import descriptions, originals, uploads
@@ -17,24 +19,41 @@ from sceneseek.runtime.decoders import Decoders
 @dataclass(frozen=True)
 class UploadFiles:
     names: list[str]  # of the photo, and then of any RAW files that came with it
-    said: Statements
-    sidecar_name: str | None = None  # of the XMP that won. No other sidecar is kept
-    sidecar: bytes | None = None
+    reader: Callable[[], Statements]  # of those files, for a decoder to call
+    kept: tuple[str, bytes] | None  # the name and contents of the XMP that won. No other sidecar is kept
+
+    @functools.cached_property
+    def sidecar(self) -> tuple[str, bytes] | None:
+        """The kept sidecar, unless it says that it is for another kind of file."""
+        if self.kept is None:
+            return None
+        name, data = self.kept
+        return self.kept if may_describe(name, Packet(data), self.names) else None
+
+    def with_sidecar(self, said: Statements) -> Statements:
+        """Add what the sidecar says to what `reader` has found."""
+        if self.sidecar is None:
+            return said
+        _, data = self.sidecar
+        return replace(said, beside=[fields.from_xmp(Packet(data)), *said.beside])
 
 
-def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> UploadFiles:
+def find(catalog: Catalog, images: Sequence[ImageRow]) -> dict[int, UploadFiles]:
+    """The files of up to a few hundred uploaded images, by id."""
+    ids, found = [image.id for image in images], {}
     with catalog.database.read() as connection:
-        raws, kept = uploads.raws(connection, image.id), descriptions.kept_sidecar(connection, image.id)
-    names = [image.name, *(raw.name for raw in raws)]
-    beside = [Sidecar(raw.name, catalog.store.locate("originals", raw.sha256)) for raw in raws]
-    said = decoders.run(read_statements, originals.locate(catalog, image), beside, image.name)
-    if kept:
-        name, data = kept
-        packet = Packet(data)
-        if may_describe(name, packet, names):
-            said.beside.insert(0, fields.from_xmp(packet))
-            return UploadFiles(names, said, name, data)
-    return UploadFiles(names, said)
+        raws, kept = uploads.raws(connection, ids), descriptions.kept_sidecars(connection, ids)
+    for image in images:
+        beside = [Sidecar(raw.name, catalog.store.locate("originals", raw.sha256)) for raw in raws[image.id]]
+        reader = functools.partial(read_statements, originals.locate(catalog, image), beside, image.name)
+        found[image.id] = UploadFiles([image.name, *(raw.name for raw in beside)], reader, kept.get(image.id))
+    return found
+
+
+def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> Statements:
+    """All that an upload's files say."""
+    files = find(catalog, [image])[image.id]
+    return files.with_sidecar(decoders.run(files.reader))
 
 
 def renewed(image: ImageRow, said: Statements) -> Reading:

@@ -81,12 +81,13 @@ def keep_raw(write: Write, image_id: int, raw: Listed) -> None:
     )
 
 
-def raws(connection: Connection, image_id: int) -> list[Listed]:
-    """The RAW files that were uploaded with an image."""
-    query = (
-        select(*uploaded_raws.c["name", "sha256", "size"]).filter_by(image_id=image_id).order_by(uploaded_raws.c.name)
-    )
-    return [Listed(*row) for row in connection.execute(query)]
+def raws(connection: Connection, ids: Collection[int]) -> dict[int, list[Listed]]:
+    """The RAW files that were uploaded with each of some images."""
+    found: dict[int, list[Listed]] = {id: [] for id in ids}
+    query = select(*uploaded_raws.c["image_id", "name", "sha256", "size"]).where(uploaded_raws.c.image_id.in_(ids))
+    for image_id, *columns in connection.execute(query.order_by(uploaded_raws.c.name)):
+        found[image_id].append(Listed(*columns))
+    return found
 
 
 def raw_names(connection: Connection) -> Sequence[str]:

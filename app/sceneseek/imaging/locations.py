@@ -108,6 +108,14 @@ def remote_stamp(info: dict[str, Any]) -> Stamp:
     return Stamp(info["size"], int(info["LastModified"].timestamp()) * 10**9 if "LastModified" in info else 0)
 
 
+def exists(location: str) -> bool:
+    """A link counts, also if it leads nowhere."""
+    if not is_remote(location):
+        return os.path.lexists(location)
+    with as_os_errors():
+        return bool(file_system(location).exists(location))
+
+
 def is_folder(location: str) -> bool:
     """Raises if there is nothing there."""
     with as_os_errors():

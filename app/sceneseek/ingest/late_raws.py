@@ -39,7 +39,7 @@ def attach_late_raws(job: JobContext, decoders: Decoders, unpaired: Listing, add
                 labels.change(write, [image.id], additions)
             job.advance(write, [], [skips.paired(raw.name, image.name)], skipped=1)
         attached.add(id)
-        said = upload_files.read(job.catalog, decoders, image).said
+        said = upload_files.read(job.catalog, decoders, image)
         with job.write() as write:
             for now in images.rows(write.connection, [image.id]).values():
                 descriptions.apply(write, {now.id: upload_files.renewed(now, said)})

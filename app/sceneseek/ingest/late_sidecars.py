@@ -66,7 +66,7 @@ def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: s
         for image_id, name in photos.items():
             if sidecars.keys().isdisjoint(names.of(name)):
                 continue
-            image, raws = images.row(connection, image_id, state=None), uploads.raws(connection, image_id)
+            image, raws = images.row(connection, image_id, state=None), uploads.raws(connection, [image_id])[image_id]
             strangers = {other for other in names.of(name) if not is_sidecar(other)} - {raw.name for raw in raws}
             late = [sidecars[other] for other in names.of(name, strangers) if other in sidecars]
             if late:
@@ -87,7 +87,7 @@ def _apply(write: Write, photo: EarlierUpload, outcome: Outcome) -> None:
     if image is None or outcome.description.problems:
         return
     old, new = Reading.stored(image), Reading.of(outcome.description, (each.name for each in photo.file.sidecars))
-    had_xmp, has_xmp = descriptions.kept_sidecar(write.connection, image.id) is not None, new.labels.xmp_files > 0
+    had_xmp, has_xmp = bool(descriptions.kept_sidecars(write.connection, [image.id])), new.labels.xmp_files > 0
     first, second = (old, new) if had_xmp and not has_xmp else (new, old)
     caption = new.labels.caption if had_xmp and has_xmp else first.labels.caption or second.labels.caption
     descriptions.apply(

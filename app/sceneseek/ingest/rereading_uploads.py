@@ -22,7 +22,7 @@ def reread_uploads(decoders: Decoders, job: JobContext) -> None:
         for image in page:
             job.check_stopping()
             try:
-                said[image.id] = upload_files.read(job.catalog, decoders, image).said
+                said[image.id] = upload_files.read(job.catalog, decoders, image)
             except (SceneseekError, OSError, ValueError) as error:
                 failed.append(Failure(name=image.name, reason=f"cannot be read: {error}"))
         with job.write() as write:

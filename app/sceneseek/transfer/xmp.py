@@ -1,21 +1,26 @@
 """Gives labels back as XMP sidecars, named so that copying them beside the photos replaces only the photos' own."""
 
+import collections
 import functools
+import itertools
 import os
+import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sceneseek.catalog import descriptions, images, originals, pairs, upload_files, uploads
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.descriptions import Labelling
+from sceneseek.catalog.database import batched
+from sceneseek.catalog.descriptions import Labelled, Labelling
 from sceneseek.catalog.images import ImageRow
+from sceneseek.catalog.upload_files import UploadFiles
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
 from sceneseek.imaging.edits import is_one_shot
 from sceneseek.imaging.folders import Folder, Walk, suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
-from sceneseek.imaging.metadata.description import read_sidecar, read_statements, sidecar_names
+from sceneseek.imaging.metadata.description import Statements, read_sidecar, read_statements, sidecar_names
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_kind, is_sidecar, kind_of
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.decoders import Decoders
@@ -26,26 +31,40 @@ from sceneseek.transfer.xmp_edits import edited_sidecar
 UPLOADS = "sceneseek-uploads/"  # this and a root's folder are named unlike any in which photos are kept
 ALTERED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")  # by a zip, or by programs that unpack one
 LONGEST_NAME = 255  # bytes, in the usual file systems
+BATCH = 100  # photos whose records are read in one query, and whose files in one call of a decoder
+PROBLEMS = (SceneseekError, OSError, ValueError)  # that cost only one photo
 
 
 def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -> Iterator[bytes]:
     """A zip. A photo is left out if its sidecar might lose something, or might replace another file."""
-    picks = {image.id: (image.name, image.root) for image in chosen}
-    places = {root for _, root in picks.values()}
+    names, roots = dict[int, str](), dict[int, str | None]()
+    by_folder = collections.defaultdict(list)  # so that each is listed once
+    for image in chosen:
+        if image.id not in names:
+            names[image.id], roots[image.id] = image.name, image.root
+            by_folder[image.root, posixpath.dirname(image.name)].append(image.id)
+    places = set(roots.values())
     in_one_root = len(places) == 1 and None not in places
-    archive, sources, folders = ZipStream(), Sources(catalog, decoders), dict[str, str | None]()
-    for image_id, (name, root) in picks.items():
-        try:
-            with catalog.database.read() as connection:
-                row = images.row(connection, image_id)
-            path, data = sources.of_upload(row) if row.root_id is None else sources.in_root(row)
-            folder = "" if in_one_root else _folder_for(row)
-            _require_exact(folder + path, archive)
-        except (SceneseekError, OSError, ValueError) as error:
-            archive.leave_out(name, error)
-            continue
-        folders[folder] = root
-        yield from archive.add(folder + path, [data], len(data))
+    archive, planner, folders = ZipStream(), Planner(catalog, decoders), dict[str, str | None]()
+    for ids in batched(itertools.chain.from_iterable(by_folder.values()), BATCH):
+        plans, problems = planner.plan(ids)
+        readings = decoders.run_each([plan.reader for plan in plans])
+        parts = list[bytes]()
+        for plan, said in zip(plans, readings, strict=True):
+            folder = "" if in_one_root else _folder_for(plan.row)
+            try:
+                if isinstance(said, Exception):
+                    raise said
+                path, data = plan.writer(said)
+                _require_exact(folder + path, archive)
+            except PROBLEMS as error:
+                problems[plan.row.id] = error
+                continue
+            folders[folder] = roots[plan.row.id]
+            parts += archive.add(folder + path, [data], len(data))
+        for id, problem in problems.items():
+            archive.leave_out(names[id], problem)
+        yield b"".join(parts)  # a server hands each piece from one thread to another
     yield from archive.close(_directions(folders))
 
 
@@ -82,10 +101,10 @@ class Neighbourhood:
     files: list[str]
     names: SidecarNames
 
-    def owns(self, sidecar: str, packet: Packet) -> bool:
-        """Whether a sidecar is this image's, and no other's."""
+    def owns(self, sidecar: str, data: bytes | None = None) -> bool:
+        """Whether a sidecar is this image's, and no other's. A new one has no `data` yet."""
         owners = {owner for file in self.files for owner in self.names.owners(sidecar, file)}
-        declared = declared_kind(sidecar, packet)
+        declared = data and declared_kind(sidecar, Packet(data))
         if declared:
             owners = {owner for owner in [*owners, *self.files] if kind_of(owner) == declared}
         return bool(owners) and owners.issubset(self.files)
@@ -94,47 +113,75 @@ class Neighbourhood:
         """Lightroom reads sidecars only for RAW files, and only as `a.xmp`. darktable and digiKam write `a.jpg.xmp`."""
         main = self.files[-1]
         short = [os.path.splitext(main)[0] + ".xmp"] if suffix(main) in RAW_SUFFIXES else []
-        return (name for name in [*short, f"{main}.xmp"] if self.owns(name, Packet()))
+        return (name for name in [*short, f"{main}.xmp"] if self.owns(name))
 
 
-class Sources:
-    """Makes each image's sidecar, and gives it with its path."""
+@dataclass(frozen=True)
+class Plan:
+    """How one image's sidecar is made. A decoder calls `reader`, and `writer` turns that into a path and contents."""
+
+    row: ImageRow
+    reader: Callable[[], Statements]
+    writer: Callable[[Statements], tuple[str, bytes]]
+
+
+class Planner:
+    """Finds each image's labels and files."""
 
     def __init__(self, catalog: Catalog, decoders: Decoders) -> None:
         self._catalog, self._decoders = catalog, decoders
-        self._listing = functools.lru_cache(64)(self._list)
-        self._verdicts = functools.lru_cache(64)(self._read_verdicts)
+        self._listing = functools.lru_cache(4)(self._list)
+        self._verdicts = functools.lru_cache(4)(self._read_verdicts)
 
-    def of_upload(self, row: ImageRow) -> tuple[str, bytes]:
-        files = upload_files.read(self._catalog, self._decoders, row)
-        labels = self._labels(row, upload_files.renewed(row, files.said).labels)
-        place, name = Neighbourhood(files.names, self._upload_names), files.sidecar_name
-        if not (name and files.sidecar and place.owns(name, Packet(files.sidecar))):
+    def plan(self, ids: list[int]) -> tuple[list[Plan], dict[int, Exception]]:
+        """The plans for some images; and by id, why each of the others has none."""
+        with self._catalog.database.read() as connection:
+            labels, rows = descriptions.labelled(connection, ids), images.rows(connection, ids)
+        uploaded = upload_files.find(self._catalog, [row for row in rows.values() if row.root_id is None])
+        plans, problems = list[Plan](), dict[int, Exception]()
+        for id in ids:
+            try:
+                row = images.required(rows, id)
+                if id in uploaded:
+                    plans.append(self._for_upload(row, labels[id], uploaded[id]))
+                else:
+                    plans.append(self._in_root(row, labels[id]))
+            except PROBLEMS as error:
+                problems[id] = error
+        return plans, problems
+
+    def _for_upload(self, row: ImageRow, labels: Labelled, files: UploadFiles) -> Plan:
+        place = Neighbourhood(files.names, self._upload_names)
+        name, own = files.sidecar or ("", None)
+        if not (own and place.owns(name, own)):
             free = (each for each in place.new_names() if self._sidecar_owners.get(each, set()) <= {*files.names})
             name = next(free, f"{row.name}.xmp")
-        return name, edited_sidecar(files.sidecar, files.said, labels)
 
-    def in_root(self, row: ImageRow) -> tuple[str, bytes]:
+        def writer(found: Statements) -> tuple[str, bytes]:
+            said = files.with_sidecar(found)
+            current = labels.as_of(upload_files.renewed(row, said).labels)
+            return name, edited_sidecar(own, said, said.description(), current)
+
+        return Plan(row, files.reader, writer)
+
+    def _in_root(self, row: ImageRow, labels: Labelled) -> Plan:
         location = originals.locate(self._catalog, row)
         folder, names = self._listing(row.location, row.folder)
         beside = names.of(row.filename, [raw for raw in names.raws(row.filename) if not self._is_pair(row, raw)])
         for problem in [folder.error, *map(folder.problems.get, beside)]:
             if problem:
                 raise problem
-        sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
-        said = self._decoders.run(read_statements, location, sidecars)
-        if said.problems:
-            raise ValueError("; ".join(said.problems.values()))
-        labels = self._labels(row, Labelling.of(said.description()))
         place = Neighbourhood([row.filename, *(name for name in beside if not is_sidecar(name))], names)
-        name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
-        return row.folder + name, edited_sidecar(own, said, labels)
 
-    def _labels(self, row: ImageRow, said: Labelling) -> Labelling:
-        """An image's labels, with whatever its files have come to say since they were last read."""
-        with self._catalog.database.read() as connection:
-            _, labels = descriptions.followed(connection, {row.id: said})[row.id]
-        return labels
+        def writer(said: Statements) -> tuple[str, bytes]:
+            if said.problems:
+                raise ValueError("; ".join(said.problems.values()))
+            name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
+            description = said.description()
+            return row.folder + name, edited_sidecar(own, said, description, labels.as_of(Labelling.of(description)))
+
+        sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
+        return Plan(row, functools.partial(read_statements, location, sidecars), writer)
 
     def _is_pair(self, row: ImageRow, raw: str) -> bool:
         """Whether the RAW file that is named like an image is the same shot, as a scan has found or will find."""
@@ -170,13 +217,11 @@ def _target(row: ImageRow, place: Neighbourhood, sidecars: list[str]) -> tuple[s
     for name in sidecars:
         with locations.open_file(_beside(row, name)) as file:
             data = read_sidecar(file)
-        if place.owns(name, Packet(data)):
+        if place.owns(name, data):
             return name, data
-    with locations.as_os_errors():
-        for name in place.new_names():
-            location = _beside(row, name)
-            if not locations.file_system(location).exists(location):
-                return name, None
+    for name in place.new_names():
+        if not locations.exists(_beside(row, name)):
+            return name, None
     raise ValueError("its sidecar's name is taken by a link, or by another photo's sidecar")
 
 

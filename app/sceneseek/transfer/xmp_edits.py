@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from sceneseek.catalog.descriptions import Labelling
-from sceneseek.imaging.metadata.description import Statements
+from sceneseek.imaging.metadata.description import Description, Statements
 from sceneseek.imaging.metadata.fields import REJECT_FLAGS, REJECTED
 from sceneseek.imaging.metadata.keywords import (
     CONTROLS,
@@ -22,25 +22,27 @@ RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # which would contra
 NO_FLAG = "0"
 
 
-def edited_sidecar(own: bytes | None, said: Statements, labels: Labelling) -> bytes:
+def edited_sidecar(own: bytes | None, said: Statements, before: Description, labels: Labelling) -> bytes:
     """The sidecar of an image whose files say one thing, and whose `labels` may say another.
 
-    Its `own` sidecar comes back byte for byte if they agree. A new one also gets what the files say, uncut.
+    `before` is the description that `said` gives. The image's `own` sidecar comes back byte for byte if the labels
+    agree with that. A new one also gets what the files say, uncut.
     """
-    packet, before, is_new = Packet(own or EMPTY), said.description(), own is None
+    is_new = own is None
     tags = dict.fromkeys(filter(None, map(as_tag, labels.tags)))
     known = set(before.tags)
     added, removed = [tag for tag in tags if tag not in known], known.difference(tags)
     edited = [name for name in ("rating", *TEXTS) if getattr(labels, name) != getattr(before, name)]
     if own is not None and not (added or removed or edited):
         return own
-    if is_new or added or removed:
-        _edit_keywords(packet, said.keywords(), added, removed)
-    if is_new or "rating" in edited:
+    packet, keywords = Packet(own or EMPTY), said.keywords()
+    if added or removed or (is_new and keywords):
+        _edit_keywords(packet, keywords, added, removed)
+    if "rating" in edited or (is_new and labels.rating is not None):
         _set_rating(packet, labels.rating)
     for name, xmp_name in TEXTS.items():
-        if is_new or name in edited:
-            text = getattr(labels, name) if name in edited else said.first(name)
+        text = getattr(labels, name) if name in edited else said.first(name)
+        if name in edited or (is_new and text):
             packet.set_text(xmp_name, text and CONTROLS.sub("", text))
     return bytes(packet)
 

@@ -1,5 +1,6 @@
 """Reads and changes the properties of an XMP packet, and leaves all else in it as it is."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 
 from lxml import etree
@@ -124,6 +125,7 @@ class Packet:
         return etree.SubElement(description, _name(name), nsmap={prefix: NAMESPACES[prefix]})
 
 
+@functools.cache
 def _name(prefixed: str) -> str:
     prefix, _, local = prefixed.partition(":")
     return f"{{{NAMESPACES[prefix]}}}{local}"
