@@ -11,7 +11,7 @@ PARTS = {
     "indexing": "indexing", "costs": "costs", "rescanning": "indexing", "searching": "searching",
     "features": "features", "million": "searching", "graph": "searching", "paper": "searching",
     "duplicates": "duplicates", "briefs": "briefs", "briefs_recall": "briefs", "phrases": "briefs",
-    "crops": "crops", "crops_recall": "crops", "deployment": "deployment", "gpu": "gpu",
+    "crops": "crops", "crops_million": "crops", "crops_recall": "crops", "deployment": "deployment", "gpu": "gpu",
 }  # fmt: skip
 
 if __name__ == "__main__":

@@ -1,25 +1,30 @@
 """Searching every crop: how good the crops are, and how fast they come.  python -m benchmarks.crops FOLDER
 
 FOLDER holds subjects/, with photos/ and masks/, and crops/, with photos/ and crops.json. That command measures quality.
-Speed and recall are the parts `crops` and `crops_recall` of `python -m benchmarks`.
+Speed and recall are the parts `crops`, `crops_million` and `crops_recall` of `python -m benchmarks`.
 """
 
 import json
 import random
 import sys
 from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.maps import library_of
 from benchmarks.measure import in_turns, median_ms, report
-from benchmarks.searching import peer
+from benchmarks.searching import peer, start
 from sceneseek import Library
+from sceneseek.search.crops import windows
+from sceneseek.search.crops.kernels.cpu import Effort
 from tests.pictures import saved
 from tests.running import server_process
 
 ASPECTS = ["3:1", "16:9", "3:2", "1:1", "4:5", "9:16"]
+DENSE = Effort(sizes=6, stride=1 / 8, refinements=3)
 # An aspect, and the columns and rows of the subject's cells, each from and to.
 BRIEFS = [
     ("3:1", 4, 6, 1, 5), ("3:1", 0, 2, 1, 5), ("16:9", 4, 6, 1, 6), ("16:9", 0, 2, 1, 6), ("16:9", 2, 4, 1, 5),
@@ -28,24 +33,49 @@ BRIEFS = [
 ]  # fmt: skip
 
 
+class Framing(NamedTuple):
+    """How a result's crop holds its photo's true subject."""
+
+    score: float  # the IoU with the painted cells, times the share of the subject that is kept
+    cuts_top: bool
+    closeness: float
+
+
 def framed(folder):
-    """The true subject's IoU with the painted cells in each result's box, times the share of it that the box keeps."""
-    scores = []
     with library_of(folder / "photos") as library:
-        for aspect, left, right, top, bottom in BRIEFS:
-            cells = np.zeros((6, 6), bool)
-            cells[top:bottom, left:right] = True
-            wanted = np.kron(cells, np.ones((4, 4)))
-            for match in library.search(paint="".join(np.where(cells, "s", ".").ravel()), aspect=aspect):
-                with Image.open(folder / "masks" / f"{Path(match.name).stem}.png") as mask:
-                    box = tuple(np.multiply(match.box, mask.size * 2))
-                    inside = np.asarray(mask.resize((24, 24), Image.Resampling.BILINEAR, box)) / 255
-                    kept = min(1, inside.mean() * _area(match.box) / (np.mean(mask) / 255))
-                scores.append(kept * np.minimum(inside, wanted).sum() / np.maximum(inside, wanted).sum())
-    report("Framed: the subject is where it was painted, and whole", np.mean(scores))
+        best = list(_framings(library, folder, k=10, with_space=False))
+        deeper = list(_framings(library, folder, k=60, with_space=True))
+    report("Framed: the subject is where it was painted, and whole", np.mean([each.score for each in best]))
+    report("    Those crops that cut the top of their subject", np.mean([each.cuts_top for each in best]))
+    closeness, good = np.array([each.closeness for each in deeper]), np.array([each.score >= 0.5 for each in deeper])
+    for least in (0.25, 0.12):
+        report(f"Of the crops at closeness {least} or more, truly so", good[closeness >= least].mean())
+        report("    Of those that truly are, at that closeness", (closeness[good] >= least).mean())
+
+
+def _framings(library, folder, k, with_space):
+    """Judge the results of all briefs. `with_space` paints each half that is beside the subject as empty."""
+    for aspect, left, right, top, bottom in BRIEFS:
+        cells = np.full((6, 6), ".")
+        if with_space and left >= 3:
+            cells[:, :3] = "e"
+        if with_space and right <= 3:
+            cells[:, 3:] = "e"
+        cells[top:bottom, left:right] = "s"
+        wanted = np.kron(cells == "s", np.ones((4, 4)))
+        for match in library.search(paint="".join(cells.ravel()), aspect=aspect, k=k):
+            with Image.open(folder / "masks" / f"{Path(match.name).stem}.png") as mask:
+                box = tuple(np.multiply(match.box, mask.size * 2))
+                inside = np.asarray(mask.resize((24, 24), Image.Resampling.BILINEAR, box)) / 255
+                whole = np.asarray(mask) / 255
+            kept = min(1, inside.mean() * _area(match.box) / whole.mean())
+            overlap = np.minimum(inside, wanted).sum() / np.maximum(inside, wanted).sum()
+            above = whole[: int(box[1])].sum() / whole.sum()
+            yield Framing(kept * overlap, above > 0.005, match.closeness)
 
 
 def recrop(folder):
+    """The share of people's crops whose first result is their photo, with a box that has an IoU of 0.7 with theirs."""
     found = []
     with library_of(folder / "photos") as library:
         for name, box in json.loads((folder / "crops.json").read_text()).items():
@@ -76,24 +106,38 @@ def brief(seed):
 
 
 def crops(data):
-    """Every query is new, so that no crop has been encoded before."""
-    photos = [path.read_bytes() for path in data.paths[-90:]]
-    examples = [(photo, ASPECTS[n % len(ASPECTS)]) for n, photo in enumerate(photos)]
-    real, million = data.real_home(), data.million_home()
-    _lend_thumbnails(million, examples, photos[0])
-    with peer(data, real) as other:
+    examples = _examples(data)
+    photos = [photo for photo, _ in examples]
+    with peer(data, data.real_home()) as other:
         [upload] = in_turns(lambda: median_ms(other.search, photos[:40]))
-    against = {"paint": (upload, "the peer's upload"), "an example": (upload, "the peer's upload")}
-    for home in (real, million):
-        with server_process({"home": home, "watch_seconds": 0}) as (_, client):
-            size = f"{client.ok('GET', '/ready')['images']:,} images"
-            taken = {
-                "paint": median_ms(lambda seed: client.search(**brief(seed)), range(60)),
-                "an example": median_ms(lambda query: client.search(query[0], aspect=query[1]), examples),
-            }
-        for name, milliseconds in taken.items():
-            report(f"{size}: {name} with an aspect", milliseconds, "ms", *against[name])
-        against = {name: (milliseconds, size) for name, milliseconds in taken.items()}
+    tenth, whole = _timed(data.tenth_home(), examples), _timed(data.real_home(), examples)
+    for name, taken in whole.items():
+        report(f"{len(data.paths):,} images: {name} with an aspect", taken, "ms", upload, "the peer's upload")
+        report("    The same", taken, "ms", tenth[name], "a tenth of the images")
+    (_, bare), (_, used) = (start({"home": home}, photos[0]) for home in (data.tenth_home(), data.real_home()))
+    report("Memory while serving", (used - bare) / (0.9 * len(data.paths)), "bytes an image")
+
+
+def crops_million(data):
+    examples = _examples(data)
+    _lend_thumbnails(data.million_home(), examples, photo=examples[0][0])
+    real, million = _timed(data.real_home(), examples), _timed(data.million_home(), examples)
+    for name, taken in million.items():
+        report(f"1,000,000 images: {name} with an aspect", taken, "ms", real[name], f"{len(data.paths):,} images")
+
+
+def _examples(data):
+    """Photos, each with an aspect."""
+    return [(path.read_bytes(), ASPECTS[n % len(ASPECTS)]) for n, path in enumerate(data.paths[-90:])]
+
+
+def _timed(home, examples):
+    """Milliseconds over HTTP. Every query is new, so that no crop has been encoded before."""
+    with server_process({"home": home, "watch_seconds": 0}) as (_, client):
+        return {
+            "paint": median_ms(lambda seed: client.search(**brief(seed)), range(60)),
+            "an example": median_ms(lambda query: client.search(query[0], aspect=query[1]), examples),
+        }
 
 
 def _lend_thumbnails(home, examples, photo):
@@ -113,18 +157,22 @@ def _lend_thumbnails(home, examples, photo):
 
 
 def crops_recall(data):
-    """`exact` searches the windows of every photo."""
+    """`exact` searches the windows of every photo. With `DENSE` it also tries a close grid of them in each."""
     with Library(data.real_home()) as library:
         kinds = {
             "paint": [brief(seed) for seed in range(24)],
             "an example": [{"like": 1 + 83 * n, "aspect": ASPECTS[n % len(ASPECTS)]} for n in range(12)],
         }
         for name, queries in kinds.items():
-            found, exact = (
-                {(n, match.id) for n, query in enumerate(queries) for match in library.search(**query, exact=flag)}
-                for flag in (False, True)
-            )
+            found, exact = _found(library, queries, exact=False), _found(library, queries, exact=True)
+            with patch.object(windows, "EFFORT", DENSE):
+                dense = _found(library, queries, exact=True)
             report(f"Recall@10 of {name} with an aspect, {len(library):,} images", len(found & exact) / len(exact))
+            report("    Against a dense grid of windows", len(found & dense) / len(dense))
+
+
+def _found(library, queries, exact):
+    return {(n, match.id) for n, query in enumerate(queries) for match in library.search(**query, exact=exact)}
 
 
 if __name__ == "__main__":

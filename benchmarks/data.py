@@ -76,6 +76,14 @@ class Data:
                 library.index(self.photos)
         return home
 
+    def tenth_home(self):
+        from sceneseek import Library
+
+        if not (home := self.work / "tenth").exists():
+            with Library(home) as library:
+                library.index(self.subset(len(self.paths) // 10))
+        return home
+
     def million_home(self):
         """The real library, filled up with one photo's perturbed y beside another's perturbed β."""
         from sceneseek import Library
