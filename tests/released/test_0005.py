@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sceneseek import Library
+from sceneseek import InvalidRequestError, Library
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
 from tests.ingest.test_describing import sidecar
@@ -88,6 +88,19 @@ def test_labels_from_files_still_follow_them_and_those_set_in_the_library_stay(r
     image = by_name(library)["a.jpg"]
     assert image.tags == ["Italy", "Ostia", "disk", "pinned"]
     assert image.caption == "The forum at dusk"
+
+
+@only_sqlite
+def test_a_released_library_finds_crops_once_it_is_converted(released, settings, open_library):
+    released.install(settings)
+    library = open_library()
+    photos = bring_photos_back(library, released)
+    with pytest.raises(InvalidRequestError, match="sceneseek reindex --model default"):
+        library.search(paint="e" * 36, aspect="3:1")
+    library.reindex("default")
+    [match] = library.search(photos / "a.jpg", crop=(0, 0, 1, 0.5), aspect="query", k=1)
+    assert match.name == "a.jpg"
+    assert match.box == pytest.approx((0, 0, 1, 0.5), abs=0.1)
 
 
 @only_sqlite

@@ -10,7 +10,7 @@ from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.outlines import outlines, pack_maps, unpack_maps
 from sceneseek.signals.dcm.network import MAPS
-from sceneseek.signals.paint import Paint
+from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
 WHOLE = np.array([[0.0, 0.0, 1.0, 1.0]])
 
@@ -65,6 +65,42 @@ def test_the_best_window_has_its_defined_distance_and_is_as_good_as_a_dense_grid
 def test_a_subject_that_must_be_cut_keeps_its_top():
     _, top, _, _ = best_box(Brief.keeping_the_subject(), with_subject(6, 4, 10, 14), 3)
     assert 3 < top <= 4.05
+
+
+def test_a_subject_that_is_far_wider_than_the_crop_is_not_left_out():
+    left, _, right, _ = best_box(Brief.keeping_the_subject(), with_subject(3, 5, 16, 11), 1 / 8)
+    assert 3 < (left + right) / 2 < 16
+
+
+def standing_figure():
+    """A narrow head on a body that is too tall for a wide crop."""
+    return with_subject(7, 2, 9, 4) | with_subject(6, 4, 10, 15)
+
+
+def example_of(maps, box):
+    """The brief of a part of a picture, whose box is in cells of its maps."""
+    left, top, right, bottom = np.divide(box, 16)
+    across, down = (windows.overlaps(np.linspace(*ends, 7), 16) for ends in ((left, right), (top, bottom)))
+    cells = down @ unpack_maps(maps)[0] @ across.T * 36 / ((right - left) * (bottom - top))
+    return Brief.of_example(cells.reshape(4, 36).astype(np.float32), None)
+
+
+def another_figure():
+    """The brief of a figure as tall as its frame, in a picture that is a little busier."""
+    cells = np.zeros((4, 6, 6), np.float32)
+    cells[SUBJECT, :, 2:4], cells[DETAIL] = 1, 0.2
+    return Brief.of_example(cells.reshape(4, 36), None)
+
+
+@pytest.mark.parametrize("brief", [painted("..ss.." * 6), another_figure()], ids=["paint", "example"])
+def test_a_figure_keeps_its_head_though_its_body_fits_better(brief):
+    _, top, _, _ = best_box(brief, standing_figure(), 16 / 9)
+    assert top < 2.2
+
+
+def test_an_example_that_was_cut_from_a_picture_is_found_whatever_it_cuts():
+    part = (0, 9, 16, 16)
+    assert best_box(example_of(standing_figure(), part), standing_figure(), 16 / 7) == pytest.approx(part, abs=0.3)
 
 
 def test_a_crop_zooms_in_only_for_a_gain():

@@ -47,7 +47,7 @@ class Plan:
         if self.queries:
             closeness = self.queries[hit.variant].closeness(hit.score)
         elif self.paint:
-            closeness = self.paint.closeness(hit.score.distance)
+            closeness = self.paint.closeness(hit.score.distance, cropped=self.cropping is not None)
         else:
             return None
         return closeness if blank == self.blank else 0.0

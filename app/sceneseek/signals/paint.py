@@ -24,6 +24,7 @@ ORDINARY_SQUARES = np.array([0.1, 0.13, 0.2, 0.33])[:, None]
 ORDINARY_MISPLACEMENT = 0.85  # the shortfall of an ordinary photo from a painted subject
 BUSY = 0.45  # the squared detail at which a cell is not empty at all
 CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
+CROP_CLOSENESS = {0.0: 1.0, 0.5: 0.25, 0.8: 0.12, 1.0: 0.0}  # by that length and a crop's costs
 BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
 
 
@@ -69,6 +70,7 @@ class Paint:
     def times(self, factor: float) -> Self:
         return replace(self, scale=self.scale * factor)
 
-    def closeness(self, distance: float) -> float:
-        """How well a photo at this distance does what was painted, from 0 to 1."""
-        return float(np.interp(distance / self.scale, list(CLOSENESS), list(CLOSENESS.values())))
+    def closeness(self, distance: float, cropped: bool = False) -> float:
+        """How well a photo or a crop at this distance does what was painted, from 0 to 1."""
+        points = CROP_CLOSENESS if cropped else CLOSENESS
+        return float(np.interp(distance / self.scale, list(points), list(points.values())))

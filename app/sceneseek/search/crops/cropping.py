@@ -13,13 +13,13 @@ from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.limits import MAX_ASPECT
 from sceneseek.schemas.requests import SearchOptions
-from sceneseek.search.crops import measures, windows
+from sceneseek.search.crops import windows
 from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.cropper import Cropper
 from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.crops.estimates import Estimator
 from sceneseek.search.crops.frame import Frame
-from sceneseek.search.crops.measures import ByCrops, ByEncodedCrops, Encode
+from sceneseek.search.crops.measures import ByCrops, ByEncodedCrops, Encode, best_boxes
 from sceneseek.search.examples import Seen
 from sceneseek.search.facts import Facts
 from sceneseek.search.flat import Pool
@@ -29,8 +29,6 @@ from sceneseek.signals.dcm.cells import GRID, cell_means
 from sceneseek.signals.maps import AREA
 from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
-
-PAINT_SHARE = 1.0  # of paint beside an example's maps, in choosing windows
 
 
 @dataclass(frozen=True)
@@ -62,12 +60,12 @@ class Cropping:
     ) -> Self:
         """Crop to suit the liked examples and any paint. A second variant is the mirrored one."""
         cells = np.mean([_cells(index, each) for each in liked], 0)
+        by_variant = [cells, np.fliplr(cells.reshape(-1, GRID)).reshape(cells.shape)]
         croppers = []
         for variant, query in enumerate(queries):
-            own = np.fliplr(cells.reshape(-1, GRID)).reshape(cells.shape) if variant else cells
-            brief = Brief.of_example(own, None if query.mask is None else query.mask.numpy())
+            brief = Brief.of_example(by_variant[variant], None if query.mask is None else query.mask.numpy())
             if paints:
-                brief = brief.with_paint(paints[variant], PAINT_SHARE)
+                brief = brief.with_paint(paints[variant])
             croppers.append(Cropper(index, frame, brief, exact))
         painted = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
         # Every crop has the shape that was asked for, so that is not held against it: it is given the example's.
@@ -87,7 +85,7 @@ class Cropping:
         """Each result's crop, by image."""
         found: dict[int, Box] = {}
         for variant, cropper in enumerate(self.measure.croppers):
-            found |= measures.boxes(cropper, [hit.image for hit in hits if hit.variant == variant])
+            found |= best_boxes(cropper, [hit.image for hit in hits if hit.variant == variant])
         return found
 
 
@@ -104,9 +102,9 @@ def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
 
 def warm_up() -> None:
     """Load the kernels, so that no request waits for them."""
-    brief, facts, nothing = Brief.keeping_the_subject(), Facts(), np.zeros((0, 2))
+    brief, facts = Brief.keeping_the_subject(), Facts()
     Estimator.of(brief, Frame(1)).distances(facts, np.zeros(0, np.intp))
-    windows.best(brief, facts["maps"], nothing, nothing[:, 0])
+    windows.best(brief, facts["maps"], largest=np.zeros((0, 2)), smallest=np.zeros(0))
 
 
 def _cells(index: Index, example: Seen) -> NDArray[np.float32]:

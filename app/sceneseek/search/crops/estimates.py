@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.search.crops.brief import Brief
+from sceneseek.search.crops.brief import ABOVE, Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.kernels import scan
 from sceneseek.search.crops.windows import overlaps
@@ -47,7 +47,7 @@ class Estimator:
         on_window = np.stack([weights / 255**2, -2 * weights * targets / 255], 1).reshape(-1, CELLS)
         on_picture = (on_window @ _projections()).reshape(len(maps), 2, scan.SHAPES, CELLS, scan.WINDOWS)
         [painted] = outlines(brief.subject.reshape(1, GRID, GRID))
-        numbers = [frame.aspect, frame.least_width, brief.placement, *painted, *brief.costs]
+        numbers = [frame.aspect, frame.least_width, *painted, *brief.costs, ABOVE]
         return cls(
             maps,
             np.ascontiguousarray(on_picture.transpose(2, 0, 3, 1, 4), np.float32),
@@ -73,10 +73,10 @@ def is_ragged(brief: Brief) -> bool:
 def _by_squares(brief: Brief) -> Brief:
     """Wish for the painted subject by squared differences, which are coarser than an outline but follow any shape."""
     weights, targets = brief.weights.copy(), brief.targets.copy()
-    added = brief.placement / brief.subject.sum()
+    added = 1 / brief.subject.sum()
     weights[SUBJECT] += added
     targets[SUBJECT] = (brief.weights[SUBJECT] * brief.targets[SUBJECT] + added * brief.subject) / weights[SUBJECT]
-    return replace(brief, weights=weights, targets=targets, placement=0)
+    return replace(brief, weights=weights, targets=targets, subject=np.zeros_like(brief.subject))
 
 
 @functools.cache

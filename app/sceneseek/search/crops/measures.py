@@ -109,7 +109,7 @@ class ByEncodedCrops:
         return distances.min(0), variants, windows[variants, np.arange(len(rows))]
 
 
-def boxes(cropper: Cropper, images: list[int]) -> dict[int, Box]:
+def best_boxes(cropper: Cropper, images: list[int]) -> dict[int, Box]:
     """The best crop of each of those images that the index still has."""
     found, rows = _rows(cropper.index, {image: image for image in images})
     return dict(zip(found, cropper.boxes(rows, cropper.best_windows(rows)[1]), strict=True))

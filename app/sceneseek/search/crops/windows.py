@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.search.crops.brief import Brief
+from sceneseek.search.crops.brief import ABOVE, Brief
 from sceneseek.search.crops.frame import Floats
 from sceneseek.search.crops.kernels import cpu
 from sceneseek.search.outlines import unpack_maps
@@ -15,15 +15,13 @@ EFFORT = cpu.Effort(sizes=4, stride=1 / 3, refinements=3)
 
 # A window's grid has a ring of cells around it, which reach to the picture's edges and hold all that it leaves out.
 OUTSIDE = np.pad(np.zeros((GRID, GRID), np.float32), 1, constant_values=1)
-LOSSES = OUTSIDE * np.float32(1.25)  # how much a part of the subject counts as lost in each of those
-LOSSES[0] = 3  # above, where heads are
-LOSSES[-1, 1:-1] = 0.75  # below
+LOSSES = np.vstack([ABOVE * OUTSIDE[:1], OUTSIDE[1:]])  # how much a part of the subject counts as lost in each cell
 
 
 def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: Floats) -> Floats:
     """Score one window of each picture: (N, 512) packed maps, (N, 2) and (N, 3) -> (N,). The kernel does the same.
 
-    The distance is the length of the four maps' shortfalls, as in `signals.paint`, plus the brief's costs. A painted
+    The distance is the length of the four maps' shortfalls, as in `signals.paint`, with the brief's costs. A painted
     subject's match is its intersection over union with the window's, times the share of the subject that is kept.
     """
     extents = windows[:, :1] * largest
@@ -36,21 +34,24 @@ def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: F
     lost_detail = (amounts[:, DETAIL] * OUTSIDE).sum((1, 2)) / totals[:, DETAIL]
 
     shortfalls = (brief.weights * (cells - brief.targets) ** 2).sum(2)
-    if brief.placement:
+    if brief.places_subject:
         seen = cells[:, SUBJECT]
         both = seen @ brief.subject
         match = both / (seen.sum(1) + brief.subject.sum() - both)
-        shortfalls[:, SUBJECT] += brief.placement * (1 - match * (1 - lost_subject)) ** 2
-    costs = np.stack([1 - windows[:, 0], lost_subject, lost_detail], 1) @ np.array(brief.costs)
+        shortfalls[:, SUBJECT] += (1 - match * (1 - lost_subject)) ** 2
+    length = np.linalg.norm(shortfalls, axis=1)
+    costs = brief.costs
+    cost = costs.zoom * (1 - windows[:, 0]) + costs.lost_subject * lost_subject + costs.lost_detail * lost_detail
+    if costs.relative:
+        cost *= length
     off_centre = cpu.OFF_CENTRE * (np.abs(windows[:, 1:] - 0.5) * (1 - extents)).sum(1)
-    return np.asarray(brief.scale * (np.linalg.norm(shortfalls, axis=1) + costs + off_centre))
+    return np.asarray(brief.scale * (length + cost + off_centre))
 
 
 def best(brief: Brief, maps: NDArray[np.uint8], largest: Floats, smallest: Floats) -> tuple[Floats, Floats]:
     """Find each picture's best window, no smaller than its `smallest`: the distances, (N,), and the windows, (N, 3)."""
     found = np.empty((len(maps), 4), np.float32)
-    painted = float(brief.subject.sum())
-    numbers = cpu.Numbers(*np.array([brief.placement, painted, *brief.costs], np.float32))
+    numbers = cpu.Numbers(*np.array([brief.subject.sum(), *brief.costs], np.float32))
     limits = np.column_stack([largest, smallest]).astype(np.float32)
     cpu.best_windows(_tables(brief), numbers, EFFORT, maps, limits, found)
     windows = found[:, 1:].astype(np.float64)
@@ -79,5 +80,7 @@ def _tables(brief: Brief) -> NDArray[np.float32]:
     inside[cpu.PAINTED, SUBJECT] = brief.subject.reshape(GRID, GRID)
     inside[cpu.INSIDE, SUBJECT] = 1
     tables[cpu.LOSSES, SUBJECT], tables[cpu.LOSSES, DETAIL] = LOSSES, OUTSIDE
-    tables[cpu.HALVES, 0], tables[cpu.HALVES, 3] = 1, 1
+    tables[cpu.HALVES, [SUBJECT, DETAIL]] = (
+        1  # the low half of a column's first vector, and the high half of its second
+    )
     return np.ascontiguousarray(tables.transpose(0, 3, 1, 2))

@@ -29,11 +29,11 @@ ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 class Numbers(NamedTuple):
     """The scalars of a brief."""
 
-    placement: np.float32
     painted: np.float32  # cells of subject
-    zoom: np.float32
+    zoom: np.float32  # this and the rest are its `Costs`
     lost_subject: np.float32
     lost_detail: np.float32
+    relative: np.float32
 
 
 class Effort(NamedTuple):
@@ -57,7 +57,7 @@ def best_windows(tables: Array, numbers: Numbers, effort: Effort, maps: Array, l
         size_step = (ONE - smallest) / np.float32(effort.sizes - 1)
         for n in range(effort.sizes if size_step > 0 else 1):
             size = ONE - np.float32(n) * size_step
-            if numbers.zoom * (ONE - size) < best[0]:
+            if numbers.relative or numbers.zoom * (ONE - size) < best[0]:  # or the zoom alone costs too much
                 xs, ys = _all(size * width, effort.stride), _all(size * height, effort.stride)
                 best = _sweep(tables, numbers, scratch, width, height, size, xs, ys, best)
         for n in range(effort.refinements):
@@ -132,7 +132,7 @@ def _sweep(
     width, height = size * width, size * height
     first, second = stack(LINES), stack(LINES)  # the two vectors of a column, summed up to each line across
     first[0], second[0], first[SIDE + 1], second[SIDE + 1] = splat(ZERO), splat(ZERO), splat(ZERO), splat(ZERO)
-    subject, detail = sums[0, SIDE, SIDE - 1] + np.float32(TRACE), sums[3, SIDE, SIDE - 1] + np.float32(TRACE)
+    totals = sums[0, SIDE, SIDE - 1] + np.float32(TRACE), sums[3, SIDE, SIDE - 1] + np.float32(TRACE)
     for j in range(ys[2]):
         down = min(ys[0] + np.float32(j) * ys[1], ONE)
         _cut_bands(sums, down * (ONE - height), height, bands)
@@ -140,9 +140,12 @@ def _sweep(
         load_transposed(bands, second_offsets, 0, second, 1)
         for i in range(xs[2]):
             across = min(xs[0] + np.float32(i) * xs[1], ONE)
-            distance = _distance(tables, numbers, first, second, across * (ONE - width), width, height, subject, detail)
+            length, cost = _score(tables, numbers, first, second, across * (ONE - width), width, height, totals)
+            cost += numbers.zoom * (ONE - size)
+            if numbers.relative:
+                cost *= length
             off_centre = abs(across - HALF) * (ONE - width) + abs(down - HALF) * (ONE - height)
-            distance += numbers.zoom * (ONE - size) + np.float32(OFF_CENTRE) * off_centre
+            distance = length + cost + np.float32(OFF_CENTRE) * off_centre
             if distance < best[0]:
                 best = distance, size, across, down
     return best
@@ -172,7 +175,7 @@ def _cut_bands(sums: Array, top: np.float32, height: np.float32, bands: Array) -
 
 
 @inline
-def _distance(
+def _score(
     tables: Array,
     numbers: Numbers,
     first: Array,
@@ -180,10 +183,13 @@ def _distance(
     left: np.float32,
     width: np.float32,
     height: np.float32,
-    subject: np.float32,
-    detail: np.float32,
-) -> np.float32:
-    """Score one window, but for the costs of its size and place. `subject` and `detail` are the picture's totals."""
+    totals: tuple[np.float32, np.float32],
+) -> tuple[np.float32, np.float32]:
+    """Give the length of one window's shortfalls, and the cost of the subject and detail that it leaves out.
+
+    `totals` are the whole picture's subject and detail. Names in _1 and _2 are for a column's two vectors.
+    """
+    subject, detail = totals
     to_means = np.float32(GRID * GRID) / (width * height)
     before_1 = before_2 = squares_1 = squares_2 = lost_1 = lost_2 = overlap = inside = splat(ZERO)
     for n in range(RINGED):
@@ -194,11 +200,8 @@ def _distance(
         lost_1 += amounts_1 * _table(tables, LOSSES, n, 0)
         lost_2 += amounts_2 * _table(tables, LOSSES, n, 1)
         if 0 < n <= GRID:
-            means_1 = amounts_1 * to_means
-            gaps_1, gaps_2 = (
-                means_1 - _table(tables, TARGETS, n, 0),
-                amounts_2 * to_means - _table(tables, TARGETS, n, 1),
-            )
+            means_1, means_2 = amounts_1 * to_means, amounts_2 * to_means
+            gaps_1, gaps_2 = means_1 - _table(tables, TARGETS, n, 0), means_2 - _table(tables, TARGETS, n, 1)
             squares_1 += gaps_1 * gaps_1 * _table(tables, WEIGHTS, n, 0)
             squares_2 += gaps_2 * gaps_2 * _table(tables, WEIGHTS, n, 1)
             overlap += means_1 * _table(tables, PAINTED, n, 0)
@@ -207,13 +210,13 @@ def _distance(
     lost_subject = min(add_lanes(lost_1) / subject, ONE)
     of_subject, of_sky = add_lanes(squares_1 * low), add_lanes(squares_1 * high)
     of_ground, of_detail = add_lanes(squares_2 * low), add_lanes(squares_2 * high)
-    if numbers.placement:
+    if numbers.painted:
         both = add_lanes(overlap)
         match = both / (add_lanes(inside) + numbers.painted - both)
-        of_subject += numbers.placement * (ONE - match * (ONE - lost_subject)) ** 2
+        of_subject += (ONE - match * (ONE - lost_subject)) ** 2
     length = np.sqrt(of_subject**2 + of_sky**2 + of_ground**2 + of_detail**2)
     lost_detail = add_lanes(lost_2) / detail
-    return np.float32(length + numbers.lost_subject * lost_subject + numbers.lost_detail * lost_detail)
+    return np.float32(length), np.float32(numbers.lost_subject * lost_subject + numbers.lost_detail * lost_detail)
 
 
 @inline

@@ -11,28 +11,30 @@ CELLS = 36
 VECTORS = 2
 WINDOWS = VECTORS * WIDTH
 SHAPES, SHAPE_STEP = 41, 0.1  # classes of pictures, by the log of their aspect over the frame's
-SIZE, ACROSS, DOWN = range(3)
-OWN, LEAST, MOST = range(3)
+SIZE, ACROSS, DOWN = range(3)  # the measures of a window
+OWN, LEAST, MOST = range(3)  # a measure's value, and the ends of the range that it stands for
 TRACE = np.float32(0.002)  # of the picture; a smaller subject counts as none
-ABOVE, BELOW, BESIDE = np.float32(3), np.float32(0.75), np.float32(1.25)  # what a subject's lost parts count for
+SUBJECT = 0  # among the maps
+FORBIDDEN = np.float32(100)  # the cost for each share by which a window is smaller than it may be
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class Numbers(NamedTuple):
-    """The scalars of a brief and its frame, with the outline of the painted subject."""
+    """The scalars of a brief and its frame."""
 
     aspect: np.float32
     least_width: np.float32
-    placement: np.float32
-    area: np.float32
+    area: np.float32  # this and the next four are the outline of the painted subject; 0 without one
     x: np.float32
     y: np.float32
     width: np.float32
     height: np.float32
-    zoom: np.float32
+    zoom: np.float32  # this and the next three are the brief's `Costs`
     lost_subject: np.float32
     lost_detail: np.float32
+    relative: np.float32
+    above: np.float32  # how many times a part of the subject that is above a window counts as lost
 
 
 @kernel
@@ -53,43 +55,48 @@ def estimate(
         shape = min(max(int(np.log(wider) / SHAPE_STEP + SHAPES / 2), 0), SHAPES - 1)
         smallest = min(ONE, numbers.least_width / (width * sizes[row, 0]))
         for vector in range(VECTORS):
-            at = (shape >= SHAPES // 2) * 9 * WINDOWS + vector * WIDTH
+            at = vector * WIDTH + (9 * WINDOWS if shape >= SHAPES // 2 else 0)  # wide pictures' ranges come second
             of_subject[vector], costs[vector] = _framed(ranges, at, numbers, subjects, row, width, height, smallest)
             squares[vector] = splat(ZERO)
-        out[n] = _least(of_subject, squares, costs)
+        out[n] = _least(numbers, of_subject, squares, costs)
         for k in range(len(maps)):
             if out[n] > bound:
                 break
             first = second = splat(constants[k])
-            if maps[k] != 0 or subjects[row, 0] >= TRACE:
+            if maps[k] != SUBJECT or subjects[row, 0] >= TRACE:
                 at = (shape * len(maps) + k) * CELLS * 2 * WINDOWS
                 for cell in range(CELLS):
                     value = np.float32(cells[row, np.uintp(maps[k] * CELLS + cell)])
                     first += (load(factors, at) * value + load(factors, at + WINDOWS)) * value
                     second += (load(factors, at + WIDTH) * value + load(factors, at + WINDOWS + WIDTH)) * value
                     at += 2 * WINDOWS
-            if maps[k] == 0:
+            if maps[k] == SUBJECT:
                 of_subject[0] += first
                 of_subject[1] += second
             else:
                 squares[0] += first * first
                 squares[1] += second * second
-            out[n] = _least(of_subject, squares, costs)
+            out[n] = _least(numbers, of_subject, squares, costs)
 
 
 @inline
 def _by_size_alone(numbers: Numbers, area: np.float32, largest: np.float32) -> np.float32:
     """The least distance that a subject of some area can have, if it is too large or too small for the painted one."""
-    painted = numbers.area * largest + np.float32(1e-9)
+    if not numbers.area:
+        return ZERO
+    painted = numbers.area * largest
     match = min(np.float32(4) * area / painted, painted / (area + np.float32(1e-9)), ONE)  # half as wide is a quarter
-    return numbers.placement * (ONE - match) * (ONE - match)
+    return (ONE - match) * (ONE - match)
 
 
 @inline
-def _least(of_subject: Array, squares: Array, costs: Array) -> Array:
-    first = sqrt(of_subject[0] * of_subject[0] + squares[0]) + costs[0]
-    second = sqrt(of_subject[1] * of_subject[1] + squares[1]) + costs[1]
-    return least_lane(minimum(first, second))
+def _least(numbers: Numbers, of_subject: Array, squares: Array, costs: Array) -> Array:
+    """The least distance among all coarse windows, by the shortfalls that are known so far."""
+    first = sqrt(of_subject[0] * of_subject[0] + squares[0])
+    second = sqrt(of_subject[1] * of_subject[1] + squares[1])
+    if numbers.relative:
+        return least_lane(minimum(first + first * costs[0], second + second * costs[1]))
+    return least_lane(minimum(first + costs[0], second + costs[1]))
 
 
 @inline
@@ -107,15 +114,15 @@ def _framed(
     area, x, y, wide, high = subjects[row, 0], subjects[row, 1], subjects[row, 2], subjects[row, 3], subjects[row, 4]
     size = _range(ranges, at, SIZE, OWN)
     wanted_x, wanted_y = HALF, HALF
-    if numbers.placement:
+    if numbers.area:
         size = _within(splat(np.sqrt(area / (numbers.area * width * height))), ranges, at, SIZE)
         wanted_x, wanted_y = numbers.x, numbers.y
-    too_small = maximum(smallest - _range(ranges, at, SIZE, MOST), ZERO) * np.float32(100)
+    too_small = maximum(smallest - _range(ranges, at, SIZE, MOST), ZERO) * FORBIDDEN
     size = maximum(size, smallest)
     widths, heights = size * width, size * height
     costs = too_small + numbers.zoom * (ONE - size) + numbers.lost_detail * (ONE - widths * heights)
     if area < TRACE:
-        return splat(numbers.placement), costs
+        return splat(ONE if numbers.area else ZERO), costs
 
     left = _start(x - wanted_x * widths, widths, ranges, at, ACROSS)
     top = _start(y - wanted_y * heights, heights, ranges, at, DOWN)
@@ -123,10 +130,10 @@ def _framed(
     kept_across = _shared(x, wide, left + HALF * widths, widths) / wide
     kept_down = _shared(y, high, top + HALF * heights, heights) / high
     above = minimum(maximum(top - (y - HALF * high), ZERO) / high, ONE)
-    lost = ABOVE * above + BELOW * (ONE - kept_down - above) + BESIDE * (ONE - kept_across) * kept_down
+    lost = ONE - kept_across * kept_down + (numbers.above - ONE) * above
     lost = minimum(lost * (area / (area + TRACE)), ONE)
     costs += numbers.lost_subject * lost
-    if not numbers.placement:
+    if not numbers.area:
         return splat(ZERO), costs
 
     across = _shared(x, wide, left + numbers.x * widths, numbers.width * widths)
@@ -134,7 +141,7 @@ def _framed(
     overlap = across * down * min(area / (wide * high), numbers.area / (numbers.width * numbers.height))
     match = overlap / (area * kept_across * kept_down + numbers.area * widths * heights - overlap)
     gap = ONE - match * (ONE - lost)
-    return numbers.placement * gap * gap, costs
+    return gap * gap, costs
 
 
 @inline
