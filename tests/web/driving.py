@@ -1,8 +1,10 @@
 """Finding and doing things on the page."""
 
+import io
 import zipfile
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -83,9 +85,33 @@ def sign_in(page, key):
     page.keyboard.press("Enter")
 
 
+def box_of(inner, outer):
+    """Where one element lies, in shares of another."""
+    a, b = inner.bounding_box(), outer.bounding_box()
+    left, top = (a["x"] - b["x"]) / b["width"], (a["y"] - b["y"]) / b["height"]
+    return [left, top, left + a["width"] / b["width"], top + a["height"] / b["height"]]
+
+
+def on_card(page, image):
+    card = page.locator(f".card[data-id='{image}']")
+    return box_of(card.locator(".photo"), card.locator("img"))
+
+
+def on_stage(page):
+    return box_of(page.locator("#cropper"), page.locator("#stage .picture"))
+
+
+def about(box):
+    return pytest.approx(list(box), abs=0.006)
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        button(page, label).click()
+    return io.BytesIO(download.value.path().read_bytes())
+
+
 def exported(page, kind="Zip of originals"):
     """Presses a button of the open export dialog, and lists the zip."""
-    with page.expect_download() as download:
-        button(page, kind).click()
-    with zipfile.ZipFile(download.value.path()) as archive:
+    with zipfile.ZipFile(downloaded(page, kind)) as archive:
         return archive.infolist()

@@ -56,6 +56,17 @@ def test_a_swatch_or_one_of_the_query_s_colours_filters(page, library, serve):
     expect(page.locator(".card .name")).to_have_text(["teal.jpg"])
 
 
+def test_a_colour_alone_puts_the_most_of_it_first(page, library, serve):
+    library.index(files={f"{share}.jpg": tinted("#b02a28", share) for share in (0.6, 0.9, 0.3)})
+    page.goto(str(serve(library).base_url))
+    page.get_by_text("Filters", exact=True).click()
+    button(page, "Red").click()
+    expect(page.locator("#title")).to_have_text("The most of this colour first")
+    expect(page.locator(".card .name")).to_have_text(["0.9.jpg", "0.6.jpg", "0.3.jpg"])
+    button(page, "Blue").click()
+    expect(page.locator("#notice button")).to_have_text(["Blue"])
+
+
 def test_a_painted_sky_says_how_close_each_result_is_and_why(page, library, serve, shared):
     library.index(files={path.name: path.read_bytes() for path in sorted((shared / "outdoors/photos").iterdir())[::20]})
     page.goto(str(serve(library).base_url))

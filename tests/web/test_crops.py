@@ -1,9 +1,6 @@
 """From a brief to a crop that is taken away."""
 
-import csv
-import io
 import re
-import zipfile
 
 import pytest
 from PIL import Image
@@ -11,8 +8,20 @@ from playwright.sync_api import expect
 
 from tests.pictures import jpeg
 from tests.running import eventually
-from tests.web.conftest import watched_page
-from tests.web.driving import accessible, button, drag, in_url, settled, swipe, take_away
+from tests.web.driving import (
+    about,
+    accessible,
+    box_of,
+    button,
+    downloaded,
+    drag,
+    in_url,
+    on_card,
+    on_stage,
+    settled,
+    swipe,
+    take_away,
+)
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -28,32 +37,6 @@ def url(library, serve):
 def shape_of(locator):
     box = locator.bounding_box()
     return box["width"] / box["height"]
-
-
-def box_of(inner, outer):
-    """Where one element lies, in shares of another."""
-    a, b = inner.bounding_box(), outer.bounding_box()
-    left, top = (a["x"] - b["x"]) / b["width"], (a["y"] - b["y"]) / b["height"]
-    return [left, top, left + a["width"] / b["width"], top + a["height"] / b["height"]]
-
-
-def on_card(page, image):
-    card = page.locator(f".card[data-id='{image}']")
-    return box_of(card.locator(".photo"), card.locator("img"))
-
-
-def on_stage(page):
-    return box_of(page.locator("#cropper"), page.locator("#stage .picture"))
-
-
-def about(box):
-    return pytest.approx(list(box), abs=0.006)
-
-
-def downloaded(page, label):
-    with page.expect_download() as download:
-        button(page, label).click()
-    return io.BytesIO(download.value.path().read_bytes())
 
 
 def test_a_shape_reaches_the_paint_grid_and_the_cards(page, library, url):
@@ -77,6 +60,10 @@ def test_a_shape_reaches_the_paint_grid_and_the_cards(page, library, url):
     accessible(page)
     page.go_back()
     expect(button(page, "Banner")).to_have_attribute("aria-pressed", "true")
+    expect(ratio).to_have_value("")
+    ratio.fill("16/9")
+    ratio.press("Enter")
+    expect(button(page, "16:9")).to_have_attribute("aria-pressed", "true")
     expect(ratio).to_have_value("")
 
 
@@ -105,6 +92,7 @@ def test_starting_points_combine_and_are_read_back_from_the_url(page, url):
     expect(pressed).to_have_count(0)
     by_hand = in_url(page, "paint")
     button(page, "Close-up").click()
+    button(page, "Big sky").click()
     button(page, "Undo").click()
     expect(page).to_have_url(re.compile(re.escape(by_hand)))
 
@@ -169,34 +157,8 @@ def test_a_finger_moves_and_resizes_a_crop_and_sees_its_strokes_answered(phone, 
     accessible(phone)
 
 
-def test_pinned_crops_are_exported_as_chosen_after_other_searches_and_from_a_link(page, browser, url):
-    page.goto(f"{url}/?aspect=3:1&open=1&box=1:0,0.1,0.6,0.4")
-    page.locator("#detail .pin").click()
-    expect(page.locator("#detail-tags")).to_have_text("pinned")
-    page.locator("#cropper").press("Shift+ArrowRight")
-    page.keyboard.press("Escape")
-    button(page, "Story").click()
-    settled(page)
-    expect(page.locator(".card[data-id='1'] .pin")).to_have_attribute("aria-pressed", "mixed")
-    page.locator(".card[data-id='2'] .pin").click()
-    story = on_card(page, 2)
-    expect(button(page, "Pinned 2")).to_be_visible()
-    page.goto(url)
-    page.locator(".card[data-id='3'] .pin").click()
-    button(page, "Pinned 3").click()
-    settled(page)
-    assert on_card(page, 1) == about([0.05, 0.1, 0.65, 0.4])
-    button(page, "Export…").click()
-    expect(page.get_by_label("3 photos tagged “pinned”, 2 of them cropped")).to_be_checked()
-    with zipfile.ZipFile(downloaded(page, "Zip of crops")) as archive:
-        sizes = [Image.open(archive.open(name)).size for name in archive.namelist()]
-    assert (sizes[0], sizes[2]) == ((540, 180), SIZE)
-    assert sizes[1][0] / sizes[1][1] == pytest.approx(9 / 16, abs=0.01)
-
-    with watched_page(browser) as colleague:
-        colleague.goto(page.url)
-        button(colleague, "Export…").click()
-        rows = list(csv.DictReader(io.TextIOWrapper(downloaded(colleague, "CSV"), "utf-8-sig")))
-    assert rows[0]["crop.left"] == "45"
-    assert [float(share) for share in rows[1]["crop.box"].split(",")] == about(story)
-    assert rows[2]["crop.box"] == ""
+def test_liking_a_crop_makes_that_crop_the_query(page, url):
+    page.goto(f"{url}/?aspect=3:1&paint={'e' * 6}{'.' * 30}&box=2:0,0.1,0.6,0.4")
+    page.locator(".card[data-id='2']").get_by_label("Also like this").click()
+    expect(page.locator(".part")).to_have_text(["Like the query", "Part of the query", "Banner 3:1", "Painting"])
+    assert in_url(page, "crop") == "0,0.1,0.6,0.4"

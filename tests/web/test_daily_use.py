@@ -117,7 +117,7 @@ def test_a_double_click_acts_once_and_a_vote_takes_its_whole_stack(page, stocked
     upload_query(page, jpeg(1))
     expect(first_result(page)).to_have_text("1.jpg")
     button(page, "Also like this").first.dblclick()
-    expect(page.locator("#examples li")).to_have_count(1)
+    expect(page.locator("#examples button")).to_have_count(1)
     expect(first_result(page)).not_to_have_text(re.compile(r"^1(-small)?\.jpg"))
 
 

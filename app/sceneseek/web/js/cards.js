@@ -1,7 +1,7 @@
 // One photo in a grid. A card holds the latest record of its image, and is redrawn from that whenever it changes.
 
 import { thumbnailOf } from "./api.js";
-import { WHOLE, aspectOf, carriedOver, wholeAround } from "./boxes.js";
+import { WHOLE, asText, aspectOf, carriedOver, wholeAround } from "./boxes.js";
 import { $, clamp, el, iconButton, oneAtATime, over, setStyle } from "./dom.js";
 import { recordOf, remove, restore } from "./library.js";
 import { cropOf, pinButton, showPin } from "./pins.js";
@@ -48,7 +48,7 @@ export function updateCards(records) {
 export function voteButtons(image) {
   const state = current();
   return [
-    isSearch(state) && iconButton("like", "Also like this", () => vote("like", image.id)),
+    isSearch(state) && iconButton("like", "Also like this", () => vote("like", image.id, asText(cropOf(image)))),
     state.id && !state.view && iconButton("unlike", "Not like this", () => vote("unlike", image.id)),
   ].filter(Boolean);
 }

@@ -6,7 +6,7 @@ import { shownImages } from "./cards.js";
 import { $, el, oneAtATime, plural } from "./dom.js";
 import { labels } from "./library.js";
 import { toast } from "./messages.js";
-import { cropOf, pinTag, pinnedCropOf } from "./pins.js";
+import { cropOf, listedTag, pinTag, pinnedCropOf } from "./pins.js";
 import { current, filterFields, isSearch } from "./state.js";
 
 const MAX_PICKS = 2000; // more than so many photos are exported by their filters, without being listed first
@@ -43,17 +43,21 @@ async function picked(picks, describe) {
   };
 }
 
-/** A choice of all that pass some filters. Under a tag, they have the crops that they were pinned with. */
+/** The crop that a photo is exported with under a tag: as it is shown if that tag is listed, or else as it was pinned. */
+function cropUnder(tag, image) {
+  if (!tag) return null;
+  return tag === listedTag(current()) ? cropOf(image) : pinnedCropOf(image, tag);
+}
+
+/** A choice of all that pass some filters. */
 async function passing(filters, describe) {
   const tally = await call("POST", "export/count", { form: filters });
   if (tally.images > MAX_PICKS)
     return { ...tally, label: describe(plural(tally.images, "photo")), whole: filters, cropped: filters };
   const picks = [];
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await call("GET", "images", { query: { ...filters, limit: 1000, cursor } });
-    picks.push(
-      ...page.items.map((image) => ({ id: image.id, box: filters.tags && pinnedCropOf(image, filters.tags) })),
-    );
+    picks.push(...page.items.map((image) => ({ id: image.id, box: cropUnder(filters.tags, image) })));
     cursor = page.next;
   }
   return picked(picks, describe);
@@ -82,7 +86,8 @@ function choicesFor(state) {
     active.join() === "tags" ? tagged(state.tags) : passing(filters, (photos) => `${photos} ${which}`);
   const pins = labels.tags[pinTag()] && state.tags !== pinTag() ? [tagged(pinTag())] : [];
   if (!isSearch(state)) return [all(), ...pins];
-  if (state.tags) return [all(), loaded(state), ...pins];
+  if (listedTag(state)) return [all(), loaded(state), ...pins];
+  if (state.tags) return [loaded(state), all(), ...pins];
   return [...pins, loaded(state), ...(active.length ? [all()] : [])];
 }
 
@@ -115,6 +120,7 @@ $("#export").onclick = oneAtATime(async () => {
   warn();
   $("#exporting").showModal();
 });
+addEventListener("popstate", () => $("#exporting").close()); // its choices belong to the listing that is left
 $("#export-choices").onchange = warn;
 $("#export-formats").onclick = ({ target }) => {
   if (!target.value) return;

@@ -14,7 +14,7 @@ import { showPaint } from "./paint.js";
 import { showParts } from "./parts.js";
 import { showPhrase } from "./phrase.js";
 import { showQuery } from "./query.js";
-import { showPinned } from "./pins.js";
+import { keepLinkedCrops, showPinned } from "./pins.js";
 import { showShapes } from "./shapes.js";
 import { showStarts } from "./starts.js";
 import { signIn } from "./session.js";
@@ -70,3 +70,4 @@ for (const event of ["reconnect", "librarychange"]) addEventListener(event, () =
 if (malformed().length) toast(`This link is damaged, so these parts of it are left out: ${malformed().join(", ")}.`);
 show();
 watch();
+keepLinkedCrops(current());

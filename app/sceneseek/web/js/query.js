@@ -29,16 +29,8 @@ function chip(state, side, n) {
     () => {},
   );
   const onclick = () => go({ [side]: state[side].toSpliced(n, 1) });
-  return el(
-    "li",
-    {},
-    el(
-      "button",
-      { class: side, title: "Take this example out", onclick },
-      picture,
-      `${side === "like" ? "Like" : "Not like"} ×`,
-    ),
-  );
+  const label = side === "like" ? "Like ×" : "Not like ×";
+  return el("button", { class: side, title: "Take this example out", onclick }, picture, label);
 }
 
 function pick(then) {

@@ -40,7 +40,9 @@ for (const button of document.querySelectorAll("#shaping button")) {
 function takeTyped() {
   const aspect = typed.value.replace(/\s/g, "").replace(/[x×/]/i, ":").replaceAll(",", ".");
   typed.setCustomValidity(aspect && !ratioIn(aspect) ? ADVICE : "");
-  if (typed.reportValidity()) go({ aspect });
+  if (!typed.reportValidity()) return;
+  if (NAMES[aspect]) typed.value = ""; // its button shows it
+  go({ aspect });
 }
 
 typed.oninput = () => typed.setCustomValidity("");

@@ -53,10 +53,11 @@ export function startsIn(paint) {
 }
 
 function toggle(start) {
-  const before = combinationOf(current().paint);
+  const { paint } = current();
+  const before = combinationOf(paint);
   const [kind] = Object.keys(start);
   go({ paint: paintOf({ ...before, [kind]: has(before, start) ? undefined : start[kind] }) });
-  if (!before) toast("This starting point has taken the place of your painting.", () => history.back());
+  if (!before) toast("This starting point has taken the place of your painting.", () => go({ paint }));
 }
 
 export function showStarts({ paint }) {

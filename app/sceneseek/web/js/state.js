@@ -24,6 +24,7 @@ export const FILTERS = [
 export const NO_EXAMPLES = { id: null, like: [], unlike: [], crop: null, mask: null };
 const MAX_EXAMPLES = 16;
 const MAX_ASPECT = 10;
+const RANKINGS = ["id", "paint", "text", "aspect", "colour"]; // any one of which makes a search
 const LISTS = ["like", "unlike", "box"];
 
 const matching = (pattern) => (text) => pattern.test(text);
@@ -143,9 +144,10 @@ export function gesture() {
 
 /** Searches for photos like one in the library, or a crop of it. That replaces any phrase and paint. Filters stay. */
 export function searchLike(image, crop) {
-  const { paint } = current();
+  const before = current();
   go({ ...NO_EXAMPLES, id: image.id, crop, paint: null, text: null, keyword: null, view: null });
-  if (paint) toast("This photo has taken the place of your painting.", () => history.back());
+  if (before.paint)
+    toast("This photo has taken the place of your painting.", () => go({ box: before.box }, { from: before }));
 }
 
 /** Makes a file the query. Every other part of the search stays. */
@@ -153,11 +155,14 @@ export async function searchByFile(file) {
   go({ ...NO_EXAMPLES, id: await keep(file), view: null });
 }
 
-/** Adds an example to `like` or `unlike`, and takes it out of the other. It is an image's id, or a file. */
-export async function vote(side, example) {
+/**
+ * Adds an example to `like` or `unlike`, and takes it out of the other. It is an image's id, or a file.
+ * The first one becomes the query, and only that can have a `crop`.
+ */
+export async function vote(side, example, crop) {
   const token = example instanceof Blob ? await keep(example) : `${example}`;
   const state = current();
-  if (!state.id) return go({ id: token });
+  if (!state.id) return go({ ...NO_EXAMPLES, id: token, crop });
   const [like, unlike] = [state.like, state.unlike].map((list) => list.filter((other) => other !== token));
   if (1 + like.length + unlike.length >= MAX_EXAMPLES)
     return toast(`A search takes up to ${MAX_EXAMPLES} examples. Take one out first.`);
@@ -165,7 +170,7 @@ export async function vote(side, example) {
 }
 
 export const numbers = (text) => (text ? text.split(",").map(Number) : null);
-export const isSearch = (state) => !state.view && Boolean(state.id || state.paint || state.text || state.aspect);
+export const isSearch = (state) => !state.view && RANKINGS.some((name) => state[name]);
 export const maskOf = (state) => (state.weight === "1" ? null : numbers(state.mask));
 
 export function filterFields(state) {

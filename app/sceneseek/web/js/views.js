@@ -60,10 +60,10 @@ export function viewOf(state) {
   };
 }
 
-function titleOf({ id, paint, text, aspect }) {
+function titleOf({ id, paint, text, aspect, colour }) {
   if (text) return id || paint ? `“${text}”, composed like this` : `“${text}”`;
   if (id || paint) return aspect ? "Crops composed like this" : "Composed like this";
-  return "Photos that suit this shape";
+  return colour ? "The most of this colour first" : "Photos that suit this shape";
 }
 
 export async function findsAny(state, signal) {
@@ -73,7 +73,7 @@ export async function findsAny(state, signal) {
 
 async function* results(state, k, signal) {
   const fields = await searchFields(state);
-  for (let offset = 0; offset !== null; ) {
+  for (let offset = 0; offset !== null;) {
     const page = await call("POST", "search", { form: { ...fields, k, offset }, signal });
     offset = page.next_offset;
     yield { items: page.results, last: offset === null };
@@ -81,7 +81,7 @@ async function* results(state, k, signal) {
 }
 
 async function* browse(filters, limit, signal) {
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await call("GET", "images", { query: { ...filters, order: "newest", limit, cursor }, signal });
     cursor = page.next;
     yield { items: page.items, last: cursor === null };
@@ -89,7 +89,7 @@ async function* browse(filters, limit, signal) {
 }
 
 async function* duplicates(signal) {
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await call("GET", "duplicates", { query: { limit: 20, cursor }, signal });
     cursor = page.next;
     yield { items: page.groups, last: cursor === null };
