@@ -104,8 +104,11 @@ def test_a_link_that_comes_back_with_a_moved_crop_shows_it_and_lets_it_be_pinned
     assert_pinned_as(page, MOVED)
 
 
-def test_the_crops_of_a_link_outlast_the_next_search(page, library, url):
+def test_another_browser_s_crops_come_by_link_and_outlast_the_next_search(page, library, url):
     library.update(1, tags=["pinned"])
+    page.goto(f"{url}/?tags=pinned")
+    button(page, "Export…").click()
+    expect(page.locator("#export-warning")).to_contain_text("exported whole: 1 photo.")
     page.goto(f"{url}/?tags=pinned&{BANNER}")
     page.wait_for_function("() => localStorage.length")
     button(page, "Story").click()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pictures import jpeg, saved, scene
-from tests.web.driving import button, in_url, settled, swipe
+from tests.web.driving import button, in_url, settled, swipe, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -61,3 +61,34 @@ def test_a_portrait_stack_can_be_unfolded_beside_its_buttons(page, library, serv
     page.locator(".card").hover()
     button(page, "+1 alike").click()
     expect(page.locator(".card")).to_have_count(2)
+
+
+def test_erasing_the_last_mark_leaves_the_frame_open_until_a_photo_is_the_query(phone, library, serve):
+    library.index(files={"a.jpg": jpeg(1), "b.jpg": jpeg(2)})
+    phone.goto(f"{serve(library).base_url}/?paint=ss{'.' * 34}")
+    settled(phone)
+    swipe(phone, "#easel", (0.08, 0.08), (0.25, 0.08), (0.42, 0.08))
+    expect(phone.locator("#title")).to_have_text("Library")
+    expect(phone.locator("#easel")).to_be_visible()
+    upload_query(phone, jpeg(1))
+    expect(phone.locator("#easel")).to_be_hidden()
+
+
+def test_a_button_that_goes_away_hands_on_the_focus(page, library, serve):
+    library.index(files={"a.jpg": jpeg(1), "b.jpg": jpeg(2)})
+    page.goto(f"{serve(library).base_url}/?id=1&aspect=3:1&paint=s{'.' * 35}&open=2&box=2:0,0,0.6,0.3")
+    button(page, "Reset crop").press("Enter")
+    expect(page.locator("#cropper")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("#detail")).to_be_hidden()
+    for name, heir in [("Clear paint", "#easel button"), ("Clear", "#drop"), ("Take away: Banner 3:1", "#listing")]:
+        button(page, name).press("Enter")
+        expect(page.locator(heir).first).to_be_focused()
+
+
+def test_open_filters_make_the_panel_scroll_and_squeeze_nothing(page, library, serve):
+    page.goto(str(serve(library).base_url))
+    expect(page.locator("#easel")).to_be_visible()
+    before = page.locator("#drop").bounding_box()["height"]
+    page.get_by_text("Filters", exact=True).click()
+    assert page.locator("#drop").bounding_box()["height"] == before

@@ -151,7 +151,10 @@ addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
 });
 $("#download").onclick = () => download("get", `images/${image.id}/original`);
 $("#download-crop").onclick = () => download("get", `images/${image.id}/crop`, { box: asText(cropOf(image)) });
-$("#reset-crop").onclick = () => moveCrop(image, image.box);
+$("#reset-crop").onclick = () => {
+  moveCrop(image, image.box);
+  ($("#cropper") ?? views.firstElementChild).focus(); // since this button is now disabled
+};
 $("#more-like").onclick = () => searchLike(image, asText(cropOf(image)));
 $("#copy-path").onclick = async () => {
   const text = image.path ?? image.name;

@@ -6,10 +6,11 @@ import { shownImages } from "./cards.js";
 import { $, el, oneAtATime, plural } from "./dom.js";
 import { labels } from "./library.js";
 import { toast } from "./messages.js";
-import { cropOf, listedTag, pinTag, pinnedCropOf } from "./pins.js";
+import { cropOf, isPinnedElsewhere, listedTag, pinTag, pinnedCropOf } from "./pins.js";
 import { current, filterFields, isSearch } from "./state.js";
 
 const MAX_PICKS = 2000; // more than so many photos are exported by their filters, without being listed first
+const CROPS_ELSEWHERE = "To have the crops from another browser, open the address of its “Pinned” here.";
 let choices = [];
 
 /** Through a form in a hidden frame: the browser streams the file to disk, and a refusal cannot replace the page. */
@@ -54,13 +55,15 @@ async function passing(filters, describe) {
   const tally = await call("POST", "export/count", { form: filters });
   if (tally.images > MAX_PICKS)
     return { ...tally, label: describe(plural(tally.images, "photo")), whole: filters, cropped: filters };
-  const picks = [];
-  for (let cursor; cursor !== null;) {
+  const images = [];
+  for (let cursor; cursor !== null; ) {
     const page = await call("GET", "images", { query: { ...filters, limit: 1000, cursor } });
-    picks.push(...page.items.map((image) => ({ id: image.id, box: cropUnder(filters.tags, image) })));
+    images.push(...page.items);
     cursor = page.next;
   }
-  return picked(picks, describe);
+  const picks = images.map((image) => ({ id: image.id, box: cropUnder(filters.tags, image) }));
+  const elsewhere = images.filter((image) => isPinnedElsewhere(image, filters.tags)).length;
+  return { ...(await picked(picks, describe)), elsewhere };
 }
 
 function loaded({ aspect }) {
@@ -94,10 +97,11 @@ function choicesFor(state) {
 const chosen = () => choices[$("#export-choices :checked")?.value];
 
 function warn() {
-  const { images = 0, crops, offline, gone = [] } = chosen() ?? {};
+  const { images = 0, crops, offline, elsewhere, gone = [] } = chosen() ?? {};
   $("#export-warning").textContent = [
     offline && `Offline, and so missing from a zip or its sidecars: ${plural(offline, "photo")}.`,
     gone.length && `No longer in the library, and left out: ${plural(gone.length, "photo")}.`,
+    elsewhere && `Not pinned in this browser, and so exported whole: ${plural(elsewhere, "photo")}. ${CROPS_ELSEWHERE}`,
   ]
     .filter(Boolean)
     .join(" ");

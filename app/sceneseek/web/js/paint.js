@@ -6,7 +6,7 @@ import { current, gesture, go } from "./state.js";
 
 const NOTHING = ".".repeat(36);
 const MARKS = { s: "subject", e: "empty", k: "sky", g: "ground", ".": "anything" };
-let wasWanted;
+let before = {}; // the query that was last shown, and whether the frame was wanted then
 
 const marksOf = (state) => [...(state.paint ?? NOTHING)];
 const set = (paint, change = go) => change({ paint: paint === NOTHING ? null : paint });
@@ -37,10 +37,15 @@ export function showPaint(state) {
     cell.ariaLabel = `${cellName(n)}: ${MARKS[cell.dataset.mark]}`;
   }
   $("#clear-paint").disabled = !state.paint;
-  // It folds away when a photo becomes the query, and on a phone until there is a brief. Between, it is left alone.
-  const isWanted = Boolean(state.paint || (!state.id && (state.aspect || innerWidth > 760)));
-  if (isWanted !== wasWanted && !$("#painting:focus-within")) $("#painting").open = isWanted;
-  wasWanted = isWanted;
+  unfoldIfWanted(state);
+}
+
+/** On a phone the frame opens only once there is a brief. Nothing but a new query folds it, so never a stroke. */
+function unfoldIfWanted({ id, paint, aspect }) {
+  const isWanted = Boolean(paint || (!id && (aspect || innerWidth > 760)));
+  if (isWanted && !before.isWanted) $("#painting").open = true;
+  if (!isWanted && id !== before.id) $("#painting").open = false;
+  before = { id, isWanted };
 }
 
 $("#easel").addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
@@ -48,4 +53,7 @@ $("#easel").addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey
   if (!MARKS[mark] || ctrlKey || metaKey || altKey) return;
   set(marksOf(current()).with(cells.indexOf(target), mark).join(""));
 });
-$("#clear-paint").onclick = () => set(NOTHING);
+$("#clear-paint").onclick = () => {
+  set(NOTHING);
+  $("#easel [tabindex='0']").focus({ preventScroll: true }); // since this button is now disabled
+};

@@ -70,6 +70,7 @@ export function showParts(state) {
       el("svg", {}, el("use", { href: "#icon-close" })),
     );
   const clear = el("button", { class: "quiet", onclick: () => go({}, { from: {} }) }, "Clear all");
+  if (!parts.length && $("#parts:focus-within")) $("#listing").focus({ preventScroll: true });
   refill($("#parts"), [...parts.map(chip), ...(parts.length > 1 ? [clear] : [])]);
 }
 

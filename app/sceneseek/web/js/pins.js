@@ -44,6 +44,10 @@ export function pinnedCropOf(image, tag) {
   return box === undefined ? cropInUrl(image, current()) : box;
 }
 
+/** This browser cannot tell whether such a photo was pinned whole or as a crop. */
+export const isPinnedElsewhere = (image, tag) =>
+  tag === pinTag() && !(keyOf(image) in pinnedUnder(tag)) && !cropInUrl(image, current());
+
 /** The crop that a photo is shown with, or null. The URL's comes first, so that a link looks the same to everyone. */
 export function cropOf(image) {
   const state = current();

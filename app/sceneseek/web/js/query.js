@@ -45,5 +45,8 @@ picker.onchange = () => {
   picker.value = "";
 };
 $("#drop").onclick = $("#replace").onclick = () => pick(searchByFile);
-$("#clear").onclick = () => go(NO_EXAMPLES);
+$("#clear").onclick = () => {
+  go(NO_EXAMPLES);
+  $("#drop").focus({ preventScroll: true });
+};
 for (const side of ["like", "unlike"]) $(`#${side}-file`).onclick = () => pick((file) => vote(side, file));
