@@ -112,7 +112,7 @@ def test_each_stroke_breaks_off_the_search_before_it(page, url):
 
 
 def test_a_crop_is_moved_resized_explained_and_downloaded(page, url):
-    page.goto(f"{url}/?id=1&aspect=1:1&open=2&box=2:0.2,0.2,0.6,0.8")
+    page.goto(f"{url}/?id=1&aspect=1:1&min_width=200&open=2&box=2:0.2,0.2,0.6,0.8")
     expect(button(page, "Reset crop")).to_be_enabled()
     drag(page, "#stage .picture", (0.4, 0.5), (0.9, 0.4))  # which runs into the edge
     assert on_stage(page) == about([0.6, 0.1, 1, 0.7])
@@ -123,7 +123,7 @@ def test_a_crop_is_moved_resized_explained_and_downloaded(page, url):
     chosen = [0.7, 0.15, 0.9, 0.45]
     accessible(page)
     page.reload()
-    expect(page.locator("#detail-info")).to_contain_text("Crop180 × 180")
+    expect(page.locator("#detail-info")).to_contain_text("Crop180 × 180, smaller than the filters ask for")
     assert on_stage(page) == about(chosen)
     assert Image.open(downloaded(page, "Download crop")).size == (180, 180)
     button(page, "Why it matched").click()

@@ -68,18 +68,20 @@ class Stacks:
     def best_copy(self, content: int, members: Sequence[int]) -> Entries:
         """The index's entry for the best of a stack's members, if that is a better version of the content itself.
 
-        Another frame of a burst is another picture, however large its file.
+        Otherwise it gives no entry. Another frame of a burst is another picture, however large its file.
         """
         rows = self._index.rows_of(members)
         entries = self._index.entries.take(rows[rows >= 0])
-        if own := self._traits.get(content):
-            others = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
-            for other, traits in sorted(others.items(), key=lambda pair: pair[1].quality, reverse=True):
-                if traits.quality <= own.quality:
-                    break
-                if self._are_copies(own, traits):
-                    return entries.compress(entries["content"] == other)[:1]
-        return entries[:0]
+        nothing = entries[:0]
+        own = self._traits.get(content)
+        if own is None:
+            return nothing
+        known = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
+        better = [other for other, traits in known.items() if traits.quality > own.quality]
+        for other in sorted(better, key=lambda other: known[other].quality, reverse=True):
+            if self._are_copies(own, known[other]):
+                return entries.compress(entries["content"] == other)[:1]
+        return nothing
 
     def _are_copies(self, first: Traits, second: Traits) -> bool:
         one, other = directions([first.fingerprint, second.fingerprint])

@@ -98,32 +98,22 @@ function entry({ id, kind, state, created, error, parts, ...counts }) {
     `${indexed.toLocaleString()} new or changed`,
     unchanged && `${unchanged.toLocaleString()} unchanged`,
   ];
-  const [unfinished, broken] = [parts.filter(isUnfinished), parts.filter((part) => part.state === "failed")];
-  const files = (count, path) => () =>
-    filesOf(
-      parts.filter((part) => part[count]),
-      path,
-    );
+  const cancels = parts.filter(isUnfinished).map((part) => `jobs/${part.id}/cancel`);
+  const retries = parts.filter((part) => part.state === "failed").map((part) => `jobs/${part.id}/retry`);
+  const failing = parts.filter((part) => part.failed);
+  const skipping = parts.filter((part) => part.skipped);
   return el(
     "li",
     {},
     el("strong", {}, `${DOING[kind]}: ${state}`),
     el("span", { class: "muted" }, `${when} · ${account.filter(Boolean).join(", ")}`),
     error && el("span", { class: "error" }, error),
-    failed > 0 && list(`${id} failed`, `${failed.toLocaleString()} failed`, files("failed", "errors")),
+    failed > 0 && list(`${id} failed`, `${failed.toLocaleString()} failed`, () => filesOf(failing, "errors")),
     skipped > 0 &&
       mayWrite() &&
-      list(`${id} skipped`, `${skipped.toLocaleString()} skipped`, files("skipped", "skipped")),
-    unfinished.length > 0 &&
-      action(
-        "Cancel",
-        unfinished.map((part) => `jobs/${part.id}/cancel`),
-      ),
-    broken.length > 0 &&
-      action(
-        "Retry",
-        broken.map((part) => `jobs/${part.id}/retry`),
-      ),
+      list(`${id} skipped`, `${skipped.toLocaleString()} skipped`, () => filesOf(skipping, "skipped")),
+    cancels.length > 0 && action("Cancel", cancels),
+    retries.length > 0 && action("Retry", retries),
   );
 }
 

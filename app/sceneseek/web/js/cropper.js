@@ -6,8 +6,9 @@ import { moveCrop } from "./pins.js";
 
 const SMALLEST = 0.1; // of the largest crop of its shape
 const STEP = 0.01; // of the photo, for one press of a key
+const FAST_STEP = 0.05; // with Shift
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const GROWTH = { "+": 1, "=": 1, "-": -1, _: -1 };
+const GROWTH = { "+": 1.05, "=": 1.05, "-": 1 / 1.05, _: 1 / 1.05 };
 const CORNERS = { "top left": [-1, -1], "top right": [1, -1], "bottom left": [-1, 1], "bottom right": [1, 1] };
 const LABEL = "The crop. Arrow keys move it, and + and − resize it";
 
@@ -37,6 +38,12 @@ function pulled(box, signs, shift) {
     anchor.map((share, axis) => share + (signs[axis] * sides[axis]) / 2),
     sides,
   );
+}
+
+function afterKey(box, key, isFast) {
+  if (GROWTH[key]) return scaled(box, GROWTH[key]);
+  const shift = MOVES[key].map((sign) => sign * (isFast ? FAST_STEP : STEP));
+  return moved(box, shift);
 }
 
 /** Gives the element, to be laid over the photo, and a function that puts it at a box. */
@@ -70,14 +77,7 @@ export function cropper(image) {
     if (ctrlKey || metaKey || altKey || !(MOVES[key] || GROWTH[key])) return;
     event.preventDefault();
     event.stopPropagation(); // elsewhere, the arrows go to the next photo
-    if (GROWTH[key]) place(scaled(box, (1 + 5 * STEP) ** GROWTH[key]));
-    else
-      place(
-        moved(
-          box,
-          MOVES[key].map((sign) => sign * STEP * (shiftKey ? 5 : 1)),
-        ),
-      );
+    place(afterKey(box, key, shiftKey));
     // Only once the key is let go, since browsers limit how often a URL may change.
     node.onkeyup = () => {
       node.onkeyup = null;

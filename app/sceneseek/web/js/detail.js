@@ -83,6 +83,14 @@ function metadataLine([key, value]) {
   return [key, typeof value === "string" ? value : JSON.stringify(value)];
 }
 
+/** A crop that was resized by hand may be smaller than the search asks for. */
+function cropLine(box) {
+  const [width, height] = pixelsOf(box, image);
+  const { min_width = 0, min_height = 0 } = current();
+  const isTooSmall = width < min_width || height < min_height;
+  return `${width} × ${height}${isTooSmall ? ", smaller than the filters ask for" : ""}`;
+}
+
 function showInfo() {
   const box = cropOf(image);
   const size = image.bytes < 1e6 ? `${Math.ceil(image.bytes / 1e3)} kB` : `${(image.bytes / 1e6).toFixed(1)} MB`;
@@ -97,7 +105,7 @@ function showInfo() {
     ["Title", image.title],
     ["Caption", image.caption !== image.title && image.caption],
     ["Rating", image.rating < 0 ? "Rejected" : "★".repeat(image.rating ?? 0)],
-    ["Crop", box && pixelsOf(box, image).join(" × ")],
+    ["Crop", box && cropLine(box)],
     ["Size", `${image.width} × ${image.height}, ${size}`],
     ["Taken", image.taken && new Date(image.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })],
     ["Path", `${image.path ?? `Uploaded as ${image.name}`}${image.offline ? " (offline)" : ""}`],

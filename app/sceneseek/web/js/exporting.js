@@ -56,7 +56,7 @@ async function passing(filters, describe) {
   if (tally.images > MAX_PICKS)
     return { ...tally, label: describe(plural(tally.images, "photo")), whole: filters, cropped: filters };
   const images = [];
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await call("GET", "images", { query: { ...filters, limit: 1000, cursor } });
     images.push(...page.items);
     cursor = page.next;

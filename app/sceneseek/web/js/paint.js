@@ -15,13 +15,10 @@ const set = (paint, change = go) => change({ paint: paint === NOTHING ? null : p
 function stroke(first, brush = $("#brushes :checked").value) {
   const mark = marksOf(current())[first] === brush ? "." : brush;
   const change = gesture();
-  return (passed) =>
-    set(
-      marksOf(current())
-        .map((old, n) => (passed.includes(n) ? mark : old))
-        .join(""),
-      change,
-    );
+  return (passed) => {
+    const marks = marksOf(current()).map((old, n) => (passed.includes(n) ? mark : old));
+    set(marks.join(""), change);
+  };
 }
 
 const cells = cellsIn($("#easel"), stroke);

@@ -146,8 +146,8 @@ export function gesture() {
 export function searchLike(image, crop) {
   const before = current();
   go({ ...NO_EXAMPLES, id: image.id, crop, paint: null, text: null, keyword: null, view: null });
-  if (before.paint)
-    toast("This photo has taken the place of your painting.", () => go({ box: before.box }, { from: before }));
+  const undo = () => go({ box: before.box }, { from: before });
+  if (before.paint) toast("This photo has taken the place of your painting.", undo);
 }
 
 /** Makes a file the query. Every other part of the search stays. */
