@@ -13,6 +13,11 @@ from tests.running import by_name, eventually
 pytestmark = pytest.mark.xdist_group("browser")
 
 
+class Geckodriver(webdriver.FirefoxService):
+    def send_remote_shutdown_command(self):
+        """It has none. Selenium would ask anyway, and leave the refusal unclosed, which is a warning."""
+
+
 @pytest.fixture
 def firefox():
     binary, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
@@ -21,7 +26,7 @@ def firefox():
     options = webdriver.FirefoxOptions()
     options.binary_location = binary
     options.add_argument("--headless")
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
+    with webdriver.Firefox(options, Geckodriver(driver)) as browser:
         browser.set_window_size(1280, 900)
         browser.implicitly_wait(30)
         yield browser
