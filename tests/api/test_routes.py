@@ -155,7 +155,7 @@ def test_exports_keep_equal_names_apart_and_say_what_is_absent(library, serve, p
     assert [line[:1] for line in client.post("/export/csv", data={"ids": [4, 1]}).text.splitlines()[1:]] == ["4", "1"]
     assert (
         client.get("/images/5/original").headers["content-disposition"]
-        == "attachment; filename*=UTF-8''%C3%A9%20%22x%22%3B.jpg"
+        == "attachment; filename=\"_ _x__.jpg\"; filename*=UTF-8''%C3%A9%20%22x%22%3B.jpg"
     )
     assert client.ok("POST", "/metadata", files={"file": b"name,by\nA.jpg,me\nno.jpg,you"}) == {
         "updated": 1,

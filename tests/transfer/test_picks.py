@@ -41,7 +41,7 @@ def test_one_crop_is_the_same_file_through_every_interface(library, serve, setti
     response = serve().get("/images/1/crop", params={"box": "0,0.5,1,1"})
     assert response.content == cutout.data
     assert response.headers["content-type"] == "image/jpeg"
-    assert response.headers["content-disposition"].endswith("''a-320x120.jpg")
+    assert response.headers["content-disposition"].endswith("\"a-320x120.jpg\"; filename*=UTF-8''a-320x120.jpg")
     assert command(settings, "crop", 1, "0,0.5,1,1", tmp_path / "out").stdout.strip().endswith("a-320x120.jpg")
     assert "exists" in command(settings, "crop", 1, TOP, tmp_path / "out", status=1).stderr
     assert (tmp_path / "out/a-320x120.jpg").read_bytes() == cutout.data

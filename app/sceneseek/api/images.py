@@ -1,6 +1,7 @@
 """Browsing, organising and taking away images."""
 
 import mimetypes
+import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import quote
@@ -211,8 +212,10 @@ def _jpeg(data: bytes, version: str | None) -> Response:
 
 
 def _attachment(name: str) -> dict[str, str]:
+    """Browsers read the exact name, and `curl -OJ` only the plain one."""
+    plain = re.sub(r"[^\w .()-]", "_", name, flags=re.ASCII)
     return {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
         "Cache-Control": "private, no-cache",
     }
 
@@ -225,7 +228,8 @@ def _gathered(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Each block that is sent costs a change of threads, which takes longer than making a small one."""
     held = b""
     for block in blocks:
-        if len(held := held + block) >= 2**16:
+        held += block
+        if len(held) >= 2**16:
             yield held
             held = b""
     yield held

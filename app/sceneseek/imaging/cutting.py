@@ -123,7 +123,8 @@ def _cut_samples(samples: Samples, original: Original, box: Box) -> Cutout:
     upright = _upright(samples.pixels, samples.orientation)
     left, top, width, height = Rectangle.of(box, (upright.shape[1], upright.shape[0]))
     tags: list[Any] = [(tag, "s", 0, text, True) for tag, text in original.credit.exif().items()]
-    if xmp := original.credit.xmp():
+    xmp = original.credit.xmp()
+    if xmp:
         tags.append((Tag.XMLPacket, "B", len(xmp), xmp, True))
     part, output = upright[top : top + height, left : left + width], io.BytesIO()
     tifffile.imwrite(

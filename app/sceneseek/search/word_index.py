@@ -27,13 +27,17 @@ class WordIndex:
 
     def add(self, vectors: Mapping[int, bytes]) -> None:
         self._seen = grown(self._seen, max(vectors, default=-1) + 1, 0)
-        if rows := [row for row in vectors if not self._seen[row]]:
-            new, end = directions(map(vectors.__getitem__, rows), self.choice.length), self._count + len(rows)
-            coordinates = torch.from_numpy(new) @ torch.from_numpy(rotation(self.choice.length))
-            self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
-            self._rows = grown(self._rows, end, 0)
-            self._rows[self._count : end], self._seen[rows] = rows, True
-            self._count = end
+        rows = [row for row in vectors if not self._seen[row]]
+        if not rows:
+            return
+        new = directions((vectors[row] for row in rows), self.choice.length)
+        coordinates = torch.from_numpy(new) @ torch.from_numpy(rotation(self.choice.length))
+        self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
+        end = self._count + len(rows)
+        self._rows = grown(self._rows, end, 0)
+        self._rows[self._count : end] = rows
+        self._seen[rows] = True
+        self._count = end
 
     def unseen(self, allowed: NDArray[np.bool_]) -> int:
         both = min(len(allowed), len(self._seen))

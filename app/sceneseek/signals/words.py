@@ -93,7 +93,8 @@ def _load(name: str, device: str) -> WordModel:
 
         if os.path.isabs(name):
             return WordModel(name, device)
-        if folder := _cached(name):
+        folder = _cached(name)
+        if folder:
             with contextlib.suppress(Exception):  # the cache may have only a part of it, without knowing
                 return WordModel(folder, device)
         return WordModel(snapshot_download(name, allow_patterns=FILES), device)
@@ -112,7 +113,8 @@ def _cached(name: str) -> str | None:
 
 def spelling(name: str) -> str:
     """A folder as an absolute path, and a name on the hub as it is."""
-    is_folder = os.path.isdir(path := os.path.expanduser(name)) or name.startswith((".", "~"))
+    path = os.path.expanduser(name)
+    is_folder = os.path.isdir(path) or name.startswith((".", "~"))
     return os.path.abspath(path) if is_folder else name
 
 
