@@ -88,6 +88,21 @@ def test_the_results_of_a_search_with_an_aspect_are_exported_as_their_crops(libr
     assert [width / height for width, height in sizes] == pytest.approx([2, 2], abs=0.02)
 
 
+def test_a_search_writes_neither_file_if_one_of_them_exists(library, settings, tmp_path):
+    (tmp_path / "a.zip").write_text("mine")
+    files = ["--zip", tmp_path / "a.zip", "--csv", tmp_path / "a.csv"]
+    assert "a.zip exists" in command(settings, "search", "--aspect", "2:1", *files, status=1).stderr
+    assert (tmp_path / "a.zip").read_text() == "mine"
+    assert not (tmp_path / "a.csv").exists()
+
+
+def test_a_pair_may_be_a_list_and_anything_longer_or_shorter_is_refused(library):
+    assert list(library.export_csv([[1, BOTTOM]])) == list(library.export_csv([(1, BOTTOM)]))
+    for pick in [(1,), (1, *BOTTOM)]:
+        with pytest.raises(InvalidRequestError, match="an id is"):
+            library.export_csv([pick])
+
+
 def test_a_bad_box_is_refused_with_the_rule(library, serve):
     client = serve()
     for box in ["", "0,0,1", "0,0,1,1,1", "0.5,0,0.5,1", "0,1,1,0", "0,0,320,240", "-0.1,0,1,1", "nan,0,1,1", "a"]:

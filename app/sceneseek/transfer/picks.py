@@ -1,7 +1,7 @@
 """What an export holds: images, each of them whole or with a box to crop."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.ids import AnyId, as_id
@@ -21,9 +21,18 @@ def resolve(chosen: Iterable[AnyPick], read_image: Callable[[int], Image]) -> It
     """Check each pick and read its record. A search's result brings its own box, and a repeated pick counts once."""
     seen = set()
     for each in chosen:
-        image, box = each if isinstance(each, tuple) else (each, getattr(each, "box", None))
+        image, box = _image_and_box(each)
         pick = checked(Pick, {"id": as_id(image), "box": box})
         if pick not in seen:
             seen.add(pick)
             record = image if isinstance(image, Image) else read_image(pick.id)
             yield Picked(record, Box(*pick.box) if pick.box else None)
+
+
+def _image_and_box(pick: Any) -> tuple[AnyId, AnyBox | None]:
+    """A pair may be a list, as it is after a trip through JSON."""
+    match pick:
+        case [image, box]:
+            return image, box
+        case _:
+            return pick, getattr(pick, "box", None)
