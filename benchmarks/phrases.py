@@ -6,6 +6,7 @@ and count neither way. A MiniPlaces photo shows its class; all else is model-lab
 photos, but the broad phrases that are marked `tuned` were used on others.
 """
 
+import collections
 import csv
 import sys
 from dataclasses import dataclass
@@ -22,7 +23,6 @@ hospital_room hot_spring ice_skating_rink_outdoor living_room locker_room market
 office palace parking_lot racecourse rainforest river rock_arch runway shed shower stadium_football
 subway_station_platform supermarket temple_east_asia""".split()  # noqa: SIM905
 SPACE_ON_THE_LEFT = "ee...." * 6
-MARK = "marked"  # a tag, since a filtered search equals a search of just those photos
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,29 @@ def phrases():
         return [Phrase(row["phrase"], row["kind"], numbers(row["shows"]), numbers(row["unclear"])) for row in rows]
 
 
-def found(library, phrase, only=(), without=(), **query):
-    """The numbers of all the results but the unclear ones, in order, as if the library had only some of its photos."""
-    marked = [image for image in library.images() if int(image.name) in (only or without)]
-    for image in marked:
-        library.update(image.id, add_tags=[MARK])
-    results = library.search(text=phrase.text, k=1000, **{"tags" if only else "not_tags": [MARK]}, **query)
-    for image in marked:
-        library.update(image.id, remove_tags=[MARK])
+def subsets(phrase, size):
+    """Photos to leave out or to keep, so that the library has no match, two matches, or hardly anything else."""
+    chance, related = np.random.default_rng(0), phrase.shows | phrase.unclear
+    two = set(chance.choice(sorted(phrase.shows), 2, replace=False).tolist())
+    others = sorted(set(range(size)) - related)
+    strays = set(chance.choice(others, max(1, len(phrase.shows) // 10), replace=False).tolist())
+    return {"related": related, "all but two": related - two, "nearly all": phrase.shows | strays}
+
+
+def tag_subsets(library):
+    """A filtered search equals a search of just those photos, so tags stand in for smaller libraries."""
+    tags = collections.defaultdict(list)
+    for phrase in phrases():
+        for name, numbers in subsets(phrase, len(library)).items():
+            for number in numbers:
+                tags[number].append(f"{phrase.text} {name}")
+    lines = ["name,tags", *(f"{number},{'; '.join(own)}" for number, own in tags.items())]
+    library.import_csv("\n".join(lines).encode())
+
+
+def found(library, phrase, **query):
+    """The numbers of all the results but the unclear ones, in order."""
+    results = library.search(text=phrase.text, k=1000, **query)
     return [int(match.name) for match in results if int(match.name) not in phrase.unclear]
 
 
@@ -70,18 +85,17 @@ def right_of_first(results, wanted):
 def figures(library, phrase):
     shows, paint = phrase.shows, {"paint": SPACE_ON_THE_LEFT}
     chosen = found(library, phrase, **paint)
-    others = sorted(set(range(len(library))) - shows - phrase.unclear)
-    chance = np.random.default_rng(0)
-    two = set(chance.choice(sorted(shows), 2, replace=False).tolist())
-    strays = set(chance.choice(others, max(1, len(shows) // 10), replace=False).tolist())
-    among_few = found(library, phrase, without=(shows | phrase.unclear) - two, **paint)
-    among_many = found(library, phrase, only=shows | strays, **paint)
+    sets = subsets(phrase, len(library))
+    two, strays = shows - sets["all but two"], sets["nearly all"] - shows
+    among_none = found(library, phrase, not_tags=[f"{phrase.text} related"], **paint)
+    among_few = found(library, phrase, not_tags=[f"{phrase.text} all but two"], **paint)
+    among_many = found(library, phrase, tags=[f"{phrase.text} nearly all"], **paint)
     return {
         "right of the first n, text alone": right_of_first(found(library, phrase), shows),
         "right of the first n, with paint": right_of_first(chosen, shows),
         "precision": len(shows.intersection(chosen)) / max(len(chosen), 1),
         "recall": len(shows.intersection(chosen)) / len(shows),
-        "no match: photos offered": len(found(library, phrase, without=shows | phrase.unclear, **paint)),
+        "no match: photos offered": len(among_none),
         "two matches: recall": len(two.intersection(among_few)) / 2,
         "two matches: other photos offered": len(set(among_few) - two),
         "nearly all match: recall": len(shows.intersection(among_many)) / len(shows),
@@ -90,6 +104,7 @@ def figures(library, phrase):
 
 
 def words_with_composition(library):
+    tag_subsets(library)
     measured = [(phrase, figures(library, phrase)) for phrase in phrases()]
     for phrase, own in measured:
         report(f"{phrase.text}: precision", own["precision"], f"and recall {own['recall']:.2f}")

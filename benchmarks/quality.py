@@ -1,7 +1,6 @@
 """Figures of quality that `sceneseek evaluate` does not give.  python -m benchmarks.quality STUDY FOLDER"""
 
 import argparse
-import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -102,27 +101,6 @@ def empty(folder):
             report(f"An empty {name} half: calm results", sum(edges[each.id][half].mean() <= fifth for each in found))
 
 
-def words(folder):
-    """Results in the class, of ten. FOLDER holds 15-Scene's classes, and ten photos of each are the examples."""
-    from sceneseek import Library
-
-    with tempfile.TemporaryDirectory() as home, Library(home) as library:
-        library.index(folder)
-        library.enable_words()
-        for kind in sorted(path.name for path in folder.iterdir()):
-            text, own = re.sub("(?<=.)(?=[A-Z])", " ", kind).lower(), list(library.images(folder=kind))[::20][:10]
-            searches = {
-                "alone": [library.search(text=text)],
-                "with an example from any class": [library.search(1 + 440 * n, text=text) for n in range(10)],
-                "with different_subject": [library.search(image, different_subject=True) for image in own],
-            }
-            for name, results in searches.items():
-                names = [match.name for matches in results for match in matches]
-                report(
-                    f"{text}, {name}", 10 * np.mean([each.startswith(f"{kind}/") for each in names]), f"of {len(names)}"
-                )
-
-
 def solvers(folder):
     """L-BFGS against the default solvers, on FOLDER's photos. Learning gets 5 passes over them."""
     from sceneseek.research.training.layout import train_layout
@@ -165,7 +143,7 @@ def solvers(folder):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (dinov2, dinov2_others, duplicates, empty, words, solvers)}
+    studies = {study.__name__: study for study in (dinov2, dinov2_others, duplicates, empty, solvers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("folder", type=Path)
