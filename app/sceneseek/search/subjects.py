@@ -20,7 +20,7 @@ from sceneseek.signals.words import directions
 
 MOST_CHOSEN = 1000
 BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
-LEAST_MATCH = 0.16  # and reaches this, which keeps a library without the subject from offering its nearest thing
+LEAST_MATCH = 0.16  # and reaches this, so that a library without the subject offers only its near relatives
 MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
 SAME_SUBJECT = 0.4  # the kinship from which two photos show the same kind of thing
 
