@@ -37,8 +37,14 @@ def _options(
     """The options that come before a command."""
 
 
+def _leave_quickly() -> None:
+    """Skip the last collection, which would walk all that torch and numba have imported."""
+    if "triton" not in sys.modules:  # transformers imports it, and it prints whatever is not collected as a leak
+        gc.freeze()
+
+
 def main() -> None:
-    atexit.register(gc.freeze)  # or leaving would walk all that torch and numba have imported
+    atexit.register(_leave_quickly)
     try:
         app(prog_name="sceneseek")
     except SceneseekError as error:
