@@ -350,6 +350,36 @@ def test_an_old_deletion_hides_no_copy_of_the_twin_that_was_kept(library, photos
 
 
 @only_sqlite
+@pytest.mark.parametrize("purged", [False, True])
+def test_a_deleted_version_hides_no_copy_of_the_photo_that_was_kept(library, photos, purged):
+    versions = [saved(scene(0).reduce(2)), edited(1, edits.half_the_area), jpeg(2, comment="Ana")]
+    write(photos, {f"web/{n}.jpg": version for n, version in enumerate(versions)})
+    library.index(write(photos, {f"old/{n}.jpg": n for n in range(3)}))
+    before = labelled(library)
+    for n in range(3):
+        library.delete(before[f"web/{n}.jpg"][0])
+    if purged:
+        library.purge()
+    shutil.rmtree(photos / "web")
+    shutil.copytree(photos / "old", photos / "new")
+    library.index(photos)
+    shutil.rmtree(photos / "old")
+    library.index(photos)
+    assert {image.name: image.tags for image in library.images()} == {
+        f"new/{n}.jpg": [f"old/{n}.jpg"] for n in range(3)
+    }
+
+
+@only_sqlite
+def test_a_deleted_twin_stays_out_when_both_get_a_copyright(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1}), write(other, {"b.jpg": 1}))
+    library.delete(by_name(library)["b.jpg"].id)
+    library.index(write(photos, {"a.jpg": jpeg(1, comment="Ana")}))
+    library.index(write(other, {"b.jpg": jpeg(1, comment="Ana")}))
+    assert names(library.images()) == ["a.jpg"]
+
+
+@only_sqlite
 def test_deleting_a_photo_in_favour_of_its_export_in_another_root_keeps_that(library, photos, other):
     library.index(write(photos, {"a.jpg": 1, "b.jpg": 2}))
     library.index(write(other, {"export.jpg": jpeg(1, quality=70)}))

@@ -206,6 +206,9 @@ def _may_claim(record: Record, file: Sighting) -> bool:
         return file.id > record.horizon and file.content_id != record.content_id
     if record.superseded and file.is_copy:  # of its heir, which may have been edited since
         return file.content_id == record.content_id
+    is_other_version = record.marks.sha256 not in (None, file.marks.sha256)
+    if record.is_removed and file.is_copy and is_other_version and not _in_place(record, file):
+        return False  # it is a copy of the version that was kept
     return not (file.named and record.state == "purged")  # naming a purged file brings it back as a new image
 
 
