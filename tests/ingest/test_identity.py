@@ -370,6 +370,28 @@ def test_a_deleted_version_hides_no_copy_of_the_photo_that_was_kept(library, pho
     }
 
 
+def test_a_culled_frame_takes_no_copy_of_the_frame_that_was_kept(library, photos):
+    library.index(write(photos, {f"old/{n}.jpg": shot(lookalikes.frame(n, scene(0)), BATCH_TIME) for n in (1, 2)}))
+    labelled(library)
+    (photos / "old/1.jpg").unlink()
+    library.index(photos)
+    shutil.copytree(photos / "old", photos / "new")
+    library.index(photos)
+    shutil.rmtree(photos / "old")
+    library.index(photos)
+    assert [(image.name, image.tags) for image in library.images()] == [("new/2.jpg", ["old/2.jpg"])]
+
+
+@only_sqlite
+def test_twins_that_are_renamed_and_get_a_copyright_a_scan_apart_keep_their_records(library, photos, other):
+    library.index(write(photos, {"a.jpg": 1}), write(other, {"b.jpg": 1}))
+    before = labelled(library)
+    for root, name in ((photos, "a.jpg"), (other, "b.jpg")):
+        (root / name).unlink()
+        library.index(write(root, {f"new-{name}": jpeg(1, comment="Ana")}))
+    assert tagged(library) == {f"new-{name}": labels for name, labels in before.items()}
+
+
 @only_sqlite
 def test_a_deleted_twin_stays_out_when_both_get_a_copyright(library, photos, other):
     library.index(write(photos, {"a.jpg": 1}), write(other, {"b.jpg": 1}))

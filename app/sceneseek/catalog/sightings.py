@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from sceneseek.catalog.database import batched
 from sceneseek.catalog.folders import Place
@@ -22,11 +22,13 @@ RECORDS = select(
     *PICTURE,
     roots.c.horizon.label("root_horizon"),
 ).select_from(images.join(roots).outerjoin(contents).outerjoin(fingerprints))
-IS_COPY = exists().where(images.c.content_id == arrivals.c.content_id, images.c.state.concat("") == "present")
+COPY_OF = select(func.min(images.c.id)).where(
+    images.c.content_id == arrivals.c.content_id, images.c.state.concat("") == "present"
+)
 ARRIVALS = select(
     *arrivals.c["root_id", "folder", "filename", "size", "mtime", "named", "content_id"],
     *PICTURE,
-    IS_COPY.label("is_copy"),
+    COPY_OF.scalar_subquery().label("copy_of"),
 ).select_from(arrivals.join(roots).join(contents).outerjoin(fingerprints))
 
 
@@ -43,7 +45,7 @@ class Sighting:
     taken: datetime | None  # by the camera's own record
     fingerprint: bytes | None
     named: bool = False  # to be indexed on its own, and not found in a folder
-    is_copy: bool = False  # it has just arrived, with the bytes of a present image
+    copy_of: int | None = None  # if it has just arrived, the oldest present image that has its bytes
 
     @property
     def location(self) -> str:
@@ -77,7 +79,7 @@ def arrived(connection: Connection, job_id: int) -> list[Sighting]:
     query = ARRIVALS.where(arrivals.c.job_id == job_id).order_by(*arrivals.primary_key)
     return [
         Sighting(
-            **_shared(row), path=row.folder + row.filename, marks=Marks.of(row), named=row.named, is_copy=row.is_copy
+            **_shared(row), path=row.folder + row.filename, marks=Marks.of(row), named=row.named, copy_of=row.copy_of
         )
         for row in connection.execute(query)
     ]

@@ -204,12 +204,21 @@ def _is_surely_an_edit(job: JobContext, record: Record, file: Sighting) -> bool:
 def _may_claim(record: Record, file: Sighting) -> bool:
     if isinstance(file, Record):  # an image already, and free only if no scan has seen it beside the record's own file
         return file.id > record.horizon and file.content_id != record.content_id
-    if record.superseded and file.is_copy:  # of its heir, which may have been edited since
+    if record.superseded and file.copy_of:  # of its heir, which may have been edited since
         return file.content_id == record.content_id
-    is_other_version = record.marks.sha256 not in (None, file.marks.sha256)
-    if record.is_removed and file.is_copy and is_other_version and not _in_place(record, file):
-        return False  # it is a copy of the version that was kept
+    if _is_copy_of_another(record, file) and not _in_place(record, file):
+        return False
     return not (file.named and record.state == "purged")  # naming a purged file brings it back as a new image
+
+
+def _is_copy_of_another(record: Record, file: Sighting) -> bool:
+    """Whether a file has the bytes of an image that a scan has seen beside the record, as a burst's kept frame was.
+
+    Twins whose metadata is edited, one scan apart, also look so. Equal pixels tell those, unless one is to be hidden.
+    """
+    if file.copy_of is None or file.copy_of > record.horizon or record.marks.sha256 in (None, file.marks.sha256):
+        return False
+    return record.is_removed or record.marks.pixels != file.marks.pixels
 
 
 def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
