@@ -9,7 +9,6 @@ import random
 import sys
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -18,13 +17,10 @@ from benchmarks.maps import library_of
 from benchmarks.measure import in_turns, median_ms, report
 from benchmarks.searching import peer, start
 from sceneseek import Library
-from sceneseek.search.crops import windows
-from sceneseek.search.crops.kernels.cpu import Effort
 from tests.pictures import saved
 from tests.running import server_process
 
 ASPECTS = ["3:1", "16:9", "3:2", "1:1", "4:5", "9:16"]
-DENSE = Effort(sizes=6, stride=1 / 8, refinements=3)
 # An aspect, and the columns and rows of the subject's cells, each from and to.
 BRIEFS = [
     ("3:1", 4, 6, 1, 5), ("3:1", 0, 2, 1, 5), ("16:9", 4, 6, 1, 6), ("16:9", 0, 2, 1, 6), ("16:9", 2, 4, 1, 5),
@@ -157,7 +153,7 @@ def _lend_thumbnails(home, examples, photo):
 
 
 def crops_recall(data):
-    """`exact` searches the windows of every photo. With `DENSE` it also tries a close grid of them in each."""
+    """`exact` scores a close grid of windows in every photo."""
     with Library(data.real_home()) as library:
         kinds = {
             "paint": [brief(seed) for seed in range(24)],
@@ -165,10 +161,7 @@ def crops_recall(data):
         }
         for name, queries in kinds.items():
             found, exact = _found(library, queries, exact=False), _found(library, queries, exact=True)
-            with patch.object(windows, "EFFORT", DENSE):
-                dense = _found(library, queries, exact=True)
             report(f"Recall@10 of {name} with an aspect, {len(library):,} images", len(found & exact) / len(exact))
-            report("    Against a dense grid of windows", len(found & dense) / len(dense))
 
 
 def _found(library, queries, exact):

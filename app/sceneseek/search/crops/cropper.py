@@ -18,7 +18,7 @@ from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 
 SCANNED, SEARCHED = 2**14, 128  # rows that one thread estimates at once, and rows whose windows it searches
-CANDIDATES = 16  # rows whose windows are searched, for the cube root of the number in the pool
+CANDIDATES = 24  # rows whose windows are searched, for the cube root of the number in the pool
 SAMPLED = 24  # candidates that are expected in the sample from which a scan takes its bound
 
 Rows = NDArray[np.integer]
@@ -31,12 +31,13 @@ class Cropper:
     index: Index
     frame: Frame
     brief: Brief
-    exact: bool = False  # whether the windows of every row are searched
+    exact: bool = False  # whether the windows of every row are searched, and thoroughly
+    breadth: int = 1  # the factor on the number of candidates
 
     def likeliest(self, pool: Pool, count: int) -> Rows:
         """Choose the rows whose windows are worth searching for the best `count`, by a quick estimate of every row."""
         rows = np.flatnonzero(pool.allowed)
-        wanted = max(2 * count, round(CANDIDATES * len(rows) ** (1 / 3)))
+        wanted = max(2 * count, round(self.breadth * CANDIDATES * len(rows) ** (1 / 3)))
         if is_ragged(self.brief):
             wanted *= 2
         if self.exact or len(rows) <= wanted:
@@ -53,13 +54,14 @@ class Cropper:
             near = np.arange(len(rows))
         return rows[np.sort(near[estimates[near].argsort(kind="stable")[:wanted]])]
 
-    def best_windows(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Give each row's least distance, and the window that has it."""
+    def best_windows(self, rows: Rows, quick: bool = False) -> tuple[Floats, Floats]:
+        """Give each row's least distance, and the window that has it. `quick` tries fewer, unless this is exact."""
 
         def search(some: Rows) -> tuple[Floats, Floats]:
             stop_if_abandoned()
             maps, sizes, areas = self._pictures(some)
-            return windows.best(self.brief, maps, self.frame.largest(sizes), self.frame.smallest(sizes, areas))
+            largest, smallest = self.frame.largest(sizes), self.frame.smallest(sizes, areas)
+            return windows.best(self.brief, maps, largest, smallest, quick and not self.exact)
 
         parts = np.array_split(rows, len(rows) // SEARCHED + 1)
         # An exhaustive search keeps to one core, so that it starves nobody.

@@ -30,6 +30,8 @@ from sceneseek.signals.maps import AREA
 from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 
+EXAMPLE_BREADTH = 2  # since the estimates of a whole picture's maps are coarser than those of paint
+
 
 @dataclass(frozen=True)
 class Cropping:
@@ -66,7 +68,7 @@ class Cropping:
             brief = Brief.of_example(by_variant[variant], None if query.mask is None else query.mask.numpy())
             if paints:
                 brief = brief.with_paint(paints[variant])
-            croppers.append(Cropper(index, frame, brief, exact))
+            croppers.append(Cropper(index, frame, brief, exact, EXAMPLE_BREADTH))
         painted = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
         # Every crop has the shape that was asked for, so that is not held against it: it is given the example's.
         encode = functools.partial(encoder.codes, index.model.encoder, aspect=liked[0].aspect)

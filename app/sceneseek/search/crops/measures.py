@@ -19,6 +19,7 @@ from sceneseek.signals.query import Query, Score
 
 NEIGHBOURS = 256  # whole frames, whose crops get a start on the others
 HEAD_START = 0.2  # the factor on the distance of the nearest one's window; it rises to 1 for the last
+RECHECKED = 96  # leading photos, whose windows are searched thoroughly before any are chosen to be encoded
 
 Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
@@ -36,7 +37,7 @@ class ByCrops:
 
     def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
         rows = self.croppers[variant].likeliest(pool, count)
-        return _best(self.index, rows, self.croppers[variant].best_windows(rows)[0], count)
+        return _best(self.index, rows, self.croppers[variant].best_windows(rows, quick=True)[0], count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         contents, rows = _rows(self.index, images)
@@ -89,7 +90,10 @@ class ByEncodedCrops:
         factors = self._head_starts(pool)
         likeliest = [cropper.likeliest(pool, count) for cropper in self.croppers]
         rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
-        distances = self._nearest(rows)[0] * np.array([factors.get(row, 1) for row in rows.tolist()])
+        starts = np.array([factors.get(row, 1) for row in rows.tolist()])
+        distances = starts * self._nearest(rows, quick=True)[0]
+        leading = distances.argsort(kind="stable")[:RECHECKED]
+        distances[leading] = starts[leading] * self._nearest(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
     def _head_starts(self, pool: Pool) -> dict[int, float]:
@@ -102,9 +106,10 @@ class ByEncodedCrops:
         factors.pop(-1, None)  # an image that has just left
         return factors
 
-    def _nearest(self, rows: Rows) -> tuple[Floats, NDArray[np.intp], Floats]:
+    def _nearest(self, rows: Rows, quick: bool = False) -> tuple[Floats, NDArray[np.intp], Floats]:
         """Each row's least distance over all variants, with the variant and the window that have it."""
-        distances, windows = map(np.array, zip(*(each.best_windows(rows) for each in self.croppers), strict=True))
+        by_variant = [cropper.best_windows(rows, quick) for cropper in self.croppers]
+        distances, windows = map(np.array, zip(*by_variant, strict=True))
         variants = distances.argmin(0)
         return distances.min(0), variants, windows[variants, np.arange(len(rows))]
 

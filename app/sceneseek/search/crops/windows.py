@@ -11,7 +11,8 @@ from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.dcm.network import MAP_SIDE
 from sceneseek.signals.paint import DETAIL, SUBJECT
 
-EFFORT = cpu.Effort(sizes=4, stride=1 / 3, refinements=3)
+QUICK = cpu.Effort(sizes=4, stride=1 / 3, refinements=2)  # enough to tell which photos lead
+THOROUGH = cpu.Effort(sizes=6, stride=1 / 8, refinements=3)
 
 # A window's grid has a ring of cells around it, which reach to the picture's edges and hold all that it leaves out.
 OUTSIDE = np.pad(np.zeros((GRID, GRID), np.float32), 1, constant_values=1)
@@ -48,12 +49,14 @@ def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: F
     return np.asarray(brief.scale * (length + cost + off_centre))
 
 
-def best(brief: Brief, maps: NDArray[np.uint8], largest: Floats, smallest: Floats) -> tuple[Floats, Floats]:
+def best(
+    brief: Brief, maps: NDArray[np.uint8], largest: Floats, smallest: Floats, quick: bool = False
+) -> tuple[Floats, Floats]:
     """Find each picture's best window, no smaller than its `smallest`: the distances, (N,), and the windows, (N, 3)."""
     found = np.empty((len(maps), 4), np.float32)
     numbers = cpu.Numbers(*np.array([brief.subject.sum(), *brief.costs], np.float32))
     limits = np.column_stack([largest, smallest]).astype(np.float32)
-    cpu.best_windows(_tables(brief), numbers, EFFORT, maps, limits, found)
+    cpu.best_windows(_tables(brief), numbers, QUICK if quick else THOROUGH, maps, limits, found)
     windows = found[:, 1:].astype(np.float64)
     windows[:, 0] = windows[:, 0].clip(smallest, 1)
     return brief.scale * found[:, 0], windows
