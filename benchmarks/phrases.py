@@ -2,8 +2,8 @@
 
 DATA holds subjects/photos/, crops/photos/, gallery/ and places/. The library is made in HOME, and is used again.
 `phrase_labels.csv` numbers the photos as `photos` lists them. It says which show each phrase, and which are unclear
-and count neither way. A MiniPlaces photo shows its class; all else is model-labelled. No constant was tuned on these
-photos, but the broad phrases that are marked `tuned` were used on others.
+and count neither way. A MiniPlaces photo shows its class; all else is model-labelled. The thresholds of doubt were set
+on these photos, and the others elsewhere, with the broad phrases that are marked `tuned`.
 """
 
 import collections

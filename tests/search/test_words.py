@@ -8,6 +8,7 @@ from sklearn.datasets import load_sample_image
 
 from sceneseek import InvalidRequestError, Library, WeightsError
 from sceneseek.jobs import seeing
+from sceneseek.search import subjects
 from sceneseek.signals import everyday, words
 from tests.marks import only_postgres, only_sqlite
 from tests.pictures import saved
@@ -49,6 +50,26 @@ def test_text_ranks_alone_and_chooses_for_paint_and_examples(library):
     library.disable_words()
     with pytest.raises(InvalidRequestError, match="enable words"):
         library.search(text="a red circle")
+
+
+@only_sqlite
+def test_a_doubtful_subject_comes_after_a_sure_one_and_keeps_its_closeness(library, monkeypatch):
+    library.index(files=FILES)
+    library.enable_words()
+    surer, other = library.search(text="a blue square", k=2)
+    paint = RIGHT if other.name == "blue right" else RIGHT[::-1]
+
+    def search(doubtful, sure, **options):
+        monkeypatch.setattr(subjects, "DOUBTFUL_MATCH", doubtful)
+        monkeypatch.setattr(subjects, "SURE_MATCH", sure)
+        return library.search(text="a blue square", paint=paint, **options)
+
+    monkeypatch.setattr(subjects, "DOUBT", 10)
+    for options in ({}, {"aspect": "4:3"}, {"exact": True}):
+        trusting, doubting = search(-1, 0, **options), search(1 - other.distance, 1 - surer.distance, **options)
+        assert names(trusting) == [other.name, surer.name]
+        assert names(doubting) == [surer.name, other.name]
+        assert doubting[1].closeness == pytest.approx(trusting[0].closeness, abs=1e-4)
 
 
 def test_another_subject_is_judged_alike_for_an_upload_and_a_stored_photo(library):

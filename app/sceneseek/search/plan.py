@@ -1,7 +1,7 @@
 """From examples, paint, text and colour to the one measure that a search ranks by, and the photos that it ranks."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -17,7 +17,7 @@ from sceneseek.search.index import Index
 from sceneseek.search.measures import ByExamples, ByScan
 from sceneseek.search.rerank import Hit, Measure
 from sceneseek.search.shortlist import Leaders, Shortlist
-from sceneseek.search.subjects import ByWords, OtherSubjects
+from sceneseek.search.subjects import ByWords, OtherSubjects, SureSubjectsFirst
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
@@ -36,6 +36,7 @@ class Plan:
     unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
     cropping: Cropping | None
     shortlist: type[Shortlist]
+    doubts: Mapping[int, float]  # what a doubt about the phrase adds to a distance, by content
 
     @property
     def unrelated(self) -> float:
@@ -47,7 +48,8 @@ class Plan:
         if self.queries:
             closeness = self.queries[hit.variant].closeness(hit.score)
         elif self.paint:
-            closeness = self.paint.closeness(hit.score.distance, cropped=self.cropping is not None)
+            distance = hit.score.distance - self.doubts.get(hit.content, 0)
+            closeness = self.paint.closeness(distance, cropped=self.cropping is not None)
         else:
             return None
         return closeness if blank == self.blank else 0.0
@@ -93,18 +95,24 @@ def make_plan(
             cropping = Cropping.by_paint(index, frame, paints, options.exact)
         if queries or paints:
             measure = cropping.measure
+    doubts: dict[int, float] = {}
     if words and options.text:
         subject = ByWords.of(options.text, examples, index, words)
-        measure, pool = (measure, subject.chosen(pool)) if measure else (subject, pool)
+        if measure:
+            pool, doubts = subject.chosen(pool, queries[0].unrelated if queries else 1)
+        else:
+            measure = subject
     if options.colour and not measure:
         measure = ByScan(index, [1 - index.colour_shares(options.colour)])
     if cropping and not measure:
         measure = cropping.measure
     assert measure
     shortlist = Leaders if cropping and measure is cropping.measure else Shortlist
+    if doubts:
+        measure = SureSubjectsFirst(doubts, measure)
     if words and options.different_subject:
         measure = OtherSubjects.of(liked, examples, words, measure)
-    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping, shortlist)
+    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping, shortlist, doubts)
 
 
 def _queries(

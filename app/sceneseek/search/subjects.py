@@ -21,6 +21,8 @@ from sceneseek.signals.words import directions
 MOST_CHOSEN = 1000
 BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
 LEAST_MATCH = 0.16  # and reaches this, so that a library without the subject offers only its near relatives
+DOUBT = 1.25  # what a chosen photo with a poor match is set back by, in distances of an unrelated photo
+DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # between which that falls to 0
 MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
 SAME_SUBJECT = 0.4  # the kinship from which two photos show the same kind of thing
 
@@ -51,17 +53,51 @@ class ByWords:
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {content: [Score(1 - match, {})] for content, match in self._matches(images).items()}
 
-    def chosen(self, pool: Pool) -> Pool:
-        """The photos that show the phrase. No model says where that ends, so it goes by the best few."""
+    def chosen(self, pool: Pool, unrelated: float) -> tuple[Pool, dict[int, float]]:
+        """The photos that show the phrase, and by content, what a doubt about that adds to each one's distance.
+
+        No model says where a phrase ends, so the choice goes by the best few. A doubt goes by the photo alone.
+        `unrelated` is the distance of a typical unrelated photo.
+        """
         entries, _ = self.estimate(0, pool, MOST_CHOSEN)
         matches = self._matches(entries["content"].tolist())
         best = sorted(matches.values())[-BEST:] or [0]
         least = max(SHARE_OF_BEST * float(np.mean(best)), LEAST_MATCH)
-        return self.index.pool_of([image for image, content, _ in entries.tolist() if matches.get(content, 0) >= least])
+        doubts = {
+            content: unrelated * float(np.interp(match, [DOUBTFUL_MATCH, SURE_MATCH], [DOUBT, 0]))
+            for content, match in matches.items()
+            if match >= least
+        }
+        return self.index.pool_of([image for image, content, _ in entries.tolist() if content in doubts]), doubts
 
     def _matches(self, contents: Iterable[int]) -> dict[int, float]:
         found, vectors = _vectors(self.database, self.words, contents)
         return dict(zip(found, self.everyday.matches(self.direction, vectors).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class SureSubjectsFirst:
+    """Another measure, with something added for each photo that may not show the phrase."""
+
+    doubts: Mapping[int, float]  # by content
+    inner: Measure
+
+    @property
+    def variants(self) -> int:
+        return self.inner.variants
+
+    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
+        entries, estimates = self.inner.estimate(variant, pool, max(count, pool.size))  # a phrase's pool is small
+        added = [self.doubts.get(content, 0) for content in entries["content"].tolist()]
+        estimates = estimates + np.array(added, np.float32)
+        order = estimates.argsort(kind="stable")[:count]
+        return entries[order], estimates[order]
+
+    def scores(self, images: Mapping[int, int]) -> Scores:
+        return {
+            content: [score._replace(distance=score.distance + self.doubts.get(content, 0)) for score in scores]
+            for content, scores in self.inner.scores(images).items()
+        }
 
 
 @dataclass(frozen=True)
