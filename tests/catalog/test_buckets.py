@@ -10,7 +10,7 @@ from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
 from tests.imaging.files import refuse
 from tests.marks import only_sqlite
-from tests.pictures import jpeg
+from tests.pictures import jpeg, write
 from tests.running import by_name, command, counts, free_port, process
 
 pytestmark = only_sqlite
@@ -102,7 +102,8 @@ def test_a_missing_bucket_is_named(bucket, open_library):
         open_library(store_url="s3://absent/store")
 
 
-def test_an_unreachable_endpoint_gives_one_line(endpoint, settings):
-    [line] = command(settings | {"store_url": "s3://bucket/store"}, "roots", status=1).stderr.splitlines()
+def test_an_unreachable_endpoint_gives_one_line(endpoint, settings, photos):
+    in_a_bucket = settings | {"store_url": "s3://bucket/store"}
+    [line] = command(in_a_bucket, "index", write(photos, {"a.jpg": 1}), status=1).stderr.splitlines()
     assert "s3://bucket/store" in line
     assert "hunter2" not in line
