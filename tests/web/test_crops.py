@@ -140,6 +140,13 @@ def test_a_crop_is_moved_resized_explained_and_downloaded(page, url):
     assert on_card(page, 2) != about(chosen)
 
 
+def test_the_size_shown_for_a_crop_is_that_of_its_download(page, url):
+    # Each edge lies 0.4 or 0.8 of a pixel past a whole one, so that edges rounded on their own would give 181 × 181.
+    page.goto(f"{url}/?id=1&aspect=1:1&open=2&box=2:0.20044,0.20067,0.40089,0.50133")
+    expect(page.locator("#detail-info")).to_contain_text("Crop180 × 180")
+    assert Image.open(downloaded(page, "Download crop")).size == (180, 180)
+
+
 def test_a_finger_moves_and_resizes_a_crop_and_sees_its_strokes_answered(phone, url):
     phone.goto(f"{url}/?id=1&aspect=1:1&open=2&box=2:0.2,0.2,0.6,0.8")
     expect(button(phone, "Reset crop")).to_be_enabled()

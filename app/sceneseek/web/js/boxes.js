@@ -36,6 +36,8 @@ export function carriedOver(box, from, to) {
   return boxAround(centreOf(box), [width, (width * to.width) / (aspectOf(box, from) * to.height)]);
 }
 
-export function pixelsOf([x0, y0, x1, y1], { width, height }) {
-  return [Math.round(x1 * width) - Math.round(x0 * width), Math.round(y1 * height) - Math.round(y0 * height)];
+/** The size of a box's download, which the service rounds without regard to where the box lies. */
+export function pixelsOf(box, image) {
+  const [width, height] = sizeOf(box);
+  return [width * image.width, height * image.height].map((side) => Math.max(1, Math.round(side)));
 }
