@@ -1,11 +1,15 @@
 """What people who work in NumPy, torch, pandas and notebooks expect."""
 
+import base64
+import io
 import pickle
+import re
 import sys
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from sceneseek import InvalidRequestError, MissingExtraError
 from tests.marks import only_sqlite
@@ -34,6 +38,12 @@ def test_results_become_a_table_and_show_their_thumbnails(library):
     matches = library.search(PIXELS)
     assert matches.to_pandas()["name"].tolist() == [match.name for match in pickle.loads(pickle.dumps(matches))]
     assert (matches._repr_html_().count("data:image/jpeg"), "<b>" in matches._repr_html_()) == (3, False)
+
+
+def test_a_notebook_shows_the_crops_that_were_found(library):
+    shown = re.findall(r'base64,([^"]+)', library.search(aspect="1:2")._repr_html_())
+    pictures = [Image.open(io.BytesIO(base64.b64decode(each))) for each in shown]
+    assert [picture.width / picture.height for picture in pictures] == pytest.approx([0.5] * 3, abs=0.02)
 
 
 def test_embeddings_follow_the_default_ranking(library, shared):

@@ -2,10 +2,14 @@
 
 import base64
 import html
+import io
+import math
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, SupportsIndex, overload
+
+import PIL.Image
 
 from sceneseek.errors import MissingExtraError, SceneseekError
 from sceneseek.schemas.records import Match
@@ -57,5 +61,16 @@ class Matches(list[Match]):
             data = self.thumbnail(match.id) if self.thumbnail else b""
         except SceneseekError:
             data = b""
-        source = f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
-        return f'<img src="{source}" style="height:140px" alt="">' if data else ""
+        if not data:
+            return ""
+        if match.box:
+            data = _cropped(data, match.box)
+        return f'<img src="data:image/jpeg;base64,{base64.b64encode(data).decode()}" style="height:140px" alt="">'
+
+
+def _cropped(thumbnail: bytes, box: tuple[float, float, float, float]) -> bytes:
+    """Cut a box out of a JPEG, with at least one pixel."""
+    picture, output = PIL.Image.open(io.BytesIO(thumbnail)), io.BytesIO()
+    left, top, right, bottom = (share * side for share, side in zip(box, picture.size * 2, strict=True))
+    picture.crop((int(left), int(top), math.ceil(right), math.ceil(bottom))).save(output, "JPEG", quality=90)
+    return output.getvalue()
