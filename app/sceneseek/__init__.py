@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sceneseek.errors import (
     DatabaseDownError,
     DiskFullError,
+    ExampleShapeError,
     ForbiddenError,
     InvalidRequestError,
     MissingExtraError,
@@ -32,6 +33,7 @@ __all__ = [
     "DatabaseDownError",
     "DiskFullError",
     "Encoding",
+    "ExampleShapeError",
     "Explanation",
     "Failure",
     "ForbiddenError",

@@ -9,6 +9,10 @@ class InvalidRequestError(SceneseekError):
     """A parameter, setting or data set cannot be used as given."""
 
 
+class ExampleShapeError(InvalidRequestError):
+    """An example is too long and narrow to give its shape to crops."""
+
+
 class UnreadableImageError(SceneseekError):
     """The bytes are not a picture that can be decoded."""
 

@@ -40,6 +40,7 @@ from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.sessions import Sessions
 from sceneseek.errors import (
+    ExampleShapeError,
     InvalidRequestError,
     MissingExtraError,
     NotFoundError,
@@ -352,7 +353,7 @@ class Library:
         taken_from: date | str | None = None,
         taken_to: date | str | None = None,
     ) -> list[Matches | SceneseekError]:
-        """Run one `search` for each example. One that cannot be read has its error in place of its results."""
+        """Run one `search` for each example. One that cannot be used has its error in place of its results."""
         options = self._prepared(from_arguments(SearchOptions, locals()))
         return self._each(lambda example: self._search([example], [], options), examples, options.exact)
 
@@ -409,7 +410,7 @@ class Library:
         def attempt(example: Example) -> Result | SceneseekError:
             try:
                 return function(example) if slow else self._lanes.wait(function, example)
-            except (UnreadableImageError, MissingExtraError, TooLargeError, NotFoundError) as error:
+            except (UnreadableImageError, MissingExtraError, TooLargeError, NotFoundError, ExampleShapeError) as error:
                 return error
 
         def run() -> list[Result | SceneseekError]:

@@ -184,6 +184,15 @@ def test_http_and_the_command_line_give_the_same_boxes(serve, settings):
 
 
 @only_sqlite
+def test_an_example_too_narrow_for_its_own_shape_does_not_fail_a_batch(serve):
+    client = serve()
+    client.upload({"a.jpg": jpeg(1), "strip.jpg": jpeg(2, size=(1200, 60))})
+    strip, ordinary = client.post("/search/batch", json={"image_ids": [2, 1], "aspect": "query"}).json()
+    assert "the example's is 20:1" in strip["error"]
+    assert [result["id"] for result in ordinary["results"]] == [2]
+
+
+@only_sqlite
 def test_a_bad_aspect_or_box_is_refused_with_its_cause(serve):
     client = serve()
     client.upload({"a.jpg": jpeg(1)})

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sceneseek.errors import InvalidRequestError
+from sceneseek.errors import ExampleShapeError
 from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.limits import MAX_ASPECT
 from sceneseek.schemas.requests import SearchOptions
@@ -96,7 +96,7 @@ def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
     assert options.aspect
     aspect = liked[0].aspect if options.aspect == "query" else options.aspect
     if not 1 / MAX_ASPECT <= aspect <= MAX_ASPECT:
-        raise InvalidRequestError(
+        raise ExampleShapeError(
             f"`aspect` is limited to shapes from 1:{MAX_ASPECT} to {MAX_ASPECT}:1, and the example's is {aspect:.3g}:1"
         )
     return Frame(aspect, options.min_width or 0, options.min_height or 0)
