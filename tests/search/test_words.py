@@ -40,6 +40,15 @@ def _model():
         pytest.skip(f"the model cannot be downloaded: {error}")
 
 
+def test_a_crop_keeps_what_the_phrase_names_even_where_space_was_painted(library):
+    library.index(files=FILES)
+    library.enable_words()
+    [match] = library.search(text="a red circle", paint="eee..." * 6, aspect="3:1", keyword="red left")
+    x0, y0, x1, y1 = match.box
+    assert x0 < 80 / 320 < x1
+    assert y0 < 120 / 240 < y1
+
+
 def test_text_ranks_alone_and_chooses_for_paint_and_examples(library):
     library.index(files=FILES)
     assert library.enable_words().indexed == 4

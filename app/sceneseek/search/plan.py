@@ -92,7 +92,7 @@ def make_plan(
         if measure:
             cropping = Cropping.by_examples(index, frame, paints, queries, seen, measure, crop_encoder, options.exact)
         else:
-            cropping = Cropping.by_paint(index, frame, paints, options.exact)
+            cropping = Cropping.by_paint(index, frame, paints, bool(options.text), options.exact)
         if queries or paints:
             measure = cropping.measure
     doubts: dict[int, float] = {}

@@ -13,6 +13,7 @@ EXAMPLE_WEIGHTS = np.array([2, 2, 2, 15], np.float32)[:, None]  # of subject, sk
 SMALL_SUBJECT = 0.1  # the share of the frame below which an example's subject counts for less
 IN_THE_WAY = 3  # the factor on a subject in cells that were painted empty, since a crop could have avoided it
 HEADROOM = 0.15  # the weight of a subject in each cell of the top row, if it was painted below that
+NAMED_SUBJECT = 1.5  # the cost of leaving out a subject that a phrase asked for, since the crop should still show it
 ABOVE = 8  # how many times a part of the subject counts as lost if it is above the crop, where heads are
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
@@ -48,9 +49,11 @@ class Brief:
         return bool(self.subject.any())
 
     @classmethod
-    def of_paint(cls, paint: Paint) -> Self:
+    def of_paint(cls, paint: Paint, has_phrase: bool = False) -> Self:
         """Ask for what was painted, with room above a subject that does not reach the top."""
         costs = PAINT_COSTS if paint.subject.any() or paint.targets.any() else SPACE_COSTS
+        if has_phrase:
+            costs = costs._replace(lost_subject=NAMED_SUBJECT)
         weights = paint.weights.copy()
         weights[SUBJECT] *= IN_THE_WAY
         if paint.subject.any() and not paint.subject[:GRID].any():

@@ -43,9 +43,9 @@ class Cropping:
     encode: Encode | None = None  # if the crops are compared with examples
 
     @classmethod
-    def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint], exact: bool) -> Self:
+    def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint], has_phrase: bool, exact: bool) -> Self:
         """Crop to suit the paint of each variant; or without any, to keep each photo's subject."""
-        briefs = [Brief.of_paint(paint) for paint in paints] or [Brief.keeping_the_subject()]
+        briefs = [Brief.of_paint(paint, has_phrase) for paint in paints] or [Brief.keeping_the_subject()]
         return cls(index, frame, ByCrops(index, [Cropper(index, frame, brief, exact) for brief in briefs]))
 
     @classmethod
