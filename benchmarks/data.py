@@ -52,7 +52,7 @@ class Data:
             exif, xmp = Image.Exif(), Packet()
             exif.update({Tag.Make: "Make", Tag.Model: "Model", Tag.Artist: "Artist"})
             exif.get_ifd(IFD.Exif).update({Tag.DateTimeOriginal: "2020:01:02 03:04:05", Tag.LensModel: "50mm"})
-            xmp.set_items("dc:subject", ["sea", "dusk", "Italy", "Rome", "family"])
+            xmp.add_items("dc:subject", ["sea", "dusk", "Italy", "Rome", "family"])
 
             def make(n):
                 with Image.open(self.paths[n]) as photo:
