@@ -22,9 +22,9 @@ def test_the_migrations_match_the_tables(library):
         assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
 
 
-def test_processes_that_start_together_migrate_once(settings, open_library):
+def test_processes_that_start_together_migrate_once(settings, open_library, photos):
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: command(settings, "roots"), range(3)))
+        list(pool.map(lambda _: command(settings, "index", photos), range(3)))
     with open_library()._database.read() as connection:
         assert [
             connection.scalar(text(f"SELECT count(*) FROM {table}"))

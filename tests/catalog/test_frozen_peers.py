@@ -116,6 +116,8 @@ def test_a_database_that_cannot_be_used_gives_one_line(settings, cause):
         else:
             server.execute(f"DROP DATABASE {name}")
             server.execute(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
-        [line] = command(settings | {"database_url": url}, "roots", status=1).stderr.splitlines()
+        [line] = command(
+            settings | {"database_url": url}, "reindex", "--model", "default", status=1
+        ).stderr.splitlines()
         server.execute(f"DROP ROLE IF EXISTS {name}")
     assert cause in line
