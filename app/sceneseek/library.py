@@ -390,10 +390,10 @@ class Library:
         return self._lanes.run(self._searcher.explain, as_example(query), match_id, parts, mirrored)
 
     def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
-        k = min(options.k, MAX_DEPTH - options.offset)
-        matches = self._searcher.search(liked, disliked, options.model_copy(update={"k": k}))
-        if len(matches) == k and options.offset + k < MAX_DEPTH:
-            matches.next_offset = options.offset + k
+        matches = self._searcher.search(liked, disliked, options)
+        del matches[MAX_DEPTH - options.offset :]  # only now, since a page continues earlier ones of the same `k`
+        if len(matches) == options.k and options.offset + options.k < MAX_DEPTH:
+            matches.next_offset = options.offset + options.k
         matches.thumbnail = self.thumbnail
         return matches
 

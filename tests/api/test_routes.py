@@ -104,8 +104,6 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(client):
                 ("weight", "nan"),
                 ("crop", "1,1,0,0"),
                 ("crop", "0,0,1"),
-                ("crop", ""),
-                ("mask", ""),
                 ("mask", "36"),
                 ("metadata", "{"),
                 ("metadata", '{"a": NaN}'),
@@ -118,6 +116,7 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(client):
     for files, data, status, cause in forms:
         response = client.post("/search", files=files, data=data)
         assert (response.status_code, cause in response.json()["detail"]) == (status, True), (data, response.text)
+    assert client.search(jpeg(1), crop="", mask="") == client.search(jpeg(1))  # as a form sends what is left blank
     for path in (
         "/images/9",
         "/images/-1/thumbnail",
