@@ -36,12 +36,8 @@ class Plan:
     unseen: int  # the photos that it leaves out, since the image-text model has yet to see them
     cropping: Cropping | None
     shortlist: type[Shortlist]
+    unrelated: float  # the distance of a typical unrelated photo
     doubts: Mapping[int, float]  # what a doubt about the phrase adds to a distance, by content
-
-    @property
-    def unrelated(self) -> float:
-        """The distance of a typical unrelated photo."""
-        return self.queries[0].unrelated if self.queries else 1
 
     def closeness(self, hit: Hit, blank: bool) -> float | None:
         """How close a result is to the examples, or else to the paint. A phrase or a colour has no such scale."""
@@ -76,10 +72,11 @@ def make_plan(
     unseen = words.unseen(pool.allowed) if words and by_words else 0
     queries, seen = _queries(examples, liked, disliked, options) if liked else ([], [])
     blank = bool(seen) and all(each.blank for each in seen)
+    unrelated = queries[0].unrelated if queries else 1
     measure: Measure | None = None
     by_paint, paints = None, []
     if options.paint:
-        scale = BESIDE_EXAMPLES * queries[0].unrelated if queries else 1
+        scale = BESIDE_EXAMPLES * unrelated if queries else 1
         flips = [False, True] if options.mirror else [False]
         paints = [Paint.of(options.paint, model.encoder.model.sees, flip).times(scale) for flip in flips]
     if paints and not options.aspect:
@@ -99,7 +96,7 @@ def make_plan(
     if words and options.text:
         subject = ByWords.of(options.text, examples, index, words)
         if measure:
-            pool, doubts = subject.chosen(pool, queries[0].unrelated if queries else 1)
+            pool, doubts = subject.chosen(pool, unrelated)
         else:
             measure = subject
     if options.colour and not measure:
@@ -112,7 +109,8 @@ def make_plan(
         measure = SureSubjectsFirst(doubts, measure)
     if words and options.different_subject:
         measure = OtherSubjects.of(liked, examples, words, measure)
-    return Plan(measure, pool, queries, paints[0] if paints else None, blank, unseen, cropping, shortlist, doubts)
+    paint = paints[0] if paints else None
+    return Plan(measure, pool, queries, paint, blank, unseen, cropping, shortlist, unrelated, doubts)
 
 
 def _queries(

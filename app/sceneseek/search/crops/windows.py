@@ -83,7 +83,6 @@ def _tables(brief: Brief) -> NDArray[np.float32]:
     inside[cpu.PAINTED, SUBJECT] = brief.subject.reshape(GRID, GRID)
     inside[cpu.INSIDE, SUBJECT] = 1
     tables[cpu.LOSSES, SUBJECT], tables[cpu.LOSSES, DETAIL] = LOSSES, OUTSIDE
-    tables[cpu.HALVES, [SUBJECT, DETAIL]] = (
-        1  # the low half of a column's first vector, and the high half of its second
-    )
+    # The low half of a column's first vector, and the high half of its second.
+    tables[cpu.HALVES, [SUBJECT, DETAIL]] = 1
     return np.ascontiguousarray(tables.transpose(0, 3, 1, 2))
