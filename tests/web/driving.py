@@ -72,6 +72,13 @@ def in_url(page, name):
     return parse_qs(urlsplit(page.evaluate("location.href")).query).get(name, [None])[0]
 
 
+def close_photo(page):
+    """The dialog closes at once, but its step back in the history comes later, and could undo the test's next one."""
+    page.keyboard.press("Escape")
+    page.wait_for_function("() => !new URLSearchParams(location.search).has('open')")
+    expect(page.locator("#detail")).to_be_hidden()
+
+
 def card_names(page):
     return page.locator(".card:not(.gone) .name").all_inner_texts()
 

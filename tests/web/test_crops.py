@@ -13,6 +13,7 @@ from tests.web.driving import (
     accessible,
     box_of,
     button,
+    close_photo,
     downloaded,
     drag,
     in_url,
@@ -130,7 +131,7 @@ def test_a_crop_is_moved_resized_explained_and_downloaded(page, url):
     result = page.locator("#stage figure").last.locator(".picture:has(.bars)").first
     expect(page.locator("#stage .diagram")).to_have_count(2)
     assert box_of(result, result.locator("img").first) == about(chosen)
-    page.keyboard.press("Escape")
+    close_photo(page)
     assert on_card(page, 2) == about(chosen)
     page.locator(".card[data-id='2'] .photo").click()
     button(page, "Reset crop").click()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.packets import packet
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import names
-from tests.web.driving import button, card_names, choose, first_result, settled, sign_in, upload_query
+from tests.web.driving import button, card_names, choose, close_photo, first_result, settled, sign_in, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -43,7 +43,7 @@ def test_edits_on_disk_reach_the_cards_and_the_open_photo_even_after_a_pin(page,
     expect(picture).to_have_js_property("naturalWidth", 640)
     write(photos, {"a.xmp": packet({"xmp:Rating": 3, "dc:description": {"x-default": "Dusk"}})})
     expect(page.locator("#detail-info")).to_contain_text(re.compile("Dusk.*★★★"))
-    page.keyboard.press("Escape")
+    close_photo(page)
     (photos / "a.xmp").rename(photos / "renamed.xmp")
     (photos / "a.jpg").rename(photos / "renamed.jpg")
     expect(page.locator(".card .name", has_text="renamed.jpg")).to_be_visible()

@@ -13,7 +13,18 @@ from playwright.sync_api import expect
 from tests.ingest.test_uploads import zipped
 from tests.pictures import jpeg, saved, scene, write
 from tests.running import by_name, serving
-from tests.web.driving import SEND, accessible, button, choose, drag, exported, first_result, sign_in, upload_query
+from tests.web.driving import (
+    SEND,
+    accessible,
+    button,
+    choose,
+    close_photo,
+    drag,
+    exported,
+    first_result,
+    sign_in,
+    upload_query,
+)
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -95,7 +106,7 @@ def test_every_view_is_accessible_and_text_stays_text(page, stocked, serve, widt
         button(page, view).click()
         expect(page.locator(f"#stage {part}").first).to_be_visible()
     accessible(page)
-    page.keyboard.press("Escape")
+    close_photo(page)
     button(page, "Export…").click()
     expect(page.locator("#export-choices")).to_be_visible()
     accessible(page)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.pictures import jpeg
 from tests.web.conftest import watched_page
-from tests.web.driving import about, button, downloaded, on_card, on_stage, settled
+from tests.web.driving import about, button, close_photo, downloaded, on_card, on_stage, settled
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -40,8 +40,7 @@ def move_right(page):
     page.locator(".card .photo").click()
     page.locator("#cropper").press("Shift+ArrowRight")
     assert on_stage(page) == about(MOVED)
-    page.keyboard.press("Escape")
-    expect(page.locator("#detail")).to_be_hidden()
+    close_photo(page)
 
 
 def assert_pinned_as(page, box):
@@ -61,7 +60,7 @@ def test_pinned_crops_are_exported_as_chosen_after_other_searches_and_from_a_lin
     page.locator("#detail .pin").click()
     expect(page.locator("#detail-tags")).to_have_text("pinned")
     page.locator("#cropper").press("Shift+ArrowRight")
-    page.keyboard.press("Escape")
+    close_photo(page)
     button(page, "Story").click()
     settled(page)
     expect(page.locator(".card[data-id='1'] .pin")).to_have_attribute("aria-pressed", "mixed")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pictures import jpeg, saved, scene
-from tests.web.driving import button, in_url, settled, swipe, upload_query
+from tests.web.driving import button, close_photo, in_url, settled, swipe, upload_query
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -79,8 +79,7 @@ def test_a_button_that_goes_away_hands_on_the_focus(page, library, serve):
     page.goto(f"{serve(library).base_url}/?id=1&aspect=3:1&paint=s{'.' * 35}&open=2&box=2:0,0,0.6,0.3")
     button(page, "Reset crop").press("Enter")
     expect(page.locator("#cropper")).to_be_focused()
-    page.keyboard.press("Escape")
-    expect(page.locator("#detail")).to_be_hidden()
+    close_photo(page)
     for name, heir in [("Clear paint", "#easel button"), ("Clear", "#drop"), ("Take away: Banner 3:1", "#listing")]:
         button(page, name).press("Enter")
         expect(page.locator(heir).first).to_be_focused()
