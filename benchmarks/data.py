@@ -12,9 +12,9 @@ from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
+from sceneseek.imaging.appearance import DETAIL
 from sceneseek.imaging.fingerprint import LENGTH
 from sceneseek.imaging.folders import image_files
-from sceneseek.imaging.look import DETAIL
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.devices import cores
 
@@ -105,7 +105,7 @@ def _fill(library):
     texture = model.encoder.model.structure.texture
 
     with database.read() as connection:
-        looks = dict(connection.exec_driver_sql("SELECT content_id, look FROM fingerprints").all())
+        appearances = dict(connection.exec_driver_sql("SELECT content_id, look FROM fingerprints").all())
 
     def add(start):
         random, count = torch.Generator().manual_seed(start), min(500, MILLION - start)
@@ -119,7 +119,7 @@ def _fill(library):
         structure = replace(structure, levels=levels, summary=texture.summarise(levels, structure.slots))
         rows = model.encoder.store(Codes({"layout": layout, "structure": structure}))
         marks = [row.tobytes() for row in (25 * torch.randn(count, LENGTH, generator=random)).char().numpy()]
-        shades = [_varied(looks[source], random) for source in sources]
+        shades = [_varied(appearances[source], random) for source in sources]
         new = [
             Content(f"{start + n:064x}", (128, 128), False, None, b"", marks[n], shades[n], row)
             for n, row in enumerate(rows)
@@ -140,7 +140,7 @@ def _fill(library):
     assert len(library) == MILLION
 
 
-def _varied(look, random):
-    detail = torch.tensor(list(look[DETAIL]))
+def _varied(appearance, random):
+    detail = torch.tensor(list(appearance[DETAIL]))
     detail = detail * (0.7 + 0.6 * torch.rand(len(detail), generator=random))
-    return look[: DETAIL.start] + detail.clamp(max=255).byte().numpy().tobytes() + look[DETAIL.stop :]
+    return appearance[: DETAIL.start] + detail.clamp(max=255).byte().numpy().tobytes() + appearance[DETAIL.stop :]

@@ -399,8 +399,8 @@ class Library:
 
     def _prepared[Filtered: Filters](self, options: Filtered) -> Filtered:
         """Filters, paint, crops and stacks need what the chores make."""
-        needs_looks = isinstance(options, SearchOptions) and (options.collapse or options.paint or options.aspect)
-        if options.conditions() or needs_looks:
+        needs_appearances = isinstance(options, SearchOptions) and (options.collapse or options.paint or options.aspect)
+        if options.conditions() or needs_appearances:
             self._do_chores()
         return options
 

@@ -8,8 +8,8 @@ import torch
 from PIL import Image, ImageOps
 
 from sceneseek import InvalidRequestError
+from sceneseek.imaging.appearance import MONOCHROME
 from sceneseek.imaging.canvas import read_photo
-from sceneseek.imaging.look import MONOCHROME
 from sceneseek.search import flat, scans
 from sceneseek.signals.dcm.network import MAPS
 from sceneseek.signals.encoder import Encoder
@@ -149,7 +149,7 @@ def test_colour_filters_apply_before_the_shortlist_and_to_exports(library, tmp_p
 
 def test_real_photos_are_monochrome_only_when_they_are(shared):
     colour, gray = sorted((shared / "gallery").glob("*.jpg"))[::3], sorted((shared / "scene15/Coast").iterdir())[:9]
-    flags = [read_photo(path, [], thumbnail=True).look[MONOCHROME] for path in colour + gray]
+    flags = [read_photo(path, [], thumbnail=True).appearance[MONOCHROME] for path in colour + gray]
     assert flags == [0] * len(colour) + [1] * len(gray)
 
 

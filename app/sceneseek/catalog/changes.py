@@ -20,7 +20,7 @@ class Change(NamedTuple):
     width: int
     height: int
     fingerprint: bytes | None
-    look: bytes | None
+    appearance: bytes | None
     coverage: bytes | None
     words: bytes | None  # the image-text model's vector
     texts: Sequence[str | None]  # its name, title, caption and tags

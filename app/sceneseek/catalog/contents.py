@@ -28,7 +28,7 @@ def add(write: Write, new: Collection[Content]) -> dict[str, int]:
     if rows:
         write.connection.execute(insert(contents), rows)
     ids = dict(write.connection.execute(find).all())
-    fingerprints.add(write, {id: (unique[sha256].fingerprint, unique[sha256].look) for sha256, id in ids.items()})
+    fingerprints.add(write, {id: (unique[sha256].fingerprint, unique[sha256].appearance) for sha256, id in ids.items()})
     return ids
 
 

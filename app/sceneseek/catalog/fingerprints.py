@@ -9,9 +9,11 @@ from sqlalchemy import Connection, bindparam, delete, exists, func, insert, or_,
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import PRESENT, contents, fingerprints, images
-from sceneseek.imaging import look
+from sceneseek.imaging import appearance
 
-COMPLETE = exists().where(fingerprints.c.content_id == contents.c.id, func.length(fingerprints.c.look) == look.LENGTH)
+COMPLETE = exists().where(
+    fingerprints.c.content_id == contents.c.id, func.length(fingerprints.c.look) == appearance.LENGTH
+)
 LACKING = select(contents.c.id, contents.c.sha256).where(~COMPLETE)
 BYTES = select(func.max(images.c.size)).where(images.c.content_id == contents.c.id).scalar_subquery()
 TRAITS = (
@@ -36,7 +38,7 @@ class Traits(NamedTuple):
 
 
 def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
-    """Store the fingerprint and the look of those contents that lack either."""
+    """Store the fingerprint and the appearance of those contents that lack either."""
     lacking = write.connection.scalars(LACKING.where(contents.c.id.in_(new))).all()
     if lacking:
         rows = [{"content_id": id, "fingerprint": new[id][0], "look": new[id][1]} for id in lacking]
@@ -51,13 +53,13 @@ def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits
     return {id: Traits(*columns) for id, *columns in rows}
 
 
-def read_look(connection: Connection, content_id: int) -> bytes:
-    """A content's look. It is empty or short while one from an older version waits to be made again."""
+def read_appearance(connection: Connection, content_id: int) -> bytes:
+    """A content's appearance. It is empty or short while one from an older version waits to be made again."""
     return connection.scalar(select(fingerprints.c.look).where(fingerprints.c.content_id == content_id)) or b""
 
 
 def lacking(connection: Connection, limit: int, after: int) -> dict[int, str]:
-    """The hashes of the next contents that lack a fingerprint or a whole look, by id."""
+    """The hashes of the next contents that lack a fingerprint or a whole appearance, by id."""
     return dict(connection.execute(LACKING.where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all())
 
 

@@ -122,7 +122,7 @@ sketches = Table(
     Column("coverage", LargeBinary),  # how much of each cell is subject, sky and ground, for a signal that sees them
 )  # fmt: skip
 
-# What needs no weights: the fingerprint that finds copies, and the look that paint and colours go by.
+# What needs no weights: the fingerprint that finds copies, and the appearance (`look`) that paint and colours go by.
 fingerprints = Table(
     "fingerprints", schema,
     owner("content_id", "contents", primary_key=True),

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sceneseek.imaging.appearance import appearance_of
 from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.decode import DETAIL, decode
 from sceneseek.imaging.fingerprint import fingerprint
-from sceneseek.imaging.look import look
 
 THUMBNAIL = 512  # the longer side
 PREVIEW = 1600
@@ -62,7 +62,7 @@ class Photo:
     size: tuple[int, int]
     thumbnail: bytes  # this and the next two are empty unless they were asked for
     fingerprint: bytes
-    look: bytes
+    appearance: bytes
 
     def mirrored(self) -> "Photo":
         """The same photo with its canvases flipped left to right."""
@@ -85,7 +85,7 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     box = int(left + 1e-6), int(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
     gray, trimmed = gray.crop(box), picture.image.crop(box)
     drawn = {canvas: _draw(trimmed if canvas.colour else gray, canvas) for canvas in canvases}
-    small, seen = (_jpeg(picture.image, THUMBNAIL), look(trimmed, area)) if thumbnail else (b"", b"")
+    small, seen = (_jpeg(picture.image, THUMBNAIL), appearance_of(trimmed, area)) if thumbnail else (b"", b"")
     aspect = (area.x1 - area.x0) * picture.size[0] / ((area.y1 - area.y0) * picture.size[1])
     return Photo(Canvases(drawn, aspect), area, _is_blank(gray), picture.size, small, mark, seen)
 

@@ -107,7 +107,7 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
     times = {outcome.sha256: outcome.description.shutter for outcome in outcomes}
     contents = {
         sha256: Content(
-            sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, photo.look, row
+            sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, photo.appearance, row
         )
         for (sha256, photo), row in zip(photos.items(), stored, strict=True)
     }

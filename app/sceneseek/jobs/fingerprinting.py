@@ -9,12 +9,12 @@ BATCH = 500
 
 
 def add_fingerprints(job: JobContext) -> None:
-    """Make fingerprints and looks. A content whose thumbnail is lost is passed over, until that has been made again."""
+    """Make fingerprints and appearances. A content whose thumbnail is lost is passed over, until that has been made again."""
 
     def make(sha256: str) -> tuple[bytes, bytes] | None:
         thumbnail = job.catalog.store.thumbnail(sha256)
         photo = read_photo(thumbnail, [], thumbnail=True) if thumbnail else None
-        return (photo.fingerprint, photo.look) if photo else None
+        return (photo.fingerprint, photo.appearance) if photo else None
 
     with job.catalog.database.read() as connection:
         total, after = fingerprints.count_lacking(connection), 0

@@ -19,7 +19,7 @@ from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
 from sceneseek.errors import InvalidRequestError, NotFoundError, UnreadableImageError
-from sceneseek.imaging import look
+from sceneseek.imaging import appearance
 from sceneseek.imaging.canvas import Box, Canvases, Photo, read_photo
 from sceneseek.imaging.colour import eight_bit
 from sceneseek.runtime.decoders import Decoders
@@ -113,14 +113,16 @@ class Examples:
             return Seen(*self.codes(example, crop, mirror))
         if isinstance(example, int) and not crop:
             image = images.row(self.connection, example)
-            stored = fingerprints.read_look(self.connection, image.content_id)
-            if len(stored) == look.LENGTH:
-                [(x0, y0, x1, y1)] = look.areas(np.frombuffer(stored[look.MARGINS], look.MARGIN_TYPE)[None]).tolist()
+            stored = fingerprints.read_appearance(self.connection, image.content_id)
+            if len(stored) == appearance.LENGTH:
+                [(x0, y0, x1, y1)] = appearance.areas(
+                    np.frombuffer(stored[appearance.MARGINS], appearance.MARGIN_TYPE)[None]
+                ).tolist()
                 aspect = (x1 - x0) * image.width / ((y1 - y0) * image.height)
-                return Seen(*self.codes(example, mirror=mirror), aspect, look.detail_of(stored))
+                return Seen(*self.codes(example, mirror=mirror), aspect, appearance.detail_of(stored))
         photo = self.photo(example, crop, thumbnail=True)
         encoded = self._encode([photo, photo.mirrored()] if mirror else [photo])
-        return Seen(encoded, photo.blank, photo.canvases.aspect, look.detail_of(photo.look))
+        return Seen(encoded, photo.blank, photo.canvases.aspect, appearance.detail_of(photo.appearance))
 
     def all_codes(self, examples: Sequence[Example]) -> Codes:
         """One row for each. Those that are not stored are encoded as one batch."""

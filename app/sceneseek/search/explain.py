@@ -3,8 +3,8 @@
 from typing import Any
 
 from sceneseek.errors import InvalidRequestError
+from sceneseek.imaging.appearance import prominent_colours
 from sceneseek.imaging.canvas import Box, Photo
-from sceneseek.imaging.look import prominent_colours
 from sceneseek.schemas.records import Explanation, View
 from sceneseek.schemas.requests import Compared
 from sceneseek.search.examples import Example, Examples
@@ -18,7 +18,7 @@ def explain(examples: Examples, query: Example, match: int | None, parts: Compar
 
     def view(seen: Photo) -> View:
         parts = {name: part for each in signals for name, part in each.describe(seen).items()}
-        return View(area=seen.area, colours=prominent_colours(seen.look), **parts)
+        return View(area=seen.area, colours=prominent_colours(seen.appearance), **parts)
 
     if match is None:
         return Explanation(cells=None, query=view(photo), match=None)

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from sceneseek.catalog.changes import Change
-from sceneseek.imaging import fingerprint, look
+from sceneseek.imaging import appearance, fingerprint
 from sceneseek.runtime.workers import spread
 from sceneseek.schemas.requests import Filters
 from sceneseek.search import keywords, outlines, scans
@@ -19,7 +19,7 @@ from sceneseek.signals.maps import AREA
 from sceneseek.signals.paint import Paint
 
 PART = 2**18  # rows that one thread scans
-UNKNOWN = 2  # in place of whether a picture is monochrome, until it has a look
+UNKNOWN = 2  # in place of whether a picture is monochrome, until it has an appearance
 SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
     "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # zeros until it has a fingerprint
     "cells": (np.uint8, (4 * CELLS,)),  # of subject, sky, ground and detail
@@ -27,11 +27,11 @@ SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
     "outlines": (np.float32, (outlines.OUTLINE_LENGTH,)),  # of the subject
     "margins": (np.uint16, (4,)),
     "sizes": (np.float32, (2,)),  # the width and height inside the margins, in pixels
-    "colours": (np.uint8, (look.SAMPLES,)),
+    "colours": (np.uint8, (appearance.SAMPLES,)),
     "monochrome": (np.uint8, ()),
     "segments": (np.int32, ()),  # of the text
 }
-NO_LOOK = bytes([255] * look.SAMPLES + [UNKNOWN])
+NO_APPEARANCE = bytes([255] * appearance.SAMPLES + [UNKNOWN])
 
 
 class Facts:
@@ -54,10 +54,15 @@ class Facts:
     def set(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
         self._rows = max(self._rows, max(rows, default=-1) + 1)
         self._arrays = {name: grown(array, self._rows, 0) for name, array in self._arrays.items()}
-        looks = _table([change.look or NO_LOOK for change in changes], look.LENGTH, filler=255)  # unknown is busy
-        self._set_maps(rows, [change.coverage or b"" for change in changes], looks[:, look.DETAIL])
+        appearances = _table(
+            [change.appearance or NO_APPEARANCE for change in changes], appearance.LENGTH, filler=255
+        )  # unknown is busy
+        self._set_maps(rows, [change.coverage or b"" for change in changes], appearances[:, appearance.DETAIL])
         self._set_frames(rows, changes)
-        self["colours"][rows], self["monochrome"][rows] = looks[:, look.COLOURS], looks[:, look.MONOCHROME]
+        self["colours"][rows], self["monochrome"][rows] = (
+            appearances[:, appearance.COLOURS],
+            appearances[:, appearance.MONOCHROME],
+        )
         marks = fingerprint.directions(change.fingerprint or bytes(fingerprint.LENGTH) for change in changes)
         self["hashes"][rows] = fingerprint.hashes(marks)
         texts = (keywords.folded("\0".join(filter(None, change.texts))) + b"\0" for change in changes)
@@ -72,8 +77,8 @@ class Facts:
         if filters.monochrome is not None:
             passed &= self["monochrome"] == filters.monochrome
         if filters.colour:
-            alike = torch.from_numpy(look.bins_like(filters.colour)).float()
-            passed &= self._scan("colours", lambda rows: scans.table_sums(alike, rows)) >= look.PROMINENT
+            alike = torch.from_numpy(appearance.bins_like(filters.colour)).float()
+            passed &= self._scan("colours", lambda rows: scans.table_sums(alike, rows)) >= appearance.PROMINENT
             passed &= self["monochrome"] != UNKNOWN
         if filters.keyword:
             found = np.ones(self._segments, np.bool_)
@@ -84,7 +89,7 @@ class Facts:
         return passed
 
     def colour_shares(self, colour: str) -> NDArray[np.float32]:
-        shares = torch.from_numpy(look.shares_of(colour))
+        shares = torch.from_numpy(appearance.shares_of(colour))
         return self._scan("colours", lambda rows: scans.table_sums(shares, rows))
 
     def distances(self, paint: Paint) -> NDArray[np.float32]:
@@ -104,9 +109,12 @@ class Facts:
         self["outlines"][rows] = outlines.outlines(outlines.rounded(maps[:, 0]).reshape(-1, MAP_SIDE, MAP_SIDE))
 
     def _set_frames(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
-        stored = [(change.look or b"")[look.MARGINS] for change in changes]
-        margins = _table(stored, look.LENGTH - look.MARGINS.start, filler=0).view(look.MARGIN_TYPE)
-        areas, sizes = look.areas(margins), np.reshape([(change.width, change.height) for change in changes], (-1, 2))
+        stored = [(change.appearance or b"")[appearance.MARGINS] for change in changes]
+        margins = _table(stored, appearance.LENGTH - appearance.MARGINS.start, filler=0).view(appearance.MARGIN_TYPE)
+        areas, sizes = (
+            appearance.areas(margins),
+            np.reshape([(change.width, change.height) for change in changes], (-1, 2)),
+        )
         self["margins"][rows], self["sizes"][rows] = margins, sizes * (areas[:, 2:] - areas[:, :2])
 
     def _scan(self, name: str, function: Callable[[torch.Tensor], torch.Tensor]) -> NDArray[np.float32]:

@@ -17,5 +17,5 @@ class Content:
     taken: datetime | None
     thumbnail: bytes
     fingerprint: bytes
-    look: bytes
+    appearance: bytes
     codes: Mapping[str, StoredCode]  # by signal

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sceneseek.imaging.appearance import detail_of
 from sceneseek.imaging.canvas import Canvas, Photo
-from sceneseek.imaging.look import detail_of
 from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.network import MAPS
 from sceneseek.signals.interface import Comparison, Field, Signal
@@ -78,7 +78,7 @@ class MappedLayout(Signal[MappedCode]):
     def describe(self, photo: Photo) -> dict[str, Any]:
         _, [maps] = self._dcm.observe_with_maps(self.layout.canvas_of(photo))
         named = dict(zip(MAPS, maps.double().round(decimals=3).tolist(), strict=True))
-        named["detail"] = (detail_of(photo.look) / 255).round(3).tolist()
+        named["detail"] = (detail_of(photo.appearance) / 255).round(3).tolist()
         return self.layout.describe(photo) | {"maps": named, "subject": F.avg_pool2d(maps, 2)[0].tolist()}
 
     def explain(self, query: Photo, match: MappedCode) -> dict[str, Any]:

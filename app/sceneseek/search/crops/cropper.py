@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.imaging import look
+from sceneseek.imaging import appearance
 from sceneseek.imaging.canvas import Box
 from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.workers import spread
@@ -82,4 +82,4 @@ class Cropper:
         """The packed maps of some rows, their sizes inside their borders, and the areas that those leave."""
         with self.index.lock.reading():
             maps, sizes, margins = (self.index.facts[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
-        return maps, sizes.astype(np.float64), look.areas(margins)
+        return maps, sizes.astype(np.float64), appearance.areas(margins)

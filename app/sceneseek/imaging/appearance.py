@@ -1,4 +1,4 @@
-"""A picture's look, in a few bytes: how much detail each cell has, which colours cover it, and where its borders end.
+"""A picture's appearance, in a few bytes: how much detail each cell has, which colours cover it, and where its borders end.
 
 Colours are counted in bins of lightness, chroma and hue in Oklab, Björn Ottosson's perceptual colour space.
 """
@@ -26,7 +26,7 @@ TO_CONES = np.array([[0.41222, 0.53633, 0.05145], [0.21190, 0.68070, 0.10740], [
 TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059], [0.02590, 0.78277, -0.80868]], "f4")
 
 
-def look(image: Image.Image, area: Sequence[float]) -> bytes:
+def appearance_of(image: Image.Image, area: Sequence[float]) -> bytes:
     """`image` is the picture without its borders, and `area` is the box that it fills in the whole."""
     small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
     detail = detail_map(np.asarray(small.convert("L")))
@@ -38,13 +38,13 @@ def look(image: Image.Image, area: Sequence[float]) -> bytes:
 
 
 def areas(margins: NDArray[np.uint16]) -> NDArray[np.float64]:
-    """Turn looks' margins into the boxes that lie inside them: (N, 4) -> (N, 4)."""
+    """Turn appearances' margins into the boxes that lie inside them: (N, 4) -> (N, 4)."""
     shares = margins / MARGIN_UNITS
     return np.hstack([shares[:, :2], 1 - shares[:, 2:]])
 
 
-def detail_of(look: bytes) -> NDArray[np.uint8]:
-    return np.frombuffer(look[DETAIL], np.uint8).reshape(GRID, GRID)
+def detail_of(appearance: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(appearance[DETAIL], np.uint8).reshape(GRID, GRID)
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:
@@ -71,9 +71,9 @@ def shares_of(colour: str) -> NDArray[np.float32]:
     return np.asarray(np.where(bins_like(colour), (1 - differences / SAMPLES) / SAMPLES, 0), np.float32)
 
 
-def prominent_colours(look: bytes) -> list[str]:
+def prominent_colours(appearance: bytes) -> list[str]:
     """A picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
-    samples = np.frombuffer(look[COLOURS], np.uint8)
+    samples = np.frombuffer(appearance[COLOURS], np.uint8)
     colours = [f"#{_centres()[bin].tobytes().hex()}" for bin, _ in collections.Counter(samples.tolist()).most_common()]
     return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]
 
