@@ -176,9 +176,9 @@ def test_loading_the_model_leaves_torch_s_default_precision_alone(monkeypatch):
     monkeypatch.setattr(words, "fastest_precision", lambda _: torch.bfloat16)
     monkeypatch.setattr(torch, "set_default_dtype", defaults.append)
     folder = snapshot_download(words.DEFAULT, allow_patterns=words.FILES, local_files_only=True)
-    sample = words.WordModel(folder, "cpu").sample
+    sample = words.ImageTextEncoder(folder, "cpu").sample
     assert set(defaults) <= {torch.float32}
-    assert words.WordChoice(1, "", words.load(words.DEFAULT, "cpu").sample).is_known_by(sample)
+    assert words.TextModel(1, "", words.load(words.DEFAULT, "cpu").sample).is_known_by(sample)
 
 
 @only_sqlite

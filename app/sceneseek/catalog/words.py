@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, bindparam, delete, exists, func, inse
 from sceneseek.catalog import jobs, labels, tables
 from sceneseek.catalog.database import Write, batched
 from sceneseek.catalog.tables import contents, images, word_models, word_vectors
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 CHOSEN = select(word_models)
 VECTORS = select(*word_vectors.c["content_id", "vector"]).where(
@@ -15,9 +15,9 @@ VECTORS = select(*word_vectors.c["content_id", "vector"]).where(
 )
 
 
-def chosen(connection: Connection) -> WordChoice | None:
+def chosen(connection: Connection) -> TextModel | None:
     row = connection.execute(CHOSEN).first()
-    return WordChoice(row.id, row.name, bytes(row.sample)) if row else None
+    return TextModel(row.id, row.name, bytes(row.sample)) if row else None
 
 
 def choose(write: Write, name: str, sample: bytes) -> None:
@@ -36,7 +36,7 @@ def turn_off(write: Write) -> None:
         write.connection.execute(delete(table))
 
 
-def add(write: Write, choice: WordChoice, vectors: Mapping[int, bytes]) -> None:
+def add(write: Write, choice: TextModel, vectors: Mapping[int, bytes]) -> None:
     lacking = write.connection.scalars(_unseen().where(contents.c.id.in_(vectors))).all()
     if lacking:
         rows = [{"content_id": id, "model_id": choice.id, "vector": vectors[id]} for id in lacking]
@@ -44,7 +44,7 @@ def add(write: Write, choice: WordChoice, vectors: Mapping[int, bytes]) -> None:
         labels.touch_contents(write, lacking)
 
 
-def read(connection: Connection, choice: WordChoice, content_ids: Iterable[int]) -> dict[int, bytes]:
+def read(connection: Connection, choice: TextModel, content_ids: Iterable[int]) -> dict[int, bytes]:
     found = (connection.execute(VECTORS, {"model": choice.id, "ids": some}).all() for some in batched(content_ids))
     return {id: vector for rows in found for id, vector in rows}
 

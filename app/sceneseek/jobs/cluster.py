@@ -20,7 +20,7 @@ from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import one_core
 from sceneseek.signals.encoder import CPU_BATCH, Encoder
 from sceneseek.signals.weights import FORMAT, Weights
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 CONNECT_SECONDS, ANSWER_SECONDS = 5, 15
 WORKER_SECONDS = 30  # for the first to join
@@ -69,7 +69,7 @@ def _on_worker(name: str, files: Sequence[File], signals: list[str]) -> list[Out
     return plugin.extract(files, signals, worker.address)
 
 
-def _see_on_worker(thumbnails: Sequence[bytes], choice: WordChoice) -> list[bytes]:
+def _see_on_worker(thumbnails: Sequence[bytes], choice: TextModel) -> list[bytes]:
     one_core()
     return choice.load(_worker_device()).of_pictures(thumbnails)
 
@@ -122,7 +122,7 @@ class ClusterExtractor:
             return self._local.submit(files, model)  # workers cannot be assumed to see our own disk
         return self._submit(_on_worker, _plugin_name(model), files, list(model.signal_ids))
 
-    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
         return self._submit(_see_on_worker, thumbnails, choice)
 
     def _submit[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:

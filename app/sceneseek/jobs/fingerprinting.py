@@ -35,7 +35,7 @@ def add_subjects(job: JobContext) -> None:
     """Work out where the subject is from each stored layout, also for a model that a reindex has yet to switch to."""
     with job.catalog.database.read() as connection:
         stored = [models.load(connection, id, job.catalog.settings.device) for id in models.ids(connection)]
-    for model in (each.only(["layout"]) for each in stored if each.encoder.model.sees):
+    for model in (each.only(["layout"]) for each in stored if each.encoder.model.map_names):
         after = 0
         while True:
             with job.catalog.database.read() as connection:

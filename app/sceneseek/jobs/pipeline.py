@@ -18,7 +18,7 @@ from sceneseek.errors import UnavailableError
 from sceneseek.jobs.extraction import File, Outcome, extract, tasks, threads
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 COURTESY_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
 WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
@@ -37,7 +37,7 @@ class Extractor(Protocol):
 
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]: ...
 
-    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
         """The image-text model's vectors."""
 
     def check(self) -> None:
@@ -66,7 +66,7 @@ class LocalExtractor:
 
         return self._politely(lambda: extract(files, model.encoder, self._decoders, known))
 
-    def see(self, thumbnails: Sequence[bytes], choice: WordChoice) -> Future[list[bytes]]:
+    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
         return self._politely(lambda: choice.load(self._device).of_pictures(thumbnails))
 
     def _politely[Result](self, work: Callable[[], Result]) -> Future[Result]:

@@ -19,7 +19,7 @@ from sceneseek.jobs.runner import Runner
 from sceneseek.runtime.workers import one_core
 from sceneseek.schemas.records import Failure
 from sceneseek.signals.everyday import load_everyday
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 log = logging.getLogger(__name__)
 
@@ -53,10 +53,10 @@ class Follower:
     """For a server: has the model loaded while words are on, and queues the job when there are unseen photos."""
 
     def __init__(
-        self, runner: Runner, catalog: Catalog, state: Callable[[], tuple[WordChoice | None, int]], device: torch.device
+        self, runner: Runner, catalog: Catalog, state: Callable[[], tuple[TextModel | None, int]], device: torch.device
     ) -> None:
         self._runner, self._catalog, self._state, self._device = runner, catalog, state, device
-        self._loaded: WordChoice | None = None
+        self._loaded: TextModel | None = None
 
     def look(self) -> None:
         choice, unseen = self._state()
@@ -74,7 +74,7 @@ class Follower:
                 return True
             return latest.finished and time.time() > words.job_ended(connection, latest.id) + REST_SECONDS
 
-    def _load(self, choice: WordChoice) -> None:
+    def _load(self, choice: TextModel) -> None:
         one_core()
         try:
             choice.load(str(self._device))
@@ -113,7 +113,7 @@ def _give_way(job: JobContext) -> None:
         job.stopping.wait(0.5)
 
 
-def _record(job: JobContext, choice: WordChoice, contents: list[int], future: Future[list[bytes]]) -> None:
+def _record(job: JobContext, choice: TextModel, contents: list[int], future: Future[list[bytes]]) -> None:
     vectors = dict(zip(contents, result_of(future, job.extractor, job.check_stopping), strict=True))
     with job.write() as write:
         words.add(write, choice, vectors)

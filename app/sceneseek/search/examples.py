@@ -28,7 +28,7 @@ from sceneseek.schemas.ids import as_id
 from sceneseek.schemas.records import Image
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 # An int is the id of a stored image.
 type Example = int | str | os.PathLike[str] | bytes | PIL.Image.Image
@@ -132,7 +132,7 @@ class Examples:
             [self.codes(each)[0] if isinstance(each, int) else encoded[[next(rows)]] for each in examples]
         )
 
-    def words(self, example: Example, choice: WordChoice) -> bytes:
+    def words(self, example: Example, choice: TextModel) -> bytes:
         """The image-text model's vector."""
         contents = [images.row(self.connection, example).content_id] if isinstance(example, int) else []
         if stored := words.read(self.connection, choice, contents):

@@ -78,7 +78,7 @@ def make_plan(
     if options.paint:
         scale = BESIDE_EXAMPLES * unrelated if queries else 1
         flips = [False, True] if options.mirror else [False]
-        paints = [Paint.of(options.paint, model.encoder.model.sees, flip).times(scale) for flip in flips]
+        paints = [Paint.of(options.paint, model.encoder.model.map_names, flip).times(scale) for flip in flips]
     if paints and not options.aspect:
         measure = by_paint = ByScan(index, [index.painted(each) for each in paints])
     if queries:

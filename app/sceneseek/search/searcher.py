@@ -45,7 +45,7 @@ from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.geometry import BINS, PATTERNS
-from sceneseek.signals.words import WordChoice
+from sceneseek.signals.words import TextModel
 
 BLANK_PENALTY = 100  # in distances between unrelated photos
 
@@ -78,7 +78,7 @@ class Searcher:
         with self._database.read() as connection:
             return len(self.current(connection)[1])
 
-    def words(self) -> tuple[WordChoice | None, int]:
+    def words(self) -> tuple[TextModel | None, int]:
         """The image-text model, if words are on, and how many images it has yet to see."""
         with self._database.read() as connection:
             _, index = self.current(connection)

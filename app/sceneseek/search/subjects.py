@@ -14,7 +14,7 @@ from sceneseek.search.index import Estimated, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
 from sceneseek.search.word_index import WordIndex
-from sceneseek.signals.everyday import TEMPLATE, Everyday, Vectors, load_everyday
+from sceneseek.signals.everyday import TEMPLATE, EverydaySubjects, Vectors, load_everyday
 from sceneseek.signals.query import Score
 from sceneseek.signals.words import directions
 
@@ -24,7 +24,7 @@ LEAST_MATCH = 0.16  # and reaches this, so that a library without the subject of
 DOUBT = 1.25  # what a chosen photo with a poor match is set back by, in distances of an unrelated photo
 DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # between which that falls to 0
 MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
-SAME_SUBJECT = 0.4  # the kinship from which two photos show the same kind of thing
+SAME_SUBJECT = 0.4  # the similarity from which two photos show the same kind of thing
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ByWords:
     database: Database
     index: Index
     words: WordIndex
-    everyday: Everyday
+    everyday: EverydaySubjects
     direction: Vectors  # of the phrase
 
     variants = 1
@@ -106,7 +106,7 @@ class OtherSubjects:
 
     database: Database
     words: WordIndex
-    everyday: Everyday
+    everyday: EverydaySubjects
     examples: Vectors
     inner: Measure
 
@@ -124,11 +124,11 @@ class OtherSubjects:
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         found, vectors = _vectors(self.database, self.words, images)
-        other = self.everyday.kinship(self.examples, vectors).max(0) < SAME_SUBJECT
+        other = self.everyday.similarities(self.examples, vectors).max(0) < SAME_SUBJECT
         return self.inner.scores({content: images[content] for content in itertools.compress(found, other)})
 
 
-def _everyday(examples: Examples, index: WordIndex) -> Everyday:
+def _everyday(examples: Examples, index: WordIndex) -> EverydaySubjects:
     return load_everyday(index.choice, examples.device, examples.catalog.settings.home)
 
 

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from sceneseek.search.facts import grown
 from sceneseek.search.flat import FlatIndex, Pool
 from sceneseek.signals.sketch import quantise
-from sceneseek.signals.words import WordChoice, directions, rotation
+from sceneseek.signals.words import TextModel, directions, rotation
 
 
 class WordIndex:
     def __init__(
-        self, choice: WordChoice, flat: FlatIndex | None = None, saved: Mapping[str, NDArray[Any]] | None = None
+        self, choice: TextModel, flat: FlatIndex | None = None, saved: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
         self.choice, self.flat = choice, flat or FlatIndex(choice.length)
         self._rows = saved["word_rows"] if saved else np.zeros(0, np.int32)  # in the main index, of each sketch

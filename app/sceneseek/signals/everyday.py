@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.signals.words import WordChoice, directions
+from sceneseek.signals.words import TextModel, directions
 
 Vectors = NDArray[np.float32]
 
@@ -34,7 +34,7 @@ CAPTIONS = [TEMPLATE.format(subject.strip()) for subject in SUBJECTS.split(",")]
 _making = threading.Lock()
 
 
-class Everyday:
+class EverydaySubjects:
     """The everyday subjects as one model sees them. All vectors that it is given have unit length."""
 
     def __init__(self, vectors: Vectors) -> None:
@@ -55,12 +55,12 @@ class Everyday:
         exact = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
         return np.asarray(exact @ direction / np.linalg.norm(exact @ self._subjects.T, axis=1).clip(1e-9), np.float32)
 
-    def kinship(self, examples: Vectors, photos: Vectors) -> Vectors:
+    def similarities(self, examples: Vectors, photos: Vectors) -> Vectors:
         """The cosines between photos in only the directions in which subjects differ: (examples, photos)."""
         return _unit(examples @ self._basis.T) @ _unit(photos @ self._basis.T).T
 
 
-def load_everyday(choice: WordChoice, device: str, home: Path) -> Everyday:
+def load_everyday(choice: TextModel, device: str, home: Path) -> EverydaySubjects:
     """Encoding the subjects takes some seconds, so their vectors are cached in the library's home."""
     digest = hashlib.sha256(choice.sample + "".join(CAPTIONS).encode()).hexdigest()[:16]
     with _making:
@@ -68,7 +68,7 @@ def load_everyday(choice: WordChoice, device: str, home: Path) -> Everyday:
 
 
 @functools.lru_cache(4)
-def _cached(choice: WordChoice, device: str, file: Path) -> Everyday:
+def _cached(choice: TextModel, device: str, file: Path) -> EverydaySubjects:
     vectors = file.read_bytes() if file.exists() else b""
     if len(vectors) != len(CAPTIONS) * choice.length:
         vectors = b"".join(map(choice.load(device).of_text, CAPTIONS))
@@ -77,7 +77,7 @@ def _cached(choice: WordChoice, device: str, file: Path) -> Everyday:
             partial = file.with_suffix(f".{os.getpid()}")
             partial.write_bytes(vectors)
             partial.replace(file)
-    return Everyday(directions([vectors], choice.length))
+    return EverydaySubjects(directions([vectors], choice.length))
 
 
 def _unit(vectors: Vectors) -> Vectors:

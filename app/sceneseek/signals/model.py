@@ -43,7 +43,7 @@ class Model:
         return cast(Structure, self.signals[Structure.name])
 
     @property
-    def sees(self) -> tuple[str, ...]:
+    def map_names(self) -> tuple[str, ...]:
         """Which of subject, sky and ground it finds in a picture."""
         if self.mapped:
             return MAPS

@@ -26,7 +26,7 @@ _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
-class WordChoice:
+class TextModel:
     """The model that a library has been given."""
 
     id: int
@@ -41,14 +41,14 @@ class WordChoice:
         """Whether a model that gives this vector for `PHRASE` is the same one, rounding apart."""
         return len(sample) == self.length and float(np.vdot(*directions([sample, self.sample], self.length))) > 0.99
 
-    def load(self, device: str) -> "WordModel":
+    def load(self, device: str) -> "ImageTextEncoder":
         model = load(self.name, device)
         if not self.is_known_by(model.sample):
             raise WeightsError(f"{self.name} has changed: run `sceneseek enable words --model {self.name}` again")
         return model
 
 
-class WordModel:
+class ImageTextEncoder:
     """Gives vectors as signed bytes, whose directions are what counts."""
 
     def __init__(self, folder: str, device: str) -> None:
@@ -80,24 +80,24 @@ class WordModel:
         return _as_bytes(self._model.get_text_features(**tokens.to(self._device)).pooler_output)[0]
 
 
-def load(name: str, device: str) -> WordModel:
+def load(name: str, device: str) -> ImageTextEncoder:
     """Load a model once in a process, from a folder or the hub's cache. It is downloaded if it is in neither."""
     with _loading:
         return _load(name, device)
 
 
 @functools.lru_cache(1)
-def _load(name: str, device: str) -> WordModel:
+def _load(name: str, device: str) -> ImageTextEncoder:
     with _explained(name):
         from huggingface_hub import snapshot_download
 
         if os.path.isabs(name):
-            return WordModel(name, device)
+            return ImageTextEncoder(name, device)
         folder = _cached(name)
         if folder:
             with contextlib.suppress(Exception):  # the cache may have only a part of it, without knowing
-                return WordModel(folder, device)
-        return WordModel(snapshot_download(name, allow_patterns=FILES), device)
+                return ImageTextEncoder(folder, device)
+        return ImageTextEncoder(snapshot_download(name, allow_patterns=FILES), device)
 
 
 def _cached(name: str) -> str | None:

@@ -34,7 +34,7 @@ def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) ->
     figures = Figures(encoder, Dataset([paths[n] for n in torch.randperm(len(paths))[:SCORED]]))
     output.mkdir(parents=True, exist_ok=True)
     # A network's features cannot be drawn as pixels, so its subject map stands in for the two figures that need that.
-    own = ["subject"] if encoder.model.sees else ["eigenvectors", "samples"]
+    own = ["subject"] if encoder.model.map_names else ["eigenvectors", "samples"]
     for name in ("dictionary", "units", "leading_units", *own, "likelihood", "patterns", "structure"):
         getattr(figures, name)().savefig(file := output / f"{name.replace('_', '-')}.png", dpi=110)
         yield file
