@@ -15,8 +15,8 @@ from sceneseek.imaging.files import hash_file, read_file
 from sceneseek.imaging.folders import image_files
 from sceneseek.jobs.extraction import File, extract, tasks, threads
 from sceneseek.runtime.decoders import Decoders
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.encoder import CPU_BATCH, Encoder, StoredCode
-from sceneseek.signals.grading import grade
 from sceneseek.signals.scp.maxdet import coordinates, maxdet, nearest
 from sceneseek.signals.scp.regions import region_covariances
 from sceneseek.signals.weights import Weights
@@ -58,7 +58,7 @@ def extraction_rate(paths, encoder):
 
 
 def _kernels(scp, canvas):
-    graded, descent = grade(torch.tensor(canvas)[None]), scp.descent
+    graded, descent = normalise_contrast(torch.tensor(canvas)[None]), scp.descent
     covariances = (scatter := partial(region_covariances, graded, scp.filters, descent.stride))().flatten(0, 2)
     chosen = (search := lambda: nearest(coordinates(covariances, scp.components), scp.centres))()
     solve = partial(maxdet, covariances, scp.patterns, chosen, descent.sparsity, descent.newton_steps)

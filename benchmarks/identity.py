@@ -35,7 +35,7 @@ def unrelated(paths, _):
     likeness = vectors @ vectors.T
     by_likeness = sorted(itertools.combinations(range(len(paths)), 2), key=lambda pair: -likeness[pair])
     pairs = list(dict.fromkeys([*itertools.pairwise(range(len(paths))), *by_likeness]))[:PAIRS]
-    pictures, started = [edits.Picture(photo.thumbnail) for photo in photos], time.process_time()
+    pictures, started = [edits.Trimmed(photo.thumbnail) for photo in photos], time.process_time()
     shares = {(a, b): edits.agreement(pictures[a], pictures[b]) for a, b in pairs}
     report("One comparison of unrelated photos", 1000 * (time.process_time() - started) / len(pairs), "ms")
     joined = [
@@ -51,7 +51,7 @@ def unrelated(paths, _):
 
 def edited(paths, only):
     """Every photo after each kind of edit, saved as a JPEG."""
-    originals = [edits.Picture(_read(path).thumbnail) for path in paths]
+    originals = [edits.Trimmed(_read(path).thumbnail) for path in paths]
     for edit in EDITS:
         if only and edit.__name__ not in only:
             continue
@@ -59,7 +59,7 @@ def edited(paths, only):
         for path, original in zip(paths, originals, strict=True):
             with Image.open(path) as image:
                 result = _read(saved(edit(image.convert("RGB"), random)))
-            shares.append(edits.agreement(original, edits.Picture(result.thumbnail)))
+            shares.append(edits.agreement(original, edits.Trimmed(result.thumbnail)))
         _report_joined(f"photos {edit.__name__.replace('_', ' ')}", shares)
 
 
@@ -69,7 +69,7 @@ def frames(paths, _):
     for number, path in enumerate(paths):
         with Image.open(path) as image:
             both = [_read(saved(frame(2 * number + n, image.convert("RGB")))) for n in range(2)]
-        shares.append(edits.agreement(*(edits.Picture(each.thumbnail) for each in both)))
+        shares.append(edits.agreement(*(edits.Trimmed(each.thumbnail) for each in both)))
     _report_joined("pairs of frames", shares)
 
 

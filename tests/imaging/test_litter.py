@@ -2,7 +2,7 @@
 
 import pytest
 
-from sceneseek.imaging.folders import exclusion, image_files, within
+from sceneseek.imaging.folders import exclusion, image_files, is_excluded
 from tests.pictures import write
 
 LITTER = [
@@ -45,7 +45,7 @@ PHOTOS = [
 
 @pytest.mark.parametrize("path", LITTER + PHOTOS)
 def test_litter_is_known_by_its_path_as_in_an_archive(path):
-    assert within(exclusion(), path) == (path in LITTER)
+    assert is_excluded(exclusion(), path) == (path in LITTER)
 
 
 def test_a_walk_passes_over_litter_and_nothing_else(photos):

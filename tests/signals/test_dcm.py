@@ -6,10 +6,10 @@ import pytest
 import torch
 from torch.distributions import MultivariateNormal
 
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.cells import CellCoding
 from sceneseek.signals.dcm.inference import infer, infer_lbfgs
 from sceneseek.signals.dcm.learning import learning_step, with_parameters
-from sceneseek.signals.grading import grade
 from sceneseek.signals.weights import Weights
 from tests.pictures import canvases
 
@@ -77,7 +77,7 @@ def test_the_paper_model_has_the_published_shape_and_a_general_b():
 
 def test_the_gradient_in_b_is_that_of_the_matrix_exponential():
     dcm = Weights.find("paper").load().layout.dcm
-    x = dcm.observe(grade(torch.from_numpy(canvases([0]))))
+    x = dcm.observe(normalise_contrast(torch.from_numpy(canvases([0]))))
     u = infer(dcm, x) @ dcm.units
     lanczos, dense = (dcm.dictionary.clone().requires_grad_() for _ in range(2))
     replace(dcm, dictionary=lanczos).quadratic(x, u)[0].sum().backward()

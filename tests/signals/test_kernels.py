@@ -10,9 +10,9 @@ from PIL import Image
 
 from sceneseek.runtime.kernels import has_kernels
 from sceneseek.search import low_bits
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.products import product
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.grading import grade
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.maxdet import coordinates, maxdet, nearest
@@ -35,8 +35,8 @@ def model(request, device):
 
 
 @pytest.fixture(scope="module")
-def graded(model):
-    return grade(torch.from_numpy(canvases(range(3))).to(model.scp.patterns.device))
+def normalise_contrastd(model):
+    return normalise_contrast(torch.from_numpy(canvases(range(3))).to(model.scp.patterns.device))
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.optimize import minimize
 
-from sceneseek.signals.grading import grade
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.scp import learning, pyramid
 from sceneseek.signals.scp.maxdet import maxdet, mixture
 from sceneseek.signals.scp.model import PRECISION
@@ -22,8 +22,8 @@ def scp():
 
 
 @pytest.fixture(scope="module")
-def graded():
-    return grade(torch.from_numpy(canvases(range(2))))
+def normalise_contrastd():
+    return normalise_contrast(torch.from_numpy(canvases(range(2))))
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.descriptions import Labelling, Reading
 from sceneseek.catalog.images import ImageRow
 from sceneseek.imaging.metadata import fields
-from sceneseek.imaging.metadata.description import Statements, read_statements
+from sceneseek.imaging.metadata.description import FileMetadata, read_metadata
 from sceneseek.imaging.metadata.keywords import tags_of
 from sceneseek.imaging.metadata.sidecars import Sidecar, may_describe
 from sceneseek.imaging.metadata.xmp import Packet
@@ -19,7 +19,7 @@ from sceneseek.runtime.decoders import Decoders
 @dataclass(frozen=True)
 class UploadFiles:
     names: list[str]  # of the photo, and then of any RAW files that came with it
-    reader: Callable[[], Statements]  # of those files, for a decoder to call
+    reader: Callable[[], FileMetadata]  # of those files, for a decoder to call
     kept: tuple[str, bytes] | None  # the name and contents of the XMP that won. No other sidecar is kept
 
     @functools.cached_property
@@ -30,7 +30,7 @@ class UploadFiles:
         name, data = self.kept
         return self.kept if may_describe(name, Packet(data), self.names) else None
 
-    def with_sidecar(self, said: Statements) -> Statements:
+    def with_sidecar(self, said: FileMetadata) -> FileMetadata:
         """Add what the sidecar says to what `reader` has found."""
         if self.sidecar is None:
             return said
@@ -45,18 +45,18 @@ def find(catalog: Catalog, images: Sequence[ImageRow]) -> dict[int, UploadFiles]
         raws, kept = uploads.raws(connection, ids), descriptions.kept_sidecars(connection, ids)
     for image in images:
         beside = [Sidecar(raw.name, catalog.store.locate("originals", raw.sha256)) for raw in raws[image.id]]
-        reader = functools.partial(read_statements, originals.locate(catalog, image), beside, image.name)
+        reader = functools.partial(read_metadata, originals.locate(catalog, image), beside, image.name)
         found[image.id] = UploadFiles([image.name, *(raw.name for raw in beside)], reader, kept.get(image.id))
     return found
 
 
-def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> Statements:
+def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> FileMetadata:
     """All that an upload's files say."""
     files = find(catalog, [image])[image.id]
     return files.with_sidecar(decoders.run(files.reader))
 
 
-def renewed(image: ImageRow, said: Statements) -> Reading:
+def renewed(image: ImageRow, said: FileMetadata) -> Reading:
     """What an upload's files say now. Its old reading stands in for the sidecars that are not kept, as Takeout's."""
     old = Reading.stored(image)
     from_iptc = set(tags_of(said.gathered("iptc_keywords") + said.gathered("overridden_keywords")))

@@ -1,4 +1,4 @@
-"""A picture's appearance, in a few bytes: how much detail each cell has, which colours cover it, and where its borders end.
+"""Sums up a picture's appearance in a few bytes: its colours, the detail in each cell, and the width of its borders.
 
 Colours are counted in bins of lightness, chroma and hue in Oklab, Björn Ottosson's perceptual colour space.
 """

@@ -13,7 +13,7 @@ from PIL import Image
 
 from sceneseek.imaging.appearance import appearance_of
 from sceneseek.imaging.borders import picture_area
-from sceneseek.imaging.decode import DETAIL, decode
+from sceneseek.imaging.decode import RESOLUTION, decode
 from sceneseek.imaging.fingerprint import fingerprint
 
 THUMBNAIL = 512  # the longer side
@@ -74,7 +74,7 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     """Decode a file, trim its borders, and draw what is left on each of `canvases`."""
     share = min(crop.x1 - crop.x0, crop.y1 - crop.y0) if crop else 1
     with open_source(source) as file:
-        picture = decode(file, math.ceil(DETAIL / max(share, 1 / 8)))
+        picture = decode(file, math.ceil(RESOLUTION / max(share, 1 / 8)))
     gray = picture.image.convert("L")
     scale, mark = np.array(gray.size * 2), fingerprint(gray) if thumbnail else b""
     area = Box(*(picture_area(np.asarray(gray)) / scale).tolist())

@@ -18,8 +18,8 @@ from sceneseek.imaging.canvas import Box, Source, open_source
 from sceneseek.imaging.decode import decode, explained
 from sceneseek.imaging.metadata.embedded import read_embedded
 from sceneseek.imaging.metadata.xmp import Packet
+from sceneseek.imaging.readers.full_depth import Samples, read_samples
 from sceneseek.imaging.readers.picture import FULL_SIZE, UPRIGHT, Size, require_room
-from sceneseek.imaging.readers.untouched import Samples, read_samples
 
 ENDINGS = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif"}
 CAMERA_FORMATS = ("JPEG", "HEIF", "AVIF", "RAW")  # whose crops are JPEGs

@@ -11,33 +11,33 @@ from PIL import Image, UnidentifiedImageError
 
 from sceneseek.errors import SceneseekError, UnreadableImageError
 from sceneseek.imaging import formats
-from sceneseek.imaging.readers import common, heif, jpeg, jpeg_xl
+from sceneseek.imaging.readers import heif, jpeg, jpeg_xl, pillow
 from sceneseek.imaging.readers.picture import Picture, too_many_pixels
 from sceneseek.imaging.readers.salvage import despite_metadata
 from sceneseek.runtime.memory import LargeTaskError
 
-DETAIL = 480  # the longer side to decode at least; an eighth of a 12-megapixel JPEG, which is the fastest decode
+RESOLUTION = 480  # the longer side to decode at least; an eighth of a 12-megapixel JPEG, which is the fastest decode
 JPEG_XL_IN_DNG = 52546  # a TIFF compression
 SHORTAGE = re.compile(r"out of memory|[iu]nsufficient ?memory|memory allocation|allocate|bad_alloc", re.IGNORECASE)
 READERS: dict[str, Callable[[BinaryIO, int], Picture]] = {
     "JPEG": jpeg.read,
-    "JPEG 2000": common.read_jpeg_2000,
+    "JPEG 2000": pillow.read_jpeg_2000,
     "JPEG XL": jpeg_xl.read,
-    "PSD": common.read_psd,
+    "PSD": pillow.read_psd,
     "AVIF": heif.read,
     "HEIF": heif.read,
 }
 
 
-def decode(file: BinaryIO, detail: int = DETAIL) -> Picture:
-    """The first frame, with at least `detail` pixels on its longer side and about half that on the other."""
+def decode(file: BinaryIO, resolution: int = RESOLUTION) -> Picture:
+    """The first frame, with at least `resolution` pixels on its longer side and about half that on the other."""
     kind = formats.require_image(file.read(formats.HEADER))
     file.seek(0)
     with explained(kind):
         if kind in ("TIFF", "RAW"):
-            return _tiff_or_raw(file, kind, detail)
-        read = READERS.get(kind, functools.partial(common.read, kind=kind))
-        return despite_metadata(lambda source: read(source, detail), file, kind)
+            return _tiff_or_raw(file, kind, resolution)
+        read = READERS.get(kind, functools.partial(pillow.read, kind=kind))
+        return despite_metadata(lambda source: read(source, resolution), file, kind)
 
 
 @contextlib.contextmanager
@@ -58,14 +58,14 @@ def explained(kind: str) -> Iterator[None]:
         raise UnreadableImageError(f"the {kind} file is truncated or damaged: {error}") from None
 
 
-def _tiff_or_raw(file: BinaryIO, kind: str, detail: int) -> Picture:
+def _tiff_or_raw(file: BinaryIO, kind: str, resolution: int) -> Picture:
     from sceneseek.imaging.readers import camera_raw, tiff  # tifffile is slow to import
 
     if kind == "TIFF":
         with tiff.open_tiff(file) as opened:
             found = tiff.pages(opened)
             if not tiff.is_camera_raw(found):
-                return tiff.read(file, found, tiff.main_page(found), detail)
+                return tiff.read(file, found, tiff.main_page(found), resolution)
             if tiff.main_page(found).compression == JPEG_XL_IN_DNG:
-                return camera_raw.read_tiff_pages(file, found, detail)
-    return camera_raw.read(file, detail)
+                return camera_raw.read_tiff_pages(file, found, resolution)
+    return camera_raw.read(file, resolution)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
-from sceneseek.imaging import framing, locations, sameness
+from sceneseek.imaging import locations, sameness, template_matching
 from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.canvas import THUMBNAIL, render
 from sceneseek.imaging.metadata.description import describe
@@ -25,19 +25,19 @@ COLOUR_LEVELS = 16  # of each channel, in a palette
 LEAST_CORRELATION = 0.5  # at which a framing is worth a closer look
 
 
-class Picture:
+class Trimmed:
     """A thumbnail without its borders, ready to be compared with many others."""
 
     def __init__(self, thumbnail: bytes) -> None:
-        whole = sameness.opened(thumbnail, 2 * SIDE)  # so that half of it is still large enough
+        whole = sameness.open_thumbnail(thumbnail, 2 * SIDE)  # so that half of it is still large enough
         self.image = whole.crop(picture_area(np.asarray(whole.convert("L"))))
 
     @functools.cached_property
-    def pyramid(self) -> framing.Pyramid:
-        return framing.Pyramid(self.image)
+    def pyramid(self) -> template_matching.Pyramid:
+        return template_matching.Pyramid(self.image)
 
 
-def agreement(a: Picture, b: Picture) -> float:
+def agreement(a: Trimmed, b: Trimmed) -> float:
     """The share of their detail that two pictures have in common, at best. From `EDIT_SHARE` on, they are one photo."""
     share = 0.0
     if math.isclose(a.image.width / a.image.height, b.image.width / b.image.height, rel_tol=sameness.SHAPE_TOLERANCE):
@@ -45,10 +45,10 @@ def agreement(a: Picture, b: Picture) -> float:
     for whole, part in ((a, b), (b, a)):
         if share >= WHOLE_SHARE:
             break
-        found = framing.locate(part.pyramid, whole.pyramid)
+        found = template_matching.locate(part.pyramid, whole.pyramid)
         if found.correlation >= LEAST_CORRELATION:
             shown = whole.image.crop(np.multiply(found.box, whole.image.size * 2).tolist())
-            share = max(share, _shared_detail(shown, framing.turned(part.image, found.turn)))
+            share = max(share, _shared_detail(shown, template_matching.turned(part.image, found.turn)))
     return share
 
 
@@ -56,7 +56,7 @@ def palette(thumbnail: bytes) -> NDArray[np.float32]:
     """A unit vector of a picture's colours, which a crop changes little: (4096,). It is zero for a lost thumbnail."""
     if not thumbnail:
         return np.zeros(COLOUR_LEVELS**3, np.float32)
-    levels = np.asarray(sameness.opened(thumbnail, SIDE // 2)).reshape(-1, 3) // (256 // COLOUR_LEVELS)
+    levels = np.asarray(sameness.open_thumbnail(thumbnail, SIDE // 2)).reshape(-1, 3) // (256 // COLOUR_LEVELS)
     counts = np.bincount(np.ravel_multi_index(tuple(levels.T), (COLOUR_LEVELS,) * 3), minlength=COLOUR_LEVELS**3)
     return np.sqrt(counts / len(levels), dtype=np.float32)
 
@@ -111,5 +111,5 @@ def is_one_shot(raw: str, rendered: str, side_by_side: bool) -> bool:
         taken = describe(raw, ()).shutter
         if is_exact(taken) and taken == describe(rendered, ()).shutter:
             return True
-    pictures = [Picture(render(locations.source(location), THUMBNAIL)) for location in (raw, rendered)]
+    pictures = [Trimmed(render(locations.source(location), THUMBNAIL)) for location in (raw, rendered)]
     return agreement(*pictures) >= EDIT_SHARE

@@ -48,7 +48,7 @@ def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
     return lambda path: bool(by_name(path.rpartition("/")[2]) or by_path(path))
 
 
-def within(excluded: Callable[[str], bool], path: str) -> bool:
+def is_excluded(excluded: Callable[[str], bool], path: str) -> bool:
     """Whether a path is excluded itself, or by a folder on the way to it."""
     on_the_way = itertools.accumulate(path.split("/"), "{}/{}".format)
     return any(map(excluded, on_the_way)) or bool(APPLE_PREVIEW.search(path))

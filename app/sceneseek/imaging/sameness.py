@@ -42,11 +42,11 @@ def mismatch(first: bytes, second: bytes) -> float:
         return math.inf
     if first == second:
         return 0
-    glance = next(_agreements(opened(first, GLANCE), opened(second, GLANCE), GLANCE), None)
+    glance = next(_agreements(open_thumbnail(first, GLANCE), open_thumbnail(second, GLANCE), GLANCE), None)
     if glance and glance.worst > 4 and glance.share > 0.8:
         return glance.worst  # one backdrop, and plainly something else before it
     least = math.inf
-    for a, b in _whole_and_trimmed(opened(first, SIDE), opened(second, SIDE)):
+    for a, b in _whole_and_trimmed(open_thumbnail(first, SIDE), open_thumbnail(second, SIDE)):
         for agreement in _agreements(a, b, SIDE):
             if (least := min(least, agreement.worst)) < 1:
                 return least
@@ -57,7 +57,7 @@ def mostly_agree(first: bytes, second: bytes, share: float) -> bool:
     """Whether so much of the detail is the same, as between the frames of a burst."""
     if not (first and second):
         return False
-    a, b = (opened(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
+    a, b = (open_thumbnail(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
     return any(each.share >= share or each.worst < 1 for each in _agreements(a, b, LOOSE_SIDE, tolerance=0.25))
 
 
@@ -68,7 +68,7 @@ def _whole_and_trimmed(*whole: Image.Image) -> Iterator[Sequence[Image.Image]]:
         yield inside
 
 
-def opened(thumbnail: bytes, side: int) -> Image.Image:
+def open_thumbnail(thumbnail: bytes, side: int) -> Image.Image:
     """A thumbnail in RGB, decoded no larger than a longer side of `side` needs."""
     image = Image.open(io.BytesIO(thumbnail), formats=["JPEG"])
     image.draft(None, (image.width * side // max(image.size) or 1, image.height * side // max(image.size) or 1))

@@ -63,7 +63,7 @@ def replaced(job: JobContext, records: Iterable[Record], matched: Mapping[Record
 def is_one_picture(job: JobContext, first: str, second: str, share: float = edits.EDIT_SHARE) -> bool:
     """Whether the pictures of two files have some share of their detail in common, by their hashes."""
     thumbnails = [job.catalog.store.thumbnail(sha256) for sha256 in (first, second)]
-    return all(thumbnails) and edits.agreement(*map(edits.Picture, thumbnails)) >= share
+    return all(thumbnails) and edits.agreement(*map(edits.Trimmed, thumbnails)) >= share
 
 
 def resemblance(a: Sighting, b: Sighting) -> int:
@@ -83,7 +83,7 @@ class Matching:
         self.matched: dict[Record, Sighting] = {}
         self._agreements: dict[Pair, float] = {}
         self._thumbnail = functools.lru_cache(128)(job.catalog.store.thumbnail)
-        self._picture = functools.lru_cache(128)(edits.Picture)
+        self._picture = functools.lru_cache(128)(edits.Trimmed)
 
     def records_where(self, superseded: bool) -> list[Record]:
         return [record for record in self.records if record.superseded == superseded]

@@ -12,7 +12,7 @@ from sceneseek.catalog.database import Write
 from sceneseek.catalog.images import ImageRow
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging import locations
-from sceneseek.imaging.folders import exclusion, within
+from sceneseek.imaging.folders import exclusion, is_excluded
 from sceneseek.imaging.readers.misread import was_misread
 from sceneseek.ingest import archives, indexing, missing_files, scanning
 from sceneseek.ingest.survey import offline_roots
@@ -120,7 +120,7 @@ def retry_refused(job: JobContext) -> None:
         stems = functools.cache(lambda *folder: set(map(_stem, folders.indexed(connection, *folder))))
         for root_id, folder, filename in mending.undecoded(connection):
             has_stand_in = _stem(filename) in stems(root_id, folder)
-            if not (root_id in offline or has_stand_in or within(excluded, folder + filename)):
+            if not (root_id in offline or has_stand_in or is_excluded(excluded, folder + filename)):
                 targets[locations.join(root_locations[root_id], folder)].append(filename)
     with job.write() as write:
         mending.forget_undecoded(write)
@@ -135,7 +135,7 @@ def _stem(filename: str) -> str:
 
 def mend_names(job: JobContext) -> None:
     """The chore: take out the photos that came from trash folders, and cut the names that are past the limits."""
-    is_litter, after = functools.partial(within, exclusion()), 0
+    is_litter, after = functools.partial(is_excluded, exclusion()), 0
     while True:
         with job.write() as write:
             page = mending.images_after(write.connection, after, PAGE)

@@ -17,7 +17,7 @@ from sceneseek.catalog.store import STORED_FILE
 from sceneseek.catalog.uploads import StoredUpload
 from sceneseek.errors import TooLargeError
 from sceneseek.imaging import formats
-from sceneseek.imaging.folders import exclusion, suffix, within
+from sceneseek.imaging.folders import exclusion, is_excluded, suffix
 from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import archives, skips
 from sceneseek.jobs.context import JobContext
@@ -41,7 +41,7 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
     """Store files for a job. Their rows come first, so that no clean-up can take a file for unneeded."""
     rows = []
     excluded = exclusion(catalog.settings.exclude)
-    files = [upload for upload in files if not within(excluded, archives.tidy_name(upload.name))]
+    files = [upload for upload in files if not is_excluded(excluded, archives.tidy_name(upload.name))]
     for upload in files:
         archive = archive_id is None and upload.is_archive
         upload.file.seek(0)
@@ -101,7 +101,7 @@ class Unpacking:
         """The members that are images, named like them, or sidecars, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
-                if within(self._excluded, member.name) or STORED_FILE.search(member.name):
+                if is_excluded(self._excluded, member.name) or STORED_FILE.search(member.name):
                     continue
                 if member.is_link:
                     self.passed.append(skips.link(member.name))

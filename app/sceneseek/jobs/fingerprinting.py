@@ -9,7 +9,7 @@ BATCH = 500
 
 
 def add_fingerprints(job: JobContext) -> None:
-    """Make fingerprints and appearances. A content whose thumbnail is lost is passed over, until that has been made again."""
+    """Make fingerprints and appearances. A content whose thumbnail is lost waits until that has been made again."""
 
     def make(sha256: str) -> tuple[bytes, bytes] | None:
         thumbnail = job.catalog.store.thumbnail(sha256)

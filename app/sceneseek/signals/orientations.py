@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sceneseek.imaging.canvas import Photo
-from sceneseek.signals.grading import grade
+from sceneseek.signals.contrast import normalise_contrast
 
 BARS = 12  # a side
 SIDE = 128  # pixels, at which edges are measured
@@ -16,7 +16,7 @@ SIDE = 128  # pixels, at which edges are measured
 def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
     """The fields of each `Bar`, from one of the photo's canvases, gray or colour."""
     gray = canvas.float().reshape(1, *canvas.shape[:2], -1).mean(3)
-    down, across = torch.gradient(F.adaptive_avg_pool2d(grade(gray), SIDE)[0])
+    down, across = torch.gradient(F.adaptive_avg_pool2d(normalise_contrast(gray), SIDE)[0])
     moments = torch.stack([down.square() - across.square(), 2 * down * across, down.square() + across.square()])
     cosine, sine, energy = F.adaptive_avg_pool2d(moments, BARS).flatten(1)
     angles, strengths = torch.atan2(sine, cosine) / 2 % math.pi, torch.hypot(sine, cosine) / (energy + 2e-4)

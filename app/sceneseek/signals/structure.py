@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from sceneseek.imaging.canvas import Canvas, Photo
-from sceneseek.signals.grading import grade
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.interface import Code, Comparison, Field, Signal
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.colours import structure_colours
@@ -53,7 +53,7 @@ class Structure(Signal[StructureCode]):
         }
 
     def encode(self, canvases: Tensor, aspects: Tensor) -> StructureCode:
-        slots, levels = self.scp.encode(grade(canvases))
+        slots, levels = self.scp.encode(normalise_contrast(canvases))
         return StructureCode(self.texture.summarise(levels, slots).half().float(), slots, levels)
 
     def compare(self, examples: StructureCode, mask: Tensor | None) -> "StructureComparison":
@@ -68,7 +68,7 @@ class Structure(Signal[StructureCode]):
 
     def describe(self, photo: Photo) -> dict[str, Any]:
         canvas, png = torch.tensor(photo.canvases[self.canvas], device=self.scp.patterns.device), io.BytesIO()
-        Image.fromarray(structure_colours(self.scp, grade(canvas[None])[0]).cpu().numpy()).save(png, "PNG")
+        Image.fromarray(structure_colours(self.scp, normalise_contrast(canvas[None])[0]).cpu().numpy()).save(png, "PNG")
         return {"structure_map": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"}
 
 

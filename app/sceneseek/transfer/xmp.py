@@ -20,7 +20,7 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.edits import is_one_shot
 from sceneseek.imaging.folders import Folder, Walk, suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
-from sceneseek.imaging.metadata.description import Statements, read_sidecar, read_statements, sidecar_names
+from sceneseek.imaging.metadata.description import FileMetadata, read_metadata, read_sidecar, sidecar_names
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_kind, is_sidecar, kind_of
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.decoders import Decoders
@@ -121,8 +121,8 @@ class Plan:
     """How one image's sidecar is made. A decoder calls `reader`, and `writer` turns that into a path and contents."""
 
     row: ImageRow
-    reader: Callable[[], Statements]
-    writer: Callable[[Statements], tuple[str, bytes]]
+    reader: Callable[[], FileMetadata]
+    writer: Callable[[FileMetadata], tuple[str, bytes]]
 
 
 class Planner:
@@ -157,7 +157,7 @@ class Planner:
             free = (each for each in place.new_names() if self._sidecar_owners.get(each, set()) <= {*files.names})
             name = next(free, f"{row.name}.xmp")
 
-        def writer(found: Statements) -> tuple[str, bytes]:
+        def writer(found: FileMetadata) -> tuple[str, bytes]:
             said = files.with_sidecar(found)
             current = labels.as_of(upload_files.renewed(row, said).labels)
             return name, edited_sidecar(own, said, said.description(), current)
@@ -173,7 +173,7 @@ class Planner:
                 raise problem
         place = Neighbourhood([row.filename, *(name for name in beside if not is_sidecar(name))], names)
 
-        def writer(said: Statements) -> tuple[str, bytes]:
+        def writer(said: FileMetadata) -> tuple[str, bytes]:
             if said.problems:
                 raise ValueError("; ".join(said.problems.values()))
             name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
@@ -181,7 +181,7 @@ class Planner:
             return row.folder + name, edited_sidecar(own, said, description, labels.as_of(Labelling.of(description)))
 
         sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
-        return Plan(row, functools.partial(read_statements, location, sidecars), writer)
+        return Plan(row, functools.partial(read_metadata, location, sidecars), writer)
 
     def _is_pair(self, row: ImageRow, raw: str) -> bool:
         """Whether the RAW file that is named like an image is the same shot, as a scan has found or will find."""

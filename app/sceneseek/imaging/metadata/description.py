@@ -39,7 +39,7 @@ class Description:
 
 
 @dataclass
-class Statements:
+class FileMetadata:
     """All that a photo's files say, before any limit is applied. In each list, an earlier source wins."""
 
     own: list[Fields]
@@ -96,7 +96,7 @@ def describe(location: str, sidecars: Sequence[Sidecar], name: str | None = None
 
     `name` is the photo's own, where its location has none, as in the store.
     """
-    return read_statements(location, sidecars, name).description()
+    return read_metadata(location, sidecars, name).description()
 
 
 def describe_by_sidecars(name: str, sidecars: Sequence[Sidecar]) -> Description:
@@ -104,14 +104,14 @@ def describe_by_sidecars(name: str, sidecars: Sequence[Sidecar]) -> Description:
     return replace(_with_sidecars([], name, sidecars).description(), is_partial=True)
 
 
-def read_statements(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Statements:
+def read_metadata(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> FileMetadata:
     with locations.open_file(location, peeking=True) as file:
         own = _from_photo(file)
     return _with_sidecars(own, name or location, sidecars)
 
 
-def _with_sidecars(own: list[Fields], name: str, sidecars: Sequence[Sidecar]) -> Statements:
-    said = Statements(own)
+def _with_sidecars(own: list[Fields], name: str, sidecars: Sequence[Sidecar]) -> FileMetadata:
+    said = FileMetadata(own)
     photos = [name, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
     for sidecar in sidecars:
         try:

@@ -10,8 +10,8 @@ from tifffile import PHOTOMETRIC, TiffPage
 
 from sceneseek.imaging import formats, profiles
 from sceneseek.imaging.readers import jpeg, preview_colours, tiff
-from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import FULL_SIZE, Picture, Size, require_room
+from sceneseek.imaging.readers.pillow import load
 from sceneseek.imaging.readers.salvage import despite_metadata
 
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
@@ -19,26 +19,26 @@ LEAST_PREVIEW = 480  # pixels
 FULL_PREVIEW = 0.95  # of the sensor's longer side, from which a preview counts as full size
 
 
-def read(file: BinaryIO, detail: int) -> Picture:
+def read(file: BinaryIO, resolution: int) -> Picture:
     preview_profile = profiles.adobe_rgb() if preview_colours.is_adobe_rgb(file) else None
     with opened(file) as raw:
         size, turn = (raw.sizes.width, raw.sizes.height), LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
         require_room(size, 2, 0)
         embedded, picture = preview(raw), None
         if isinstance(embedded, bytes):
-            picture = despite_metadata(lambda source: jpeg.read(source, detail, turn), io.BytesIO(embedded), "JPEG")
+            picture = despite_metadata(lambda source: jpeg.read(source, resolution, turn), io.BytesIO(embedded), "JPEG")
         elif embedded is not None:
-            picture = load(image := Image.fromarray(embedded), image.size, detail, turn)
+            picture = load(image := Image.fromarray(embedded), image.size, resolution, turn)
         if picture and max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
             picture = None  # it is only a thumbnail
         if picture and not picture.profile:
             picture = replace(picture, profile=preview_profile)
-        if detail == FULL_SIZE and (picture is None or max(picture.size) < FULL_PREVIEW * max(size)):
-            picture = load(_developed_in_full(raw, size, picture), size, detail, turn)
+        if resolution == FULL_SIZE and (picture is None or max(picture.size) < FULL_PREVIEW * max(size)):
+            picture = load(_developed_in_full(raw, size, picture), size, resolution, turn)
         elif picture is None:
             require_room(size, 2, 10)
             image = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
-            picture = load(image, size, detail, turn)
+            picture = load(image, size, resolution, turn)
     return replace(picture, size=size[::-1] if turn >= 5 else size)
 
 
@@ -54,12 +54,12 @@ def _developed_in_full(raw: Any, size: Size, shown: Picture | None) -> Image.Ima
     return image.crop((left, top, left + width, top + height))
 
 
-def read_tiff_pages(file: BinaryIO, found: list[TiffPage], detail: int) -> Picture:
+def read_tiff_pages(file: BinaryIO, found: list[TiffPage], resolution: int) -> Picture:
     """A DNG in JPEG XL, which LibRaw cannot read: its largest preview, or else its linear data."""
     sensor = tiff.main_page(found)
     previews = [page for page in found if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)]
     usable = [page for page in previews if max(page.shape) >= min(LEAST_PREVIEW, max(sensor.shape) // 2)]
-    picture = tiff.read(file, found, max(usable, key=lambda page: page.size, default=sensor), detail)
+    picture = tiff.read(file, found, max(usable, key=lambda page: page.size, default=sensor), resolution)
     size = sensor.imagewidth, sensor.imagelength
     return replace(picture, size=size if (size[0] > size[1]) == (picture.size[0] > picture.size[1]) else size[::-1])
 

@@ -6,8 +6,8 @@ from PIL import Image
 
 from sceneseek.imaging import colour, formats, profiles
 from sceneseek.imaging.readers import heif_items
-from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import Picture, require_room
+from sceneseek.imaging.readers.pillow import load
 
 
 class Header(NamedTuple):
@@ -20,17 +20,17 @@ class Header(NamedTuple):
         return self.properties.transfer in colour.HDR
 
 
-def read(file: BinaryIO, detail: int) -> Picture:
+def read(file: BinaryIO, resolution: int) -> Picture:
     header = inspect(file)
     image, properties = header.image, header.properties
     require_room(image.size, 3, 11)
     if header.is_hdr:
         image.info.pop("icc_profile", None)
-        picture = load(image, image.size, detail, header.turn)
+        picture = load(image, image.size, resolution, header.turn)
         return Picture(colour.tone_mapped(picture.image, properties.transfer, properties.primaries), picture.size)
     if properties.primaries in profiles.WIDE_GAMUTS and not image.info.get("icc_profile"):
         image.info["icc_profile"] = profiles.wide_gamut(properties.primaries)
-    return load(image, image.size, detail, header.turn)
+    return load(image, image.size, resolution, header.turn)
 
 
 def inspect(file: BinaryIO) -> Header:

@@ -14,11 +14,11 @@ SIZE_FIELD = 9  # bytes, at most
 RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
-def read(file: BinaryIO, detail: int) -> Picture:
+def read(file: BinaryIO, resolution: int) -> Picture:
     pixels = samples(file)
     height, width, channels = pixels.shape
     size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
-    blocks = Blocks(size, len(mode), detail)
+    blocks = Blocks(size, len(mode), resolution)
     blocks.add(pixels)
     return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
 

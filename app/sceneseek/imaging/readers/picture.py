@@ -13,7 +13,7 @@ from sceneseek.schemas.limits import MAX_DECODED_BYTES, MAX_DECODER_BYTES, MAX_P
 
 Size = tuple[int, int]
 
-FULL_SIZE = MAX_SIDE  # as a reader's `detail`, at which nothing is reduced
+FULL_SIZE = MAX_SIDE  # as a reader's `resolution`, at which nothing is reduced
 BAND = 2**22  # pixels that are converted at once
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -67,22 +67,22 @@ def too_many_pixels() -> TooLargeError:
     return TooLargeError(f"the image has more than the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
-def least_size(size: Size, detail: int) -> Size:
-    """The size with at least `detail` pixels on its longer side, and about half that on the other."""
-    scale = min(1, max(detail / max(size), detail * 0.54 / min(size)))
+def least_size(size: Size, resolution: int) -> Size:
+    """The size with at least `resolution` pixels on its longer side, and about half that on the other."""
+    scale = min(1, max(resolution / max(size), resolution * 0.54 / min(size)))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def reduction(size: Size, detail: int) -> int:
+def reduction(size: Size, resolution: int) -> int:
     """The whole factor that leaves twice that much, so that resampling afterwards is smooth."""
-    return max(1, min(size) // min(least_size(size, detail)) // 2, max(size) // (16 * detail))
+    return max(1, min(size) // min(least_size(size, resolution)) // 2, max(size) // (16 * resolution))
 
 
-def reduced(image: Image.Image, detail: int) -> Image.Image:
+def reduced(image: Image.Image, resolution: int) -> Image.Image:
     """A smaller copy in 8-bit channels. It is made band by band, so that a large picture is never held twice."""
-    if detail == FULL_SIZE and image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
+    if resolution == FULL_SIZE and image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
         return image
-    factor = reduction(image.size, detail)
+    factor = reduction(image.size, resolution)
     rows = max(1, BAND // image.width // factor) * factor
     bands = (image.crop((0, top, image.width, min(top + rows, image.height))) for top in range(0, image.height, rows))
     parts = [colour.resamplable(band).reduce(factor) for band in (bands if rows < image.height else [image])]

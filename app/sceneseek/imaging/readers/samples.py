@@ -16,10 +16,10 @@ LARGEST = 1e30  # beyond which a float marks a pixel without data
 class Blocks:
     """The sums of square blocks of a picture."""
 
-    def __init__(self, size: Size, channels: int, detail: int) -> None:
-        if detail == FULL_SIZE:
+    def __init__(self, size: Size, channels: int, resolution: int) -> None:
+        if resolution == FULL_SIZE:
             require_room(size, channels, 8 + 13 * channels)  # the sums, and what `as_image` makes of them
-        self._size, self._factor = size, reduction(size, detail)
+        self._size, self._factor = size, reduction(size, resolution)
         self._sums = np.zeros((*(math.ceil(side / self._factor) for side in size[::-1]), channels), np.float32)
 
     def add(self, piece: NDArray[Any], top: int = 0, left: int = 0, channel: int = 0) -> None:

@@ -14,8 +14,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 from sceneseek.errors import UnreadableImageError
 from sceneseek.imaging import colour, profiles
 from sceneseek.imaging.readers import exif
-from sceneseek.imaging.readers.common import load
 from sceneseek.imaging.readers.picture import BAND, Picture, require_room
+from sceneseek.imaging.readers.pillow import load
 from sceneseek.imaging.readers.salvage import despite_metadata
 from sceneseek.imaging.readers.samples import Blocks, as_image
 
@@ -70,13 +70,13 @@ def main_page(found: list[TiffPage]) -> TiffPage:
     return next((page for page in found[small:] if not page.subfiletype & 1), largest)
 
 
-def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> Picture:
+def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, resolution: int) -> Picture:
     size = page.imagewidth, page.imagelength
     if page.compression == COMPRESSION.OJPEG or (
         page.photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS
     ):
         require_room(size, 3, 8)  # only libtiff reads these
-        return despite_metadata(lambda source: _read_with_libtiff(source, detail), file, "TIFF")
+        return despite_metadata(lambda source: _read_with_libtiff(source, resolution), file, "TIFF")
     if page.photometric not in MODES or page.dtype is None or page.dtype.kind == "c":
         raise UnreadableImageError("the TIFF holds a kind of sample that is not a picture's")
     streamed = page.is_final  # uncompressed and in one run, however it is divided
@@ -87,7 +87,7 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, detail: int) -> 
     if max(map(sum, zip(page.dataoffsets, lengths, strict=False))) > page.parent.filehandle.size:
         raise ValueError("it ends before its pixels do")
     mode = _mode(page)
-    blocks = Blocks(size, Image.getmodebands(mode), detail)
+    blocks = Blocks(size, Image.getmodebands(mode), resolution)
     for piece, plane, top, left in _rows(page) if streamed else _segments(page):
         for start in range(0, len(piece), rows := max(1, BAND // piece.shape[1])):
             blocks.add(_as_amounts(page, piece[start : start + rows], plane), top + start, left, plane)
@@ -102,10 +102,10 @@ def profile(file: BinaryIO, page: TiffPage) -> bytes | None:
     return page.iccprofile or (profiles.adobe_rgb() if exif.says_adobe_rgb(exif.of_tiff(file)) else None)
 
 
-def _read_with_libtiff(file: BinaryIO, detail: int) -> Picture:
+def _read_with_libtiff(file: BinaryIO, resolution: int) -> Picture:
     image = Image.open(file, formats=["TIFF"])
     image.load()  # which turns it upright
-    return load(image, image.size, detail)
+    return load(image, image.size, resolution)
 
 
 def _mode(page: TiffPage) -> str:

@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from sceneseek.research.evaluation.datasets import Dataset, photos_in
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm import tiled, whole
 from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.dcm.learned import Mapped, NetworkCoding
 from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.grading import grade
 from sceneseek.signals.scp.colours import structure_colours
 
 SHOWN, SCORED = 6, 256  # photos
@@ -124,7 +124,7 @@ class Figures:
         """SCP Figure 4."""
         return _grid(
             "Structure as colour",
-            [self._shown, [structure_colours(self._scp, canvas) for canvas in grade(self._shown)]],
+            [self._shown, [structure_colours(self._scp, canvas) for canvas in normalise_contrast(self._shown)]],
         )
 
     @cached_property

@@ -11,8 +11,8 @@ from torch import Tensor
 from sceneseek.research.evaluation.datasets import Dataset
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES, ModeName
 from sceneseek.signals.codes import Codes
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.grading import grade
 from sceneseek.signals.model import Model
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
@@ -48,7 +48,9 @@ def model_method(encoder: Encoder, label: str, baselines: bool) -> Method:
         elif purpose == "classification":
             yield _pyramids(f"{label}: SCP", codes.of(structure).slots, codes.of(structure).levels)
             if baselines:
-                batches = (grade(batch.to(encoder.device)) for batch in photos.pixels(structure.canvas).split(16))
+                batches = (
+                    normalise_contrast(batch.to(encoder.device)) for batch in photos.pixels(structure.canvas).split(16)
+                )
                 slots, levels = zip(*(sparse_coding(structure.scp, batch) for batch in batches), strict=True)
                 yield _pyramids(f"{label}: LS+COV+SC", torch.cat(slots), torch.cat(levels))
         else:

@@ -10,8 +10,8 @@ from sceneseek.research.training.optimisers import Optimisers, mixed_precision
 from sceneseek.research.training.photos import TrainingSet
 from sceneseek.research.training.run import Run
 from sceneseek.research.training.teacher import ask_teacher
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.network import FEATURES, MAPS, Network, local_directions
-from sceneseek.signals.grading import grade
 
 PASSES = 20  # over the canvases
 BATCH = 128
@@ -35,7 +35,7 @@ def distil(
 
     def predict(canvases: Tensor) -> Outputs:
         with mixed_precision(photos.device):
-            outputs: Outputs = network(grade(canvases, contrast=1))
+            outputs: Outputs = network(normalise_contrast(canvases, contrast=1))
         return outputs
 
     total = PASSES * len(photos.training) // BATCH

@@ -16,10 +16,10 @@ from sceneseek.research.training.run import Run
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES
 from sceneseek.signals.closeness import Calibration
 from sceneseek.signals.codes import Codes
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.cells import CELLS, CellCoding
 from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.model import DistributionCoding
-from sceneseek.signals.grading import grade
 from sceneseek.signals.interface import Signal
 from sceneseek.signals.layout import Layout, LayoutCode
 from sceneseek.signals.linalg import principal_components
@@ -53,7 +53,7 @@ def train_ranking(
     for batch in run.track("Ranking", numbers, len(numbers)):
         aspects = torch.tensor(ASPECTS, device=photos.device)[torch.randint(len(ASPECTS), [len(batch)])]
         layouts.append(signal.encode(photos.read(batch), aspects))
-        slots, levels = _pyramid(scp, grade(photos.read_gray(batch, recipe.side)), recipe.side)
+        slots, levels = _pyramid(scp, normalise_contrast(photos.read_gray(batch, recipe.side)), recipe.side)
         pyramids.append(StructureCode(levels[:, :0], slots, levels))
     structure = Structure(scp, _fit_texture(pyramids, recipe.patterns), UNFITTED, recipe.side)
     summarised = [replace(part, summary=structure.texture.summarise(part.levels, part.slots)) for part in pyramids]

@@ -9,7 +9,7 @@ from torch import Tensor
 from sceneseek.research.training.photos import TrainingSet
 from sceneseek.research.training.recipes import Recipe
 from sceneseek.research.training.run import Run
-from sceneseek.signals.grading import grade
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.linalg import principal_components
 from sceneseek.signals.scp import learning
 from sceneseek.signals.scp.geometry import ATOMS, COMPONENTS, PATTERNS, REGION
@@ -27,16 +27,16 @@ LENGTH = 0.1
 def train_structure(photos: TrainingSet, recipe: Recipe, run: Run) -> tuple[CovariancePatterns, dict[str, float]]:
     """The model, and the held-out divergence of Θ from Σ before and after Eq. 19."""
 
-    def graded(numbers: Tensor) -> Tensor:
-        return grade(photos.read_gray(numbers, recipe.side))
+    def normalised(numbers: Tensor) -> Tensor:
+        return normalise_contrast(photos.read_gray(numbers, recipe.side))
 
     def scatter(numbers: Tensor) -> Tensor:
         """The covariances of regions that do not overlap, (N, 16, 16)."""
         return torch.cat(
-            [region_covariances(graded(some), model.filters, REGION).flatten(0, 2) for some in numbers.split(256)]
+            [region_covariances(normalised(some), model.filters, REGION).flatten(0, 2) for some in numbers.split(256)]
         )
 
-    model = _learn_dictionary(lambda: graded(photos.pick(128)), recipe.descent, run)
+    model = _learn_dictionary(lambda: normalised(photos.pick(128)), recipe.descent, run)
     held_out = scatter(photos.held_out[:BATCH])
 
     run.seed("SCP start")

@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm import learned, tiled, whole
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.network import Network, load_network, run_network
-from sceneseek.signals.grading import grade
 from sceneseek.signals.linalg import nearest_orthonormal, principal_components
 
 Sample = Callable[[], Iterable[Tensor]]  # each call goes through the same canvases, a batch at a time
@@ -53,15 +53,15 @@ def start_learned(parameters: dict[str, Tensor], sample: Sample) -> learned.Mapp
 
 def start_tiled(sample: Sample) -> tiled.Tiled:
     """B from independent components of patches, and W from the principal components of log energies."""
-    coarse = torch.cat([tiled.scaled(canvases)[-1][::4] for canvases in map(grade, sample())])
+    coarse = torch.cat([tiled.scaled(canvases)[-1][::4] for canvases in map(normalise_contrast, sample())])
     patches = F.unfold(coarse[:, None], tiled.PATCH, stride=tiled.PATCH).mT.flatten(0, 1)
     patches = patches - patches.mean(1, keepdim=True)
     filters = independent_components(patches * (patches.square().mean(1, keepdim=True) + 0.02**2).rsqrt())
     filters = filters / filters.norm(dim=1).mean()
     typical = torch.cat(
-        [tiled.raw_energies(tiled.scaled(canvases), filters) for canvases in map(grade, sample())]
+        [tiled.raw_energies(tiled.scaled(canvases), filters) for canvases in map(normalise_contrast, sample())]
     ).mean((0, 2))
-    logs = torch.cat([tiled.log_energies(canvases, filters, typical) for canvases in map(grade, sample())])
+    logs = torch.cat([tiled.log_energies(canvases, filters, typical) for canvases in map(normalise_contrast, sample())])
     centre = logs.mean(0)
     variances, components = principal_components(F.normalize(logs - centre, dim=1), tiled.UNITS)
     # Half-way to white, in the log: fully white would raise noise to the level of structure.
@@ -82,7 +82,7 @@ def independent_components(patches: Tensor, steps: int = 100) -> Tensor:
 
 def start_whole(sample: Sample) -> whole.WholeImage:
     """B from Gabor patches, and W from the principal components of their log energies. Random starts stall."""
-    pixels = torch.cat([whole.local_contrast(canvases) for canvases in map(grade, sample())])
+    pixels = torch.cat([whole.local_contrast(canvases) for canvases in map(normalise_contrast, sample())])
     mean = pixels.mean(0)
     variances, components = principal_components(pixels - mean, whole.DIRECTIONS)
     whitening = components.T * variances.rsqrt()

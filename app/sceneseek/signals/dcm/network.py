@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sceneseek.runtime.devices import fastest_precision
-from sceneseek.signals.grading import grade
+from sceneseek.signals.contrast import normalise_contrast
 
 SIDE = 128  # of the canvas, in pixels
 GRID = 8
@@ -114,7 +114,7 @@ def load_network[AnyNetwork: Backbone](kind: type[AnyNetwork], parameters: dict[
 
 def run_network(network: Backbone, canvases: Tensor) -> tuple[Tensor, Tensor]:
     """Grade RGB canvases, and give the two outputs of a network from `load_network`."""
-    outputs: tuple[Tensor, Tensor] = network(grade(canvases, contrast=1).to(network.places.dtype))
+    outputs: tuple[Tensor, Tensor] = network(normalise_contrast(canvases, contrast=1).to(network.places.dtype))
     return outputs
 
 

@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.cells import GRID, CellCoding, control_gain
-from sceneseek.signals.grading import grade
 
 PATCH = 5
 FILTERS = 16
@@ -35,7 +35,7 @@ class Tiled(CellCoding):
     grid = GRID
 
     def observe(self, canvases: Tensor) -> Tensor:
-        logs = log_energies(grade(canvases), self.filters, self.typical)
+        logs = log_energies(normalise_contrast(canvases), self.filters, self.typical)
         return control_gain(logs - self.centre, self.components, self.damping)
 
 

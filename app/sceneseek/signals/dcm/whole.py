@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.model import DistributionCoding
-from sceneseek.signals.grading import grade
 
 SIDE = 32
 DIRECTIONS = 596  # K, and the principal components that are kept
@@ -27,7 +27,7 @@ class WholeImage(DistributionCoding):
     trainable = {"units": 1, "dictionary": 0}
 
     def observe(self, canvases: Tensor) -> Tensor:
-        return (local_contrast(grade(canvases)) - self.mean) @ self.whitening
+        return (local_contrast(normalise_contrast(canvases)) - self.mean) @ self.whitening
 
     def quadratic(self, evidence: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
         """Within the Krylov space of x, log C is a small matrix whose exponential is cheap and all that x sees."""

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.imaging.readers import common, jpeg_xl
+from sceneseek.imaging.readers import jpeg_xl, pillow
 from sceneseek.imaging.readers.picture import UPRIGHT, require_room
 from sceneseek.imaging.readers.salvage import CLEANERS, despite_metadata
 
@@ -62,7 +62,7 @@ def _from_tiff(file: BinaryIO) -> Samples | None:
 def _from_png(file: BinaryIO) -> Samples:
     import imagecodecs
 
-    picture = despite_metadata(lambda source: common.read(source, 64, "PNG"), file, "PNG")  # for its metadata
+    picture = despite_metadata(lambda source: pillow.read(source, 64, "PNG"), file, "PNG")  # for its metadata
     require_room(picture.size, 8, 8)
     file.seek(0)
     pixels = imagecodecs.png_decode(CLEANERS["PNG"](file.read()))

@@ -16,27 +16,27 @@ PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 2**26  # Photos
 PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers were also saved merged
 
 
-def read(file: BinaryIO, detail: int, kind: str) -> Picture:
+def read(file: BinaryIO, resolution: int, kind: str) -> Picture:
     image = Image.open(file, formats=[kind])
     narrow = image.mode in ("1", "L", "P")
     require_room(image.size, len(image.getbands()), 14 if kind == "WEBP" else 1 if narrow else 4)
-    return load(image, image.size, detail)
+    return load(image, image.size, resolution)
 
 
-def load(image: Image.Image, size: Size, detail: int, turn: int | None = None) -> Picture:
+def load(image: Image.Image, size: Size, resolution: int, turn: int | None = None) -> Picture:
     """`turn` is an orientation that overrides the image's own."""
     image.load()
     turn = turn or exif.orientation(exif.of(image))
-    return Picture.of(reduced(image, detail), size, turn, image.info.get("icc_profile"))
+    return Picture.of(reduced(image, resolution), size, turn, image.info.get("icc_profile"))
 
 
-def read_jpeg_2000(file: BinaryIO, detail: int) -> Picture:
+def read_jpeg_2000(file: BinaryIO, resolution: int) -> Picture:
     """Only the coarser levels of the wavelet transform are decoded, if the file has them."""
     size = Image.open(file, formats=["JPEG2000"]).size
-    for levels in range(min(reduction(size, detail).bit_length() - (max(size) < 2 * detail), 5), 0, -1):
+    for levels in range(min(reduction(size, resolution).bit_length() - (max(size) < 2 * resolution), 5), 0, -1):
         with contextlib.suppress(OSError):
-            return load(_coarse_levels(file, levels), size, detail)
-    return load(_coarse_levels(file, 0), size, detail)
+            return load(_coarse_levels(file, levels), size, resolution)
+    return load(_coarse_levels(file, 0), size, resolution)
 
 
 def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
@@ -48,7 +48,7 @@ def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
     return cast(Image.Image, image.copy())
 
 
-def read_psd(file: BinaryIO, detail: int) -> Picture:
+def read_psd(file: BinaryIO, resolution: int) -> Picture:
     """The merged picture that Photoshop saves beside the layers."""
     if (depth := int.from_bytes(file.read(24)[22:])) > 8:
         raise UnreadableImageError(f"a PSD with {depth} bits a channel is not supported: save it as a TIFF")
@@ -56,4 +56,4 @@ def read_psd(file: BinaryIO, detail: int) -> Picture:
     if any(id == PSD_VERSION_INFO and data[4:5] == b"\0" for id, _, data in getattr(image, "resources", ())):
         raise UnreadableImageError("the PSD has no merged picture: save it with Maximize Compatibility")
     require_room(image.size, len(image.getbands()), 4)
-    return load(image, image.size, detail)
+    return load(image, image.size, resolution)

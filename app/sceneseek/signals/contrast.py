@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 
-def grade(canvases: Tensor, contrast: float = 0.22) -> Tensor:
+def normalise_contrast(canvases: Tensor, contrast: float = 0.22) -> Tensor:
     """Give every canvas mean 0 and the same contrast, so that a flat grade is coded like a punchy one.
 
     (N, ...) levels from 0 to 255 -> floats. The channels of a colour canvas are graded together.
