@@ -109,7 +109,7 @@ from sceneseek.settings import Settings
 from sceneseek.signals import words as word_models
 from sceneseek.signals.everyday import load_everyday
 from sceneseek.signals.weights import Weights
-from sceneseek.transfer import annotations, backup, downloads, export, picks, table, xmp
+from sceneseek.transfer import backup, code_export, csv_export, csv_import, picks, xmp_export, zip_export
 from sceneseek.transfer.picks import AnyBox, AnyPick
 
 log = logging.getLogger(__name__)
@@ -684,7 +684,7 @@ class Library:
     def import_csv(self, csv: AnyPath | bytes, encoding: str | None = None) -> Imported:
         """Set labels from a CSV with one row an image, in Unicode or else in `encoding`. All rows apply, or none."""
         data = csv if isinstance(csv, bytes) else Path(csv).read_bytes()
-        return annotations.import_csv(self._database, data, encoding)
+        return csv_import.import_csv(self._database, data, encoding)
 
     def delete(self, image_id: AnyId) -> Image:
         """Keep an image out of results and later scans. Its file is not touched, and `restore` undoes this."""
@@ -705,7 +705,7 @@ class Library:
 
     def export_csv(self, chosen: Iterable[AnyPick]) -> Iterator[bytes]:
         """Stream a CSV of what `export_zip` takes, with any boxes. `import_csv` can read it back."""
-        return table.as_csv(list(picks.resolve(chosen, self.image)))
+        return csv_export.as_csv(list(picks.resolve(chosen, self.image)))
 
     def export_zip(self, chosen: Iterable[AnyPick]) -> Iterator[bytes]:
         """Stream a zip of some images' files, or of crops of them.
@@ -714,14 +714,14 @@ class Library:
 
             file.writelines(library.export_zip(library.search(text="a lighthouse", aspect="3:1")))
         """
-        return downloads.as_zip(picks.resolve(chosen, self.image), self.original, self.raw_name, self.crop)
+        return zip_export.as_zip(picks.resolve(chosen, self.image), self.original, self.raw_name, self.crop)
 
     def export_xmp(self, chosen: Iterable[Image]) -> Iterator[bytes]:
         """Stream a zip of XMP sidecars with some images' labels. Each starts from the image's own.
 
         Unless all the images are in one root, each root, and the uploads, gets a folder. The zip's comment says which.
         """
-        return xmp.as_sidecars(self._catalog, self._decoders, chosen)
+        return xmp_export.as_sidecars(self._catalog, self._decoders, chosen)
 
     # Files
 
@@ -828,7 +828,7 @@ class Library:
         def chosen(connection: Connection) -> list[int]:
             return list(listings.passing(connection, self._searcher, filters).tolist())
 
-        return export.export(self._catalog, self._model, Path(output), chosen)
+        return code_export.export(self._catalog, self._model, Path(output), chosen)
 
     def backup(self, file: AnyPath) -> list[str]:
         """Write everything but the files of indexed folders to one zip. Returns the names of any lost uploads."""

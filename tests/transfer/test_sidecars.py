@@ -190,7 +190,7 @@ def test_names_are_exact_or_the_photo_is_left_out(library, photos, tmp_path):
 
 
 def test_a_photo_that_cannot_be_exported_costs_no_other_in_its_batch(library, photos, monkeypatch):
-    monkeypatch.setattr("sceneseek.transfer.xmp.BATCH", 4)
+    monkeypatch.setattr("sceneseek.transfer.xmp_export.BATCH", 4)
     library.index(write(photos, {f"{n}.jpg": n for n in range(7)}), files={"sent.jpg": jpeg(7), "lost.jpg": jpeg(8)})
     picks = {name: library.update(image.id, tags=[f"of {name}"]) for name, image in by_name(library).items()}
     library.delete(picks["0.jpg"].id)

@@ -69,7 +69,7 @@ def write_new(file: Path, blocks: Iterable[bytes]) -> None:
 
 def describe_zip(file: Path, members: str) -> list[str]:
     """Lines that say what an export left out, how many `members` it holds, and what its comment is."""
-    from sceneseek.transfer.downloads import ABSENT
+    from sceneseek.transfer.zip_export import ABSENT
 
     with zipfile.ZipFile(file) as written:
         count = sum(name != ABSENT for name in written.namelist())

@@ -17,8 +17,8 @@ from sceneseek.imaging.metadata.fields import as_rating
 from sceneseek.imaging.metadata.keywords import Keyword, tags_of, without_internal
 from sceneseek.schemas.records import Image, Imported
 from sceneseek.schemas.requests import Changes, checked
+from sceneseek.transfer.csv_export import LATER_COLUMNS, RESERVED, as_cell, key_of, tags_cell
 from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, read_back, read_sheet, with_decimal_point
-from sceneseek.transfer.table import LATER_COLUMNS, RESERVED, as_cell, key_of, tags_cell
 
 KEYS = ("id", *FILE_COLUMNS)
 EXIFTOOL_KEYWORDS = {"subject": "|", "keywords": "|", "hierarchicalsubject": "|", "tagslist": "/"}  # with their levels

@@ -25,8 +25,8 @@ from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, declared_
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Image
-from sceneseek.transfer.downloads import ZipStream
 from sceneseek.transfer.xmp_edits import edited_sidecar
+from sceneseek.transfer.zip_export import ZipStream
 
 UPLOADS = "sceneseek-uploads/"  # this and a root's folder are named unlike any in which photos are kept
 ALTERED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")  # by a zip, or by programs that unpack one
