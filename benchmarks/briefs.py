@@ -11,8 +11,9 @@ from benchmarks.searching import IDS
 from sceneseek import Library
 from sceneseek.catalog import words
 from sceneseek.catalog.database import batched
+from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.runtime.workers import Workers
-from sceneseek.signals.words import DEFAULT, directions, load
+from sceneseek.signals.words import DEFAULT, load
 from tests.running import eventually, server_process
 
 THINGS = "bridge kitchen forest beach tower street garden library harbour desert".split()  # noqa: SIM905
@@ -71,7 +72,7 @@ def phrases(data):
         report("Words: seeing photos", library.enable_words().rate, "/s")
         with library._database.read() as connection:
             choice = words.chosen(connection)
-            real = directions(words.read(connection, choice, range(1, 501)).values(), choice.length)
+            real = unit_vectors(words.read(connection, choice, range(1, 501)).values(), choice.length)
     for home in (data.real_home(), data.million_home()):
         with _with_words(home, real, model.sample), server_process({"home": home, "watch_seconds": 0}) as (_, client):
             size = f"{eventually(lambda: client.ok('GET', '/ready'))['images']:,} images"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sceneseek.imaging.borders import picture_area
+from sceneseek.imaging.vectors import unit_vectors
 
 SIDE, FREQUENCIES = 48, 16
 LENGTH = FREQUENCIES**2  # bytes
@@ -40,8 +41,7 @@ def _inside_borders(small: Image.Image) -> tuple[int, int, int, int]:
 
 def directions(fingerprints: Iterable[bytes]) -> NDArray[np.float32]:
     """Unit vectors, whose inner product says how alike two pictures are: (N, 256)."""
-    vectors = np.frombuffer(b"".join(fingerprints), np.int8).reshape(-1, LENGTH).astype(np.float32)
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1))
+    return unit_vectors(fingerprints, LENGTH)
 
 
 def quarter_turned(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

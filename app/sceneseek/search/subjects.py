@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneseek.catalog import words as stored_words
 from sceneseek.catalog.database import Database
+from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.search.examples import Example, Examples
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Estimated, Index
@@ -16,7 +17,6 @@ from sceneseek.search.rerank import Measure
 from sceneseek.search.word_index import WordIndex
 from sceneseek.signals.everyday import TEMPLATE, EverydaySubjects, Vectors, load_everyday
 from sceneseek.signals.query import Score
-from sceneseek.signals.words import directions
 
 MOST_CHOSEN = 1000
 BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
@@ -43,7 +43,7 @@ class ByWords:
     def of(cls, text: str, examples: Examples, index: Index, words: WordIndex) -> "ByWords":
         everyday = _everyday(examples, words)
         phrase = words.choice.load(examples.device).of_text(TEMPLATE.format(text))
-        direction = everyday.direction(directions([phrase], len(phrase))[0])
+        direction = everyday.direction(unit_vectors([phrase], len(phrase))[0])
         return cls(examples.catalog.database, index, words, everyday, direction)
 
     def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
@@ -112,7 +112,7 @@ class OtherSubjects:
 
     @classmethod
     def of(cls, liked: Sequence[Example], examples: Examples, words: WordIndex, inner: Measure) -> "OtherSubjects":
-        vectors = directions([examples.words(each, words.choice) for each in liked], words.choice.length)
+        vectors = unit_vectors([examples.words(each, words.choice) for each in liked], words.choice.length)
         return cls(examples.catalog.database, words, _everyday(examples, words), vectors, inner)
 
     @property
@@ -135,4 +135,4 @@ def _everyday(examples: Examples, index: WordIndex) -> EverydaySubjects:
 def _vectors(database: Database, index: WordIndex, contents: Iterable[int]) -> tuple[list[int], Vectors]:
     with database.read() as connection:
         stored = stored_words.read(connection, index.choice, contents)
-    return list(stored), directions(stored.values(), index.choice.length)
+    return list(stored), unit_vectors(stored.values(), index.choice.length)

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.search.facts import grown
 from sceneseek.search.flat import FlatIndex, Pool
 from sceneseek.signals.sketch import quantise
-from sceneseek.signals.words import TextModel, directions, rotation
+from sceneseek.signals.words import TextModel, rotation
 
 
 class WordIndex:
@@ -30,7 +31,7 @@ class WordIndex:
         rows = [row for row in vectors if not self._seen[row]]
         if not rows:
             return
-        new = directions((vectors[row] for row in rows), self.choice.length)
+        new = unit_vectors((vectors[row] for row in rows), self.choice.length)
         coordinates = torch.from_numpy(new) @ torch.from_numpy(rotation(self.choice.length))
         self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
         end = self._count + len(rows)

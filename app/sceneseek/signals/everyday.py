@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.signals.words import TextModel, directions
+from sceneseek.imaging.vectors import unit_vectors
+from sceneseek.signals.words import TextModel
 
 Vectors = NDArray[np.float32]
 
@@ -77,7 +78,7 @@ def _cached(choice: TextModel, device: str, file: Path) -> EverydaySubjects:
             partial = file.with_suffix(f".{os.getpid()}")
             partial.write_bytes(vectors)
             partial.replace(file)
-    return EverydaySubjects(directions([vectors], choice.length))
+    return EverydaySubjects(unit_vectors([vectors], choice.length))
 
 
 def _unit(vectors: Vectors) -> Vectors:

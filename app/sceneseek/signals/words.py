@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sceneseek.errors import MissingExtraError, WeightsError
+from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.runtime.devices import choose_device, fastest_precision
 
 DEFAULT = "google/siglip-base-patch16-224"
@@ -39,7 +40,7 @@ class TextModel:
 
     def is_known_by(self, sample: bytes) -> bool:
         """Whether a model that gives this vector for `PHRASE` is the same one, rounding apart."""
-        return len(sample) == self.length and float(np.vdot(*directions([sample, self.sample], self.length))) > 0.99
+        return len(sample) == self.length and float(np.vdot(*unit_vectors([sample, self.sample], self.length))) > 0.99
 
     def load(self, device: str) -> "ImageTextEncoder":
         model = load(self.name, device)
@@ -129,12 +130,6 @@ def download_size(name: str) -> int:
         quiet: Any = type("Quiet", (tqdm,), {"display": lambda *_, **__: None})
         files = snapshot_download(name, allow_patterns=FILES, dry_run=True, tqdm_class=quiet)
         return sum(file.file_size or 0 for file in files if file.will_download)
-
-
-def directions(vectors: Iterable[bytes], length: int) -> NDArray[np.float32]:
-    """Stored vectors with unit length: (N, `length`)."""
-    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, length).astype(np.float32)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
 
 
 @functools.cache
