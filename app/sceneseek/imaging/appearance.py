@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sceneseek.imaging.detail import GRID, SIDE, detail_map
+from sceneseek.imaging.detail import SIDE, detail_map
 from sceneseek.imaging.monochrome import is_monochrome
+from sceneseek.schemas.grids import MAP_SIDE
 
 SAMPLES = 24  # each is the bin of an equal share of the picture
-COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, SAMPLES + 1 + GRID**2)
+COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, SAMPLES + 1 + MAP_SIDE**2)
 MARGINS = slice(DETAIL.stop, DETAIL.stop + 8)  # the borders at the left, top, right and bottom
 MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # so many units make the whole width or height
 LENGTH = MARGINS.stop
@@ -44,7 +45,7 @@ def areas(margins: NDArray[np.uint16]) -> NDArray[np.float64]:
 
 
 def detail_of(appearance: bytes) -> NDArray[np.uint8]:
-    return np.frombuffer(appearance[DETAIL], np.uint8).reshape(GRID, GRID)
+    return np.frombuffer(appearance[DETAIL], np.uint8).reshape(MAP_SIDE, MAP_SIDE)
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-GRID = 16  # cells a side
+from sceneseek.schemas.grids import MAP_SIDE
+
 SIDE = 96  # pixels, at which detail is measured
 BUSIEST = 1.3  # the mean step between neighbouring pixels, in spreads of the picture, at which detail is at its most
 STEEPEST = 1.5  # the most of the tonal range that one spread of gray levels is stretched over
@@ -14,8 +15,8 @@ def detail_map(gray: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(96, 96) gray levels -> (16, 16), from 0 for a plain cell to 255 for the busiest."""
     tones = _even_tones(gray)
     down, across = np.abs(np.diff(tones, axis=0, append=tones[-1:])), np.abs(np.diff(tones, append=tones[:, -1:]))
-    cell = SIDE // GRID
-    steps = (down + across).reshape(GRID, cell, SIDE).sum(1).reshape(GRID, GRID, cell).sum(2) / cell**2
+    cell = SIDE // MAP_SIDE
+    steps = (down + across).reshape(MAP_SIDE, cell, SIDE).sum(1).reshape(MAP_SIDE, MAP_SIDE, cell).sum(2) / cell**2
     return np.asarray(255 * np.sqrt(steps / BUSIEST).clip(max=1), np.uint8)
 
 

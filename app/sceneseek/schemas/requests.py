@@ -24,6 +24,7 @@ from pydantic import (
 )
 
 from sceneseek.errors import InvalidRequestError
+from sceneseek.schemas.grids import CELLS
 from sceneseek.schemas.limits import (
     MAX_ASPECT,
     MAX_CAPTION,
@@ -36,7 +37,6 @@ from sceneseek.schemas.limits import (
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES, MODES_HELP, ModeName
 
 LARGEST_ID = 2**63 - 1
-MASK_CELLS = 36
 
 
 def _from_json(value: Any) -> Any:
@@ -75,7 +75,7 @@ def _is_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
 def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...] | None:
     if not mask:
         raise ValueError("the mask is empty: name at least one cell")
-    return mask if len({*mask}) < MASK_CELLS else None
+    return mask if len({*mask}) < CELLS else None
 
 
 def _is_colour(colour: str) -> str:
@@ -105,8 +105,8 @@ BRUSHES = "s (subject), e (empty), k (sky) or g (ground)"
 
 def _is_paint(paint: str) -> str:
     cells = re.sub(r"[\s/]", "", paint[:200]).lower()
-    if len(cells) != MASK_CELLS or {*cells} - {*"sekg."}:
-        raise ValueError(f"it takes {MASK_CELLS} characters, each of them {BRUSHES}, or . (no wish)")
+    if len(cells) != CELLS or {*cells} - {*"sekg."}:
+        raise ValueError(f"it takes {CELLS} characters, each of them {BRUSHES}, or . (no wish)")
     if not cells.strip("."):
         raise ValueError(f"nothing is painted: mark a cell with {BRUSHES}")
     return cells
@@ -140,7 +140,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_has_area)]
 BoxShares = Annotated[tuple[Share, Share, Share, Share], WrapValidator(_is_box)]
 Mask = Annotated[
-    tuple[Annotated[int, Field(ge=0, lt=MASK_CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
+    tuple[Annotated[int, Field(ge=0, lt=CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
 ]
 Aspect = Annotated[
     float | Literal["query"], BeforeValidator(_is_aspect), WithJsonSchema({"type": ["string", "number"]})

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from sceneseek.catalog.changes import Change
 from sceneseek.imaging import appearance, fingerprint
 from sceneseek.runtime.workers import spread
+from sceneseek.schemas.grids import CELLS, MAP_CELLS, MAP_SIDE
 from sceneseek.schemas.requests import Filters
 from sceneseek.search import keywords, outlines, scans
 from sceneseek.search.kernels.cpu import keep_with_text
-from sceneseek.signals.dcm.cells import CELLS, cell_means
-from sceneseek.signals.dcm.network import MAP_SIDE
-from sceneseek.signals.maps import AREA
+from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.paint import Paint
 
 PART = 2**18  # rows that one thread scans
@@ -99,7 +98,7 @@ class Facts:
         return self._scan("cells", lambda rows: scans.shortfalls(weights, targets, subject, rows).mul_(paint.scale))
 
     def _set_maps(self, rows: Sequence[int], coverages: list[bytes], detail: NDArray[np.uint8]) -> None:
-        maps = np.hstack([_table(coverages, 3 * AREA, filler=0), detail]).reshape(-1, 4, AREA)
+        maps = np.hstack([_table(coverages, 3 * MAP_CELLS, filler=0), detail]).reshape(-1, 4, MAP_CELLS)
         levels = torch.from_numpy(maps).float()
         cells = torch.cat([cell_means(levels[:, :3]), cell_means(levels[:, 3:].square()).sqrt()], 1).round().byte()
         coarse = torch.tensor([len(each) == CELLS for each in coverages], dtype=torch.bool)  # from older weights

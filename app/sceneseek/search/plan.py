@@ -8,7 +8,8 @@ import torch
 
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Box
-from sceneseek.schemas.requests import MASK_CELLS, SearchOptions
+from sceneseek.schemas.grids import CELLS, GRID
+from sceneseek.schemas.requests import SearchOptions
 from sceneseek.search.crops.cropping import Cropping, frame_of
 from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.examples import Example, Examples, Seen
@@ -19,7 +20,6 @@ from sceneseek.search.rerank import Hit, Measure
 from sceneseek.search.shortlist import Leaders, Shortlist
 from sceneseek.search.subjects import ByWords, OtherSubjects, SureSubjectsFirst
 from sceneseek.signals.codes import Codes
-from sceneseek.signals.dcm.cells import GRID
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
 from sceneseek.signals.query import Query
 
@@ -124,7 +124,7 @@ def _queries(
     ]
     encoded = [each.codes for each in seen]
     votes = torch.tensor([1 / len(liked) for _ in liked] + [-DISLIKE / len(disliked) for _ in disliked])
-    mask = torch.zeros(MASK_CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
+    mask = torch.zeros(CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
     unflipped = Codes.join([rows[:1] for rows in encoded])
     queries = [Query(examples.model.encoder.model, unflipped, options.mode, options.weight, mask, votes)]
     if options.mirror:

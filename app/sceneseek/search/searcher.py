@@ -23,10 +23,11 @@ from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.metrics import stage
 from sceneseek.runtime.workers import spread
+from sceneseek.schemas.grids import CELLS
 from sceneseek.schemas.limits import MAX_EXAMPLES
 from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.records import Beta, Encoding, Explanation, Match
-from sceneseek.schemas.requests import MASK_CELLS, Compared, Filters, SearchOptions
+from sceneseek.schemas.requests import Compared, Filters, SearchOptions
 from sceneseek.search import snapshots
 from sceneseek.search.crops import cropping
 from sceneseek.search.crops.encoding import CropEncoder
@@ -97,7 +98,7 @@ class Searcher:
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
         flat.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
         (facts := Facts()).passing(Filters(keyword="a", colour="#000000"))
-        facts.distances(Paint.of("e" * MASK_CELLS, maps=()))
+        facts.distances(Paint.of("e" * CELLS, maps=()))
         cropping.warm_up()
 
     def save(self, share: float = 0.001) -> None:

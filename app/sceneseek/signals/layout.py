@@ -10,7 +10,8 @@ from torch import Tensor
 
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Canvas, Photo
-from sceneseek.signals.dcm.cells import GRID, CellCoding
+from sceneseek.schemas.grids import GRID
+from sceneseek.signals.dcm.cells import CellCoding
 from sceneseek.signals.dcm.inference import infer
 from sceneseek.signals.dcm.learned import Reduction
 from sceneseek.signals.dcm.model import DistributionCoding

@@ -11,11 +11,12 @@ from torch import Tensor
 
 from sceneseek.imaging.appearance import detail_of
 from sceneseek.imaging.canvas import Canvas, Photo
+from sceneseek.schemas.grids import MAP_CELLS
 from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.network import MAPS
 from sceneseek.signals.interface import Comparison, Field, Signal
 from sceneseek.signals.layout import Layout, LayoutCode, LayoutComparison
-from sceneseek.signals.maps import AREA, MapDistance
+from sceneseek.signals.maps import MapDistance
 from sceneseek.signals.sketch import Compression
 
 WIDEST = math.log(3)  # a frame beyond 3:1 or 1:3 counts as that shape
@@ -29,7 +30,7 @@ class MappedCode(LayoutCode):
     @property
     def maps(self) -> Tensor:
         """Subject, sky and ground, from 0 to 1: (N, 3, 256)."""
-        return self.levels.reshape(-1, len(MAPS), AREA) / 255
+        return self.levels.reshape(-1, len(MAPS), MAP_CELLS) / 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,10 @@ class MappedLayout(Signal[MappedCode]):
 
     @property
     def fields(self) -> dict[str, Field]:
-        return self.layout.fields | {"levels": Field(torch.uint8, len(MAPS) * AREA), "shape": Field(torch.float16, 1)}
+        return self.layout.fields | {
+            "levels": Field(torch.uint8, len(MAPS) * MAP_CELLS),
+            "shape": Field(torch.float16, 1),
+        }
 
     def encode(self, canvases: Tensor, aspects: Tensor) -> MappedCode:
         evidence, maps = self._dcm.observe_with_maps(canvases)

@@ -6,10 +6,9 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from sceneseek.schemas.grids import MAP_CELLS, MAP_SIDE
 from sceneseek.signals.dcm.cells import cell_shares
-from sceneseek.signals.dcm.network import MAP_SIDE
 
-AREA = MAP_SIDE**2  # cells in a map
 REACH = 3  # cells each way, in a local mean
 
 
@@ -74,5 +73,5 @@ def _neighbours(device: torch.device) -> Tensor:
 def _cell_weights(maps: Tensor, mask: Tensor | None) -> Tensor:
     """The share of the comparison that each cell of a map has: (256,)."""
     if mask is None:
-        return maps.new_full((AREA,), 1 / AREA)
-    return cell_shares(MAP_SIDE).to(maps) @ mask / AREA
+        return maps.new_full((MAP_CELLS,), 1 / MAP_CELLS)
+    return cell_shares(MAP_SIDE).to(maps) @ mask / MAP_CELLS

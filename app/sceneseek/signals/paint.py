@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.errors import InvalidRequestError
-from sceneseek.signals.dcm.cells import CELLS, GRID
+from sceneseek.schemas.grids import CELLS, GRID
 
 SUBJECT, SKY, GROUND, DETAIL = range(4)  # the maps, in the order in which the index keeps their cells
 BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}  # those that need a map from the model

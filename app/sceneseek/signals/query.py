@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from sceneseek.errors import InvalidRequestError
+from sceneseek.schemas.grids import CELLS
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES, ModeName
 from sceneseek.signals.codes import Codes
-from sceneseek.signals.dcm.cells import CELLS
 from sceneseek.signals.interface import Comparison
 from sceneseek.signals.model import Model
 

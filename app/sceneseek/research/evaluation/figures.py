@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from sceneseek.research.evaluation.datasets import Dataset, photos_in
+from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm import tiled, whole
-from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.dcm.learned import Mapped, NetworkCoding
 from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.encoder import Encoder

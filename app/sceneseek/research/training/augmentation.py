@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sceneseek.research.training.photos import LUMA
-from sceneseek.signals.dcm.network import GRID, MAP_SIDE, SIDE
+from sceneseek.schemas.grids import MAP_SIDE
+from sceneseek.signals.dcm.network import GRID, SIDE
 
 GROUP = 16  # photos that are cropped and blurred alike, which lets them be resized together
 LARGEST_TRIM = 4  # of the teacher's 12 tokens, across or down

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
+from sceneseek.schemas.grids import GRID
 from sceneseek.signals.closeness import CHANCES, LAYOUT_SHARES, MASK_SIZES, Calibration
 from sceneseek.signals.codes import Codes
-from sceneseek.signals.dcm.cells import GRID, CellCoding
+from sceneseek.signals.dcm.cells import CellCoding
 from sceneseek.signals.model import Model
 from sceneseek.signals.query import Query
 

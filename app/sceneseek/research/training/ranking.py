@@ -13,11 +13,12 @@ from sceneseek.research.training.calibration import calibrate, random_block
 from sceneseek.research.training.photos import TrainingSet
 from sceneseek.research.training.recipes import Recipe
 from sceneseek.research.training.run import Run
+from sceneseek.schemas.grids import CELLS
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES
 from sceneseek.signals.closeness import Calibration
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.contrast import normalise_contrast
-from sceneseek.signals.dcm.cells import CELLS, CellCoding
+from sceneseek.signals.dcm.cells import CellCoding
 from sceneseek.signals.dcm.learned import Mapped
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.interface import Signal

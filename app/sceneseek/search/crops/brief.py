@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.signals.dcm.cells import CELLS, GRID
+from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
 EXAMPLE_WEIGHTS = np.array([2, 2, 2, 15], np.float32)[:, None]  # of subject, sky, ground and detail

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sceneseek.errors import ExampleShapeError
 from sceneseek.imaging.canvas import Box
+from sceneseek.schemas.grids import GRID, MAP_CELLS
 from sceneseek.schemas.limits import MAX_ASPECT
 from sceneseek.schemas.requests import SearchOptions
 from sceneseek.search.crops import windows
@@ -25,8 +26,7 @@ from sceneseek.search.facts import Facts
 from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 from sceneseek.search.rerank import Hit, Measure
-from sceneseek.signals.dcm.cells import GRID, cell_means
-from sceneseek.signals.maps import AREA
+from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 
@@ -113,5 +113,5 @@ def _cells(index: Index, example: Seen) -> NDArray[np.float32]:
     """An example's four maps at 6×6, from 0 to 1: (4, 36)."""
     mapped = index.model.encoder.model.mapped
     assert mapped
-    detail = torch.tensor(example.detail).reshape(1, AREA) / 255
+    detail = torch.tensor(example.detail).reshape(1, MAP_CELLS) / 255
     return cell_means(torch.cat([example.codes.of(mapped).maps[0].cpu(), detail])).numpy()

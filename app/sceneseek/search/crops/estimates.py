@@ -13,13 +13,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.search.crops.brief import ABOVE, Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.kernels import scan
 from sceneseek.search.crops.windows import overlaps
 from sceneseek.search.facts import Facts
 from sceneseek.search.outlines import outlines
-from sceneseek.signals.dcm.cells import CELLS, GRID
 from sceneseek.signals.paint import SUBJECT
 
 # For each size of coarse window: its size, the least and the most that it stands for, and its number of places along

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sceneseek.schemas.grids import CELLS, GRID, MAP_SIDE
 from sceneseek.search.crops.brief import ABOVE, Brief
 from sceneseek.search.crops.frame import Floats
 from sceneseek.search.crops.kernels import cpu
 from sceneseek.search.outlines import unpack_maps
-from sceneseek.signals.dcm.cells import CELLS, GRID
-from sceneseek.signals.dcm.network import MAP_SIDE
 from sceneseek.signals.paint import DETAIL, SUBJECT
 
 QUICK = cpu.Effort(sizes=4, stride=1 / 3, refinements=2)  # enough to tell which photos lead

@@ -11,11 +11,10 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from sceneseek.schemas.grids import GRID
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.products import product
 
-GRID = 6  # cells a side, in masks and explanations
-CELLS = GRID * GRID
 SPREAD = 0.12  # the root mean square of u, after gain control
 
 

@@ -15,7 +15,6 @@ GRID = 8
 POSITIONS = GRID * GRID
 FEATURES = 128  # at each position
 MAPS = ("subject", "sky", "ground")
-MAP_SIDE = 2 * GRID
 WIDTH = 192
 MAP_WIDTH = 32  # channels in the layers that draw the maps
 HEADS = 3

@@ -10,8 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sceneseek.schemas.grids import GRID
 from sceneseek.signals.contrast import normalise_contrast
-from sceneseek.signals.dcm.cells import GRID, CellCoding, control_gain
+from sceneseek.signals.dcm.cells import CellCoding, control_gain
 
 PATCH = 5
 FILTERS = 16
