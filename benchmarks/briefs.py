@@ -10,7 +10,6 @@ from benchmarks.measure import median_ms, report
 from benchmarks.searching import IDS
 from sceneseek import Library
 from sceneseek.catalog import words
-from sceneseek.catalog.database import batched
 from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.runtime.workers import Workers
 from sceneseek.signals.words import DEFAULT, load
@@ -95,7 +94,7 @@ def _with_words(home, real, sample):
         with library._database.write() as write:
             words.choose(write, DEFAULT, sample)
             choice, contents = words.chosen(write.connection), list(words.unseen(write.connection, 2**31, 0))
-        for some in batched(contents, 5000):
+        for some in itertools.batched(contents, 5000):
             chance = np.random.default_rng(some[0])
             mixed = sum(share * real[chance.integers(len(real), size=len(some))] for share in (1, 0.5, 0.3))
             vectors = (mixed * (127 / np.abs(mixed).max(1, keepdims=True))).round().astype(np.int8)

@@ -52,21 +52,21 @@ from sceneseek.imaging import locations
 from sceneseek.imaging.canvas import PREVIEW, THUMBNAIL, Box, render
 from sceneseek.imaging.cutting import Credit, Cutout, Original, cut
 from sceneseek.ingest import indexing, mending, reindexing
-from sceneseek.ingest.describing import describe_all
 from sceneseek.ingest.missing_files import recover_labels
 from sceneseek.ingest.receiving import Upload
+from sceneseek.ingest.relabelling import describe_all
 from sceneseek.ingest.rereading_uploads import reread_uploads
 from sceneseek.ingest.survey import check_roots
 from sceneseek.ingest.targets import resolve_targets
 from sceneseek.ingest.watching import Watcher
-from sceneseek.jobs import seeing, upkeep
+from sceneseek.jobs import backfilling, text_embedding
 from sceneseek.jobs.background import POLL_SECONDS, Background
 from sceneseek.jobs.fingerprinting import add_fingerprints, add_subjects
 from sceneseek.jobs.pipeline import Extractor, LocalExtractor
 from sceneseek.jobs.runner import Kinds, Runner
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import choose_device
-from sceneseek.runtime.lanes import Lanes
+from sceneseek.runtime.pools import RequestPools
 from sceneseek.schemas.ids import AnyId, as_id
 from sceneseek.schemas.limits import MAX_BATCH, MAX_DEPTH
 from sceneseek.schemas.matches import Matches
@@ -119,7 +119,7 @@ Progress = Callable[[Job], object]
 Files = Mapping[str, bytes | IO[bytes]] | Iterable[tuple[str, bytes | IO[bytes]]]
 Json = Mapping[str, Any] | str  # an object, or its JSON text
 
-CHORES: upkeep.Chores = {
+BACKFILLS: backfilling.Backfills = {
     "sweep": lambda job: job.catalog.sweep(),
     "labels": recover_labels,
     "fingerprints": add_fingerprints,
@@ -133,9 +133,9 @@ CHORES: upkeep.Chores = {
 JOBS: Kinds = {
     "reindex": reindexing.reindex,
     "duplicates": find_duplicates,
-    "words": seeing.see_photos,
+    "words": text_embedding.embed_photos,
 }
-UPKEEP_SECONDS = 3  # that a starting server waits for its chores, before it answers beside them
+BACKFILL_SECONDS = 3  # that a starting server waits for its backfills, before it answers beside them
 
 
 class Library:
@@ -181,15 +181,15 @@ class Library:
         self._model = models.CurrentModel(self._database, self.settings.device)
         self._searcher = Searcher(self._catalog, self._model, self._decoders, self._device)
         self._extractor = self._choose_extractor()
-        chores: upkeep.Chores = {**CHORES, "uploads": functools.partial(reread_uploads, self._decoders)}
+        backfills: backfilling.Backfills = {**BACKFILLS, "uploads": functools.partial(reread_uploads, self._decoders)}
         kinds: Kinds = {
             **JOBS,
             "index": functools.partial(mending.index_and_mend, self._decoders),
-            "upkeep": functools.partial(upkeep.do_chores, chores),
+            "upkeep": functools.partial(backfilling.run_backfills, backfills),
         }
         self._runner = Runner(self._catalog, self._model, self._extractor, kinds)
         self._background: Background | None = None
-        self._lanes = Lanes()
+        self._pools = RequestPools()
 
     def __enter__(self) -> Self:
         return self
@@ -203,21 +203,24 @@ class Library:
 
     def start(self) -> None:
         """Get ready to serve: load the index and kernels, then run jobs and watch folders in the background."""
-        self._lanes.run(self._searcher.warm_up)
-        steps = [self._catch_up, seeing.Follower(self._runner, self._catalog, self._searcher.words, self._device).look]
+        self._pools.run(self._searcher.warm_up)
+        steps = [
+            self._catch_up,
+            text_embedding.Scheduler(self._runner, self._catalog, self._searcher.words, self._device).poll,
+        ]
         if self.settings.watch_seconds:
-            steps.append(Watcher(self._catalog, self._runner.stopping, self._rescan).look)
-        job_id = upkeep.queue(self._runner, self._catalog)
+            steps.append(Watcher(self._catalog, self._runner.stopping, self._rescan).poll)
+        job_id = backfilling.queue(self._runner, self._catalog)
         self._background = self._background or Background(self._runner, steps, lambda: self._searcher.save(0.1))
         if job_id:
-            upkeep.wait(self._catalog, job_id, UPKEEP_SECONDS)
+            backfilling.wait(self._catalog, job_id, BACKFILL_SECONDS)
 
     def close(self) -> None:
         """Stop all threads and save the index. Unfinished jobs go back to the queue."""
         if self._background:
             self._background.stop()
         self._extractor.close()
-        self._lanes.close()
+        self._pools.close()
         self._searcher.save()
         self._decoders.close()
         self._catalog.close()
@@ -248,9 +251,9 @@ class Library:
 
         return ClusterExtractor(self.settings.dask_scheduler, self._catalog.store.location, local)
 
-    def _do_chores(self) -> None:
-        """Do any pending chores now, unless this library or another process does them in the background."""
-        job_id = None if self._background else upkeep.queue(self._runner, self._catalog)
+    def _run_backfills(self) -> None:
+        """Do any pending backfills now, unless this library or another process does them in the background."""
+        job_id = None if self._background else backfilling.queue(self._runner, self._catalog)
         if job_id and (lease := self._runner.take(id=job_id)):
             log.warning("Bringing the library up to date. This happens once, and is safe to interrupt.")
             self._complete(lease, None)
@@ -314,7 +317,7 @@ class Library:
             library.search(paint="eee..." + "eee.ss" * 4 + "eee...", aspect="3:1", min_width=1500)
         """
         options = self._prepared(from_arguments(SearchOptions, locals()))
-        run = self._lanes.slow.run if exact else self._lanes.run
+        run = self._pools.slow.run if exact else self._pools.run
         return run(self._search, _several(like), _several(unlike), options)
 
     def search_each(
@@ -359,7 +362,7 @@ class Library:
 
     def encode(self, example: AnyExample) -> Encoding:
         """Give a picture's y and β. Nothing is stored."""
-        return self._lanes.run(self._searcher.encode, as_example(example))
+        return self._pools.run(self._searcher.encode, as_example(example))
 
     def encode_each(self, examples: AnyExample | Iterable[AnyExample]) -> list[Encoding | SceneseekError]:
         """Run `encode` on each example. One that cannot be read has its error in place of its encoding."""
@@ -367,7 +370,7 @@ class Library:
 
     def embed(self, examples: AnyExample | Iterable[AnyExample]) -> NDArray[np.float32]:
         """Give a unit row for each of any number of pictures, whose inner products follow the default ranking."""
-        return self._lanes.slow.run(self._searcher.embed, _each_of(examples))
+        return self._pools.slow.run(self._searcher.embed, _each_of(examples))
 
     def embed_each(self, examples: AnyExample | Iterable[AnyExample]) -> list[NDArray[np.float32] | SceneseekError]:
         """Run `embed` on each example. One that cannot be read has its error in place of its row."""
@@ -387,7 +390,7 @@ class Library:
         """
         parts = checked(Compared, {"crop": crop, "box": box})
         match_id = None if match is None else as_id(match)
-        return self._lanes.run(self._searcher.explain, as_example(query), match_id, parts, mirrored)
+        return self._pools.run(self._searcher.explain, as_example(query), match_id, parts, mirrored)
 
     def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
         matches = self._searcher.search(liked, disliked, options)
@@ -398,10 +401,10 @@ class Library:
         return matches
 
     def _prepared[Filtered: Filters](self, options: Filtered) -> Filtered:
-        """Filters, paint, crops and stacks need what the chores make."""
+        """Filters, paint, crops and stacks need what the backfills make."""
         needs_appearances = isinstance(options, SearchOptions) and (options.collapse or options.paint or options.aspect)
         if options.conditions() or needs_appearances:
-            self._do_chores()
+            self._run_backfills()
         return options
 
     def _each[Result](
@@ -409,20 +412,20 @@ class Library:
     ) -> list[Result | SceneseekError]:
         def attempt(example: Example) -> Result | SceneseekError:
             try:
-                return function(example) if slow else self._lanes.wait(function, example)
+                return function(example) if slow else self._pools.wait(function, example)
             except (UnreadableImageError, MissingExtraError, TooLargeError, NotFoundError, ExampleShapeError) as error:
                 return error
 
         def run() -> list[Result | SceneseekError]:
             with ThreadPoolExecutor(
-                self._lanes.quick.count
+                self._pools.quick.count
             ) as pool:  # which leaves gaps in the queue for single searches
                 return list((map if slow else pool.map)(attempt, given))
 
         given = list(itertools.islice(_each_of(examples), MAX_BATCH + 1))
         if len(given) > MAX_BATCH:
             raise InvalidRequestError(f"a batch is limited to {MAX_BATCH} images")
-        return self._lanes.slow.run(run)
+        return self._pools.slow.run(run)
 
     # Jobs
 
@@ -496,7 +499,7 @@ class Library:
     ) -> Job:
         """Group near-duplicates, for `duplicates` to list. With `background`, the job is only queued."""
         request = {"collection": checked(Labels, {"collection": collection}).collection}
-        self._do_chores()
+        self._run_backfills()
         lease = self._runner.submit("duplicates", request, keep=not background)
         return self._queued(lease) if background else self._complete(lease, progress)
 
@@ -546,7 +549,7 @@ class Library:
         if not paths and not uploads:
             raise InvalidRequestError("nothing to index: give files or a path")
         if keep:
-            self._do_chores()
+            self._run_backfills()
         targets = resolve_targets(self._catalog, paths, given.collection, confined)
         with contextlib.ExitStack() as stack:
             uploads += (
@@ -654,7 +657,7 @@ class Library:
 
     def duplicates(self, limit: int = 100, cursor: int = 0) -> DuplicatePage:
         """List the groups that the latest `find_duplicates` found."""
-        self._do_chores()
+        self._run_backfills()
         with self._database.read() as connection:
             return duplicates.page(connection, limit, cursor)
 
@@ -731,14 +734,14 @@ class Library:
         if stored := self._catalog.store.thumbnail(image.sha256):
             return stored
         source = locations.source(originals.locate(self._catalog, image))
-        made = self._lanes.run(self._decoders.run, render, source, THUMBNAIL)
+        made = self._pools.run(self._decoders.run, render, source, THUMBNAIL)
         self._catalog.store.put("thumbnails", image.sha256, made)
         return made
 
     def preview(self, image: AnyId | bytes) -> bytes:
         """Give a JPEG of up to 1,600 pixels, of a file or an image; of its thumbnail, if its file is out of reach."""
         source = image if isinstance(image, bytes) else originals.best_source(self._catalog, self._row(image))
-        return self._lanes.run(self._decoders.run, render, source, PREVIEW)
+        return self._pools.run(self._decoders.run, render, source, PREVIEW)
 
     def original(self, image_id: AnyId, raw: bool = False) -> BinaryIO:
         """Open an image's own file for reading; or with `raw`, the RAW file that was uploaded with it."""
@@ -768,7 +771,7 @@ class Library:
         location = originals.locate(self._catalog, self._row(image.id))
         original = Original(image.name, (image.width, image.height), Credit.of(image.metadata))
         try:
-            return self._lanes.run(self._decoders.run, cut, locations.source(location), original, Box(*pick.box))
+            return self._pools.run(self._decoders.run, cut, locations.source(location), original, Box(*pick.box))
         except OSError as error:
             raise NotFoundError(f"the file of image {image_id} cannot be read: {error.strerror or error}") from None
 

@@ -1,4 +1,4 @@
-"""Adds titles. Chores then read all files again, since more of their metadata is now understood."""
+"""Adds titles. Backfills then read all files again, since more of their metadata is now understood."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Notes that any content may have been misread. Chores check each, and mend what else schema 0005 has wrong."""
+"""Notes that any content may have been misread. Backfills check each, and mend what else schema 0005 has wrong."""
 
 import sqlalchemy as sa
 from alembic import op

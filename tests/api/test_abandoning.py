@@ -24,7 +24,7 @@ def dropped(client):
 def test_a_waiting_search_is_dropped_once_its_client_has_gone(library, serve):
     library.index(files={"a.jpg": jpeg(1)})
     client, free = serve(library), threading.Event()
-    before, pool = dropped(client), library._lanes.quick
+    before, pool = dropped(client), library._pools.quick
     for _ in range(pool.count):
         pool.submit(free.wait)
     try:

@@ -17,7 +17,7 @@ from sceneseek.errors import TooLargeError, UnreadableImageError
 from sceneseek.imaging.decode import decode
 from sceneseek.imaging.readers import preview_colours
 from sceneseek.imaging.readers.boxes import whole
-from sceneseek.imaging.readers.misread import was_misread
+from sceneseek.legacy.misread_headers import was_misread
 from tests.exiftool import needs_exiftool, set_tags
 from tests.imaging.containers import (
     box,

@@ -47,7 +47,7 @@ def encoded(monkeypatch):
     return pictures
 
 
-def do_chores(library):
+def run_backfills(library):
     library.duplicates()
 
 
@@ -67,7 +67,7 @@ def test_misread_pictures_are_decoded_again_and_keep_their_ids_and_labels(librar
     misread = [*MISREAD_ON_DISK, "uploaded.heic"]
     assert not any(is_right(library, name) for name in misread)
     encoded.clear()
-    do_chores(library)
+    run_backfills(library)
     assert len(encoded) == len(SHOWN) - 2  # one is a copy, and one is missing
     assert all(is_right(library, name) for name in misread)
     for name in misread:
@@ -78,7 +78,7 @@ def test_misread_pictures_are_decoded_again_and_keep_their_ids_and_labels(librar
 
 def test_a_file_that_was_refused_for_its_exif_is_indexed_and_a_damaged_one_is_not(library, before):
     assert "2019/refused.jpg" not in before
-    do_chores(library)
+    run_backfills(library)
     assert is_right(library, "2019/refused.jpg")
     assert names(library.images(folder="2019", collection="disk")) == ["2019/refused.jpg"]
 
@@ -87,7 +87,7 @@ def test_a_file_that_was_refused_for_its_exif_is_indexed_and_a_damaged_one_is_no
 def test_files_that_were_offline_or_missing_are_mended_by_the_scan_that_finds_them(library, released, encoded):
     photos = released.folder / "photos"
     unmounted = photos.rename(released.folder / "unmounted")
-    do_chores(library)
+    run_backfills(library)
     assert is_right(library, "uploaded.heic")
     assert not is_right(library, "samsung.heic")
 
@@ -112,10 +112,10 @@ def test_an_interrupted_chore_goes_on_where_it_was(library, encoded, monkeypatch
 
     monkeypatch.setattr(mending, "PAGE", 1)
     monkeypatch.setattr(mending, "_check", check_until_the_disk_fails)
-    do_chores(library)
+    run_backfills(library)
     assert library.jobs(1)[0].state == "failed"
     assert 0 < len(encoded) < len(SHOWN) - 2
-    do_chores(library)
+    run_backfills(library)
     assert len(encoded) == len(SHOWN) - 2
     assert all(is_right(library, name) for name in MISREAD_ON_DISK)
 
@@ -127,7 +127,7 @@ def test_a_server_mends_in_the_background(library):
 
 
 def test_photos_from_trash_folders_leave_and_can_come_back_with_their_labels(library, before, released):
-    do_chores(library)
+    run_backfills(library)
     assert not [name for name in by_name(library) if name.startswith(".")]
     assert library.restore(before[".dtrash/files/sent.jpg"]["id"]).state == "present"
 
@@ -139,7 +139,7 @@ def test_photos_from_trash_folders_leave_and_can_come_back_with_their_labels(lib
 
 
 def test_a_name_past_the_limits_keeps_its_end(library):
-    do_chores(library)
+    run_backfills(library)
     image = by_name(library)["a/" * 64 + "deep.jpg"]
     with zipfile.ZipFile(io.BytesIO(b"".join(library.export_zip([image])))) as exported:
         assert len(exported.namelist()) == 1

@@ -33,7 +33,7 @@ def test_an_unchanged_sidecar_in_a_folder_is_read_again(released, settings, open
     monkeypatch.setattr(Encoder, "encode", None)
     library = open_library()
     bring_photos_back(library, released)
-    library.duplicates()  # which waits for the chores
+    library.duplicates()  # which waits for the backfills
     image = by_name(library)["a.jpg"]
     assert (image.title, image.rating, "dull" in image.tags) == ("Colonnes vides", 5, False)
     assert names(library.images(keyword="vides forum")) == ["a.jpg"]
@@ -51,7 +51,7 @@ def test_an_upload_is_read_again_and_keeps_what_its_lost_sidecars_said(released,
             "taken = '2016-07-01 12:00:00.000000' WHERE name = 'upload.jpg'"
         )
     library = open_library()
-    assert b"Quay" in b"".join(library.export_xmp([by_name(library)["upload.jpg"]]))  # also before the chores
+    assert b"Quay" in b"".join(library.export_xmp([by_name(library)["upload.jpg"]]))  # also before the backfills
     library.duplicates()
     image = by_name(library)["upload.jpg"]
     assert (image.title, image.rating) == ("Quay", -1)

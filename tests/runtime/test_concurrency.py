@@ -31,7 +31,7 @@ def test_waiting_calls_of_one_kind_go_together_and_an_error_stays_in_its_batch()
         batches.append((divisor, items))
         return [item / divisor for item in items]
 
-    batcher = Batcher(divide, lanes=1, most=2)
+    batcher = Batcher(divide, concurrency=1, most=2)
     calls = [(1, 10), (0, 20), (1, 30), (0, 40), (1, 50)]
     with ThreadPoolExecutor(5) as threads:
         futures = queue_up(batcher, threads, [(batcher, *call) for call in calls])

@@ -10,7 +10,7 @@ import pytest
 from sceneseek.errors import UnknownFormatError, UnreadableImageError
 from sceneseek.runtime import memory
 from sceneseek.runtime.decoders import Decoders
-from sceneseek.runtime.lanes import Lanes
+from sceneseek.runtime.pools import RequestPools
 from tests.imaging.files import GRAY, read_photo
 from tests.pictures import jpeg
 from tests.running import eventually
@@ -44,17 +44,17 @@ def test_large_tasks_share_one_budget_and_hold_up_no_small_one(tmp_path):
     def large(n):
         wait = f"open('{tmp_path}/{n}', 'w').close()\nwhile not os.path.exists('{tmp_path}/go'): time.sleep(0.01)"
         task = f"import os, time\nfrom sceneseek.runtime import memory\nmemory.declare(10**9, 0)\n{wait}"
-        return lanes.run(decoders.run, exec, task, {})
+        return pools.run(decoders.run, exec, task, {})
 
     with (
         contextlib.closing(Decoders()) as decoders,
-        contextlib.closing(Lanes()) as lanes,
+        contextlib.closing(RequestPools()) as pools,
         ThreadPoolExecutor(8) as pool,
     ):
         waiting = [pool.submit(large, n) for n in range(4)] + [pool.submit(decoders.run, memory.declare, 10**9, 0)]
         try:
             eventually(lambda: list(tmp_path.iterdir()))
-            assert lanes.run(decoders.run, read_photo, jpeg(0)).size == (320, 240)
+            assert pools.run(decoders.run, read_photo, jpeg(0)).size == (320, 240)
             assert len(list(tmp_path.iterdir())) == 1
         finally:
             (tmp_path / "go").touch()

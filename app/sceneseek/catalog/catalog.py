@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Collection, Iterable
+from itertools import batched
 
 from sqlalchemy import Connection, select
 
-from sceneseek.catalog import chores, contents, jobs
-from sceneseek.catalog.database import Database, batched
+from sceneseek.catalog import backfills, contents, jobs
+from sceneseek.catalog.database import Database
 from sceneseek.catalog.store import FileKind, Store
 from sceneseek.catalog.tables import library
 from sceneseek.errors import NotFoundError, UnavailableError
@@ -75,7 +76,7 @@ class Catalog:
     def sweep(self, released: Collection[str] = ()) -> None:
         """Erase the contents that no image has, and every file that nothing needs.
 
-        `released` are hashes that purged images had. The chore `sweep` makes sure that this gets to its end.
+        `released` are hashes that purged images had. The backfill `sweep` makes sure that this gets to its end.
         """
         with self.database.write() as write:
             unused = contents.remove_unused(write)
@@ -85,7 +86,7 @@ class Catalog:
         self._remove("thumbnails", {*thumbnails, *unused})
         if self.database.empty_log():
             with self.database.write() as write:
-                chores.finish(write, "sweep")
+                backfills.finish(write, "sweep")
 
 
 def require_library(settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """Codes and sketches, which are kept by content and signal."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import batched
 
 from sqlalchemy import (
     ColumnElement,
@@ -17,7 +18,7 @@ from sqlalchemy import (
 
 from sceneseek.catalog import labels
 from sceneseek.catalog.contents import add as add_contents
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.models import StoredModel
 from sceneseek.catalog.tables import codes, contents, images, sketches
 from sceneseek.signals.codes import Codes
@@ -54,7 +55,7 @@ def read(connection: Connection, model: StoredModel, content_ids: Sequence[int])
     stored = {
         name: {
             content: code
-            for some in batched(content_ids)
+            for some in batched(content_ids, IN_LIST_SIZE)
             for content, code in connection.execute(CODES, {"signal": signal, "ids": some}).all()
         }
         for name, signal in model.signal_ids.items()
@@ -68,7 +69,9 @@ def encoded(connection: Connection, model: StoredModel, hashes: Collection[str])
     """The ids, by hash, of those contents that have all of a model's codes."""
     query = select(contents.c.sha256, contents.c.id).where(_has_codes(model))
     return {
-        sha: id for some in batched(hashes) for sha, id in connection.execute(query.where(contents.c.sha256.in_(some)))
+        sha: id
+        for some in batched(hashes, IN_LIST_SIZE)
+        for sha, id in connection.execute(query.where(contents.c.sha256.in_(some)))
     }
 
 

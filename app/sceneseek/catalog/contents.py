@@ -3,12 +3,13 @@
 import secrets
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from itertools import batched
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from sceneseek.catalog import fingerprints
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import arrivals, contents, images, uploaded_raws, uploads
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
+from sceneseek.catalog.tables import contents, images, pending_files, uploaded_raws, uploads
 from sceneseek.signals.content import Content
 
 UPLOADED = select(contents.c.sha256, images.c.name, images.c.size).join(images).where(images.c.root_id.is_(None))
@@ -44,14 +45,14 @@ def stored_originals(connection: Connection) -> dict[str, tuple[str, int]]:
 
 def remove_unused(write: Write) -> list[str]:
     """Delete the contents that no image has and no scan is about to use, and return their hashes."""
-    unused = [~exists().where(table.c.content_id == contents.c.id) for table in (images, arrivals)]
+    unused = [~exists().where(table.c.content_id == contents.c.id) for table in (images, pending_files)]
     return list(write.connection.scalars(delete(contents).where(*unused).returning(contents.c.sha256)))
 
 
 def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
     """Those of the hashes that neither an uploaded image nor a waiting upload has."""
     needed: set[str] = set()
-    for some in batched(hashes):
+    for some in batched(hashes, IN_LIST_SIZE):
         needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))
         for table in (uploaded_raws, uploads):
             needed.update(write.connection.scalars(select(table.c.sha256).where(table.c.sha256.in_(some))))
@@ -67,7 +68,7 @@ def set_aside(write: Write, sha256: str) -> int:
 def supersede(write: Write, old: int, new: int) -> None:
     moving = update(images).where(images.c.content_id == old).values(content_id=new, revision=write.revision)
     write.connection.execute(moving)
-    write.connection.execute(update(arrivals).where(arrivals.c.content_id == old).values(content_id=new))
+    write.connection.execute(update(pending_files).where(pending_files.c.content_id == old).values(content_id=new))
     write.connection.execute(delete(contents).where(contents.c.id == old))
 
 

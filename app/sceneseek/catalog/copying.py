@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, exists, insert, select, text, tuple_, update
 
-from sceneseek.catalog import chores
+from sceneseek.catalog import backfills
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.tables import images, jobs, library, schema, sessions, snapshots, uploads
 
@@ -21,7 +21,7 @@ def restore_tables(source: Connection, database: Database, history: str, sweep: 
         write.connection.execute(update(library).values(history=history))
         write.connection.execute(update(jobs).values(owner=None, leased_until=0))
         if sweep:
-            chores.add(write, "sweep")
+            backfills.add(write, "sweep")
 
 
 def copy_tables(source: Connection, target: Connection) -> None:

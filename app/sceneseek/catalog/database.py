@@ -1,10 +1,9 @@
 """Connections, transactions and migrations, alike for SQLite and Postgres."""
 
 import contextlib
-import itertools
 import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -19,7 +18,7 @@ from sqlalchemy import URL, Connection, Engine, exc, make_url, text, update
 from sceneseek.catalog import sqlite, tables
 from sceneseek.errors import DatabaseDownError, DiskFullError, InvalidRequestError, MissingExtraError
 
-__all__ = ["Connection", "Database", "Write", "batched"]  # other packages pass connections on, and build no SQL
+__all__ = ["IN_LIST_SIZE", "Connection", "Database", "Write"]  # other packages pass connections on, and build no SQL
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +26,13 @@ ADVICE = {  # by Postgres's code for an error
     "25006": ". It is read-only: connect to the primary, with a role that may write",
     "42501": ". Make this role the database's owner, or GRANT it CREATE ON SCHEMA public and the use of its tables",
 }
+IN_LIST_SIZE = 500  # the most values that one statement is given for `IN`
 MIGRATION_LOCK = 0x5CE9E5EE
 NEXT_REVISION = (
     update(tables.library)
     .values(revision=tables.library.c.revision + 1)
     .returning(tables.library.c.revision, tables.library.c.model_id)
 )
-
-
-def batched[Item](items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
-    """Split items into lists, which by default are short enough for `IN`."""
-    remaining = iter(items)
-    while batch := list(itertools.islice(remaining, size)):
-        yield batch
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import collections
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import Write
 from sceneseek.catalog.images import ROWS, matching, records
 from sceneseek.catalog.tables import PRESENT, contents, duplicates, images
 from sceneseek.schemas.records import DuplicatePage

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import batched
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, or_, select
 
 from sceneseek.catalog import labels
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.tables import PRESENT, contents, fingerprints, images
 from sceneseek.imaging import appearance
 
@@ -49,7 +50,9 @@ def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
 
 def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits]:
     """The traits of those contents that have a fingerprint."""
-    rows = (row for some in batched(content_ids) for row in connection.execute(TRAITS, {"ids": some}).all())
+    rows = (
+        row for some in batched(content_ids, IN_LIST_SIZE) for row in connection.execute(TRAITS, {"ids": some}).all()
+    )
     return {id: Traits(*columns) for id, *columns in rows}
 
 

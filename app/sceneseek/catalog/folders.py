@@ -2,12 +2,13 @@
 
 import collections
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, or_, select
 
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.descriptions import COLUMNS
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
+from sceneseek.catalog.file_labels import COLUMNS
 from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, rejects, tags
 from sceneseek.imaging.locations import Stamp
 
@@ -65,7 +66,7 @@ def holders(connection: Connection, places: Iterable[Place]) -> dict[Place, int]
     return {
         Place(root_id, folder, filename): id
         for (root_id, folder), filenames in by_folder.items()
-        for some in batched(filenames)
+        for some in batched(filenames, IN_LIST_SIZE)
         for filename, id in connection.execute(
             query.where(images.c.filename.in_(some)), {"root": root_id, "folder": folder}
         )
@@ -89,14 +90,16 @@ def present_hashes(connection: Connection, hashes: Iterable[str | None]) -> set[
     """Those of the hashes that a present image in a folder has."""
     query = select(contents.c.sha256).join(images).where(images.c.state.concat("") == "present", IN_A_ROOT)
     return {
-        sha256 for some in batched(hashes) for sha256 in connection.scalars(query.where(contents.c.sha256.in_(some)))
+        sha256
+        for some in batched(hashes, IN_LIST_SIZE)
+        for sha256 in connection.scalars(query.where(contents.c.sha256.in_(some)))
     }
 
 
 def ids_with_contents(connection: Connection, content_ids: Iterable[int | None]) -> list[int]:
     return [
         id
-        for some in batched(content_ids)
+        for some in batched(content_ids, IN_LIST_SIZE)
         for id in connection.scalars(select(images.c.id).where(images.c.content_id.in_(some)))
     ]
 

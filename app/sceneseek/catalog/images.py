@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, exists, false, func, or_, select
 
-from sceneseek.catalog.database import batched
-from sceneseek.catalog.labels import digests
+from sceneseek.catalog.database import IN_LIST_SIZE
+from sceneseek.catalog.labels import digest_metadata
 from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, roots, tags
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging import locations
@@ -30,7 +30,11 @@ TAGS = select(*tags.c["image_id", "tag"]).where(tags.c.image_id.in_(bindparam("i
 
 def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
     possible = (int(id) for id in ids if 0 <= id <= LARGEST_ID)
-    return {row.id: row for some in batched(possible) for row in connection.execute(BY_ID, {"ids": some}).all()}
+    return {
+        row.id: row
+        for some in itertools.batched(possible, IN_LIST_SIZE)
+        for row in connection.execute(BY_ID, {"ids": some}).all()
+    }
 
 
 def row(connection: Connection, image_id: int, state: str | None = "present") -> ImageRow:
@@ -105,7 +109,7 @@ def location(image: ImageRow) -> str | None:
 def fields(connection: Connection, found: Sequence[ImageRow]) -> list[dict[str, Any]]:
     """The fields of `Image` for each row."""
     tagged = collections.defaultdict(list)
-    for some in batched(image.id for image in found):
+    for some in itertools.batched([image.id for image in found], IN_LIST_SIZE):
         for image_id, tag in connection.execute(TAGS, {"ids": some}).all():
             tagged[image_id].append(tag)
     return [
@@ -175,7 +179,7 @@ def conditions(connection: Connection, filters: Filters) -> list[ColumnElement[b
         "not_tags": lambda names: [~exists().where(tags.c.image_id == images.c.id, tags.c.tag.in_(names))],
         "metadata": lambda pairs: [
             images.c.id.in_(select(metadata_digests.c.image_id).where(metadata_digests.c.digest == digest))
-            for digest in digests(pairs)
+            for digest in digest_metadata(pairs)
         ],
         "orientation": lambda shape: [shapes[shape]],
         "min_width": lambda pixels: [width >= pixels],

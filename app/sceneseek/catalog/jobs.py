@@ -10,8 +10,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, exists, func, insert, select, update
 
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.tables import arrivals, failures, jobs, skips, uploads
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
+from sceneseek.catalog.tables import failures, jobs, pending_files, skips, uploads
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging.pairs import shot_name
 from sceneseek.schemas.records import Failure, Job, Skip
@@ -112,7 +112,7 @@ def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> 
     renew(write, lease, state=state, error=error, finished=time.time(), **settled)
     if state == "done":
         _forget_request(write, jobs.c.id == lease.job_id)
-    write.connection.execute(delete(arrivals).where(arrivals.c.job_id == lease.job_id))
+    write.connection.execute(delete(pending_files).where(pending_files.c.job_id == lease.job_id))
     newest = write.connection.scalar(select(func.max(skips.c.id))) or 0
     write.connection.execute(delete(skips).where(skips.c.id <= newest - SKIPS_KEPT, skips.c.job_id != lease.job_id))
 
@@ -122,7 +122,7 @@ def cancel(write: Write, job_id: int) -> None:
         update(jobs).where(jobs.c.id == job_id, UNFINISHED).values(state="cancelled", finished=time.time())
     )
     _forget_request(write, jobs.c.id == job_id)
-    write.connection.execute(delete(arrivals).where(arrivals.c.job_id == job_id))
+    write.connection.execute(delete(pending_files).where(pending_files.c.job_id == job_id))
 
 
 def forget_spent_labels(write: Write) -> None:
@@ -131,7 +131,7 @@ def forget_spent_labels(write: Write) -> None:
         jobs.c.state == "failed", ~exists().where(uploads.c.job_id == jobs.c.id)
     )
     spent = [id for id, request in write.connection.execute(failed).all() if not request.get("folders")]
-    for some in batched(spent):
+    for some in itertools.batched(spent, IN_LIST_SIZE):
         _forget_request(write, jobs.c.id.in_(some))
 
 
@@ -153,7 +153,8 @@ def forget_names(write: Write, photos: Iterable[str]) -> None:
     write.connection.execute(delete(skips).where(skips.c.reason == REMOVED))  # also under names that they once had
     for table in (failures, skips):
         listed = write.connection.execute(select(table.c.id, table.c.name)).all()
-        for some in batched(id for id, name in listed if shots.intersection(_before_dots(name.lower()))):
+        named = [id for id, name in listed if shots.intersection(_before_dots(name.lower()))]
+        for some in itertools.batched(named, IN_LIST_SIZE):
             write.connection.execute(delete(table).where(table.c.id.in_(some)))
 
 

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import batched
 from typing import Any
 
 from pydantic import JsonValue
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.marks import Marks
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
+from sceneseek.catalog.digests import Digests
 from sceneseek.catalog.tables import (
     contents,
     fingerprints,
@@ -24,7 +25,7 @@ from sceneseek.schemas.limits import MAX_TAGS
 from sceneseek.schemas.requests import Changes, Labels, checked
 
 
-def digests(metadata: Mapping[str, JsonValue]) -> set[str]:
+def digest_metadata(metadata: Mapping[str, JsonValue]) -> set[str]:
     """Hash each key with its value, or with each element of a list, for the metadata filter to look up.
 
     2019 and "2019" give the same digest, since a CSV has only text.
@@ -63,7 +64,7 @@ def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
 def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool = False) -> None:
     """Edit some images. Tags past an image's limit are refused if `strict`, or else left off, as a job needs."""
     connection = write.connection
-    for some in batched(ids):
+    for some in batched(ids, IN_LIST_SIZE):
         if columns := changes.model_fields_set & {"collection", "rating", "title", "caption"}:
             set_columns(write, some, **{name: getattr(changes, name) for name in columns})
         _change_tags(write, some, changes, strict)
@@ -77,7 +78,7 @@ def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool =
             set_metadata(write, merged)
 
 
-def _change_tags(write: Write, ids: list[int], changes: Changes, strict: bool) -> None:
+def _change_tags(write: Write, ids: Collection[int], changes: Changes, strict: bool) -> None:
     """A tag that is added is the library's own from then on. One that a new list merely keeps stays the file's."""
     if changes.tags is None and not changes.add_tags and not changes.remove_tags:
         return
@@ -107,7 +108,9 @@ def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> No
         return
     update_each(write, {id: {"metadata": metadata} for id, metadata in new.items()})
     write.connection.execute(delete(metadata_digests).where(metadata_digests.c.image_id.in_(new)))
-    if rows := [{"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digests(metadata)]:
+    if rows := [
+        {"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digest_metadata(metadata)
+    ]:
         write.connection.execute(insert(metadata_digests), rows)
 
 
@@ -127,7 +130,9 @@ def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = No
     statement = update(images).values(revision=write.revision, **values)
     if if_state:
         statement = statement.where(images.c.state.concat("") == if_state)  # which keeps SQLite to the ids
-    return sum(write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids))
+    return sum(
+        write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids, IN_LIST_SIZE)
+    )
 
 
 def update_each(write: Write, values: Mapping[int, Mapping[str, Any]]) -> None:
@@ -144,7 +149,7 @@ def touch_contents(write: Write, content_ids: Collection[int]) -> None:
 
 def purge(write: Write, ids: Collection[int]) -> None:
     """Forget all but each file's place and some digests, which keep it out of later scans."""
-    for some in batched(ids):
+    for some in batched(ids, IN_LIST_SIZE):
         for table in (tags, metadata_digests, uploaded_sidecars, uploaded_raws):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
         _keep_digests(write, some)
@@ -161,10 +166,10 @@ def _keep_digests(write: Write, ids: Collection[int]) -> None:
         .select_from(images.join(contents).outerjoin(fingerprints))
         .where(images.c.id.in_(ids), images.c.state.concat("") == "deleted", images.c.root_id.is_not(None))
     )
-    update_each(write, {row.id: Marks.of(row).as_purged() for row in write.connection.execute(query).all()})
+    update_each(write, {row.id: Digests.of(row).as_purged() for row in write.connection.execute(query).all()})
 
 
 def forget(write: Write, ids: Collection[int]) -> None:
     """Purge images, and forget their files too. The bare rows remain, to tell indexes of the removal."""
     purge(write, ids)
-    set_columns(write, ids, root_id=None, folder=None, filename=None, **Marks().as_purged())
+    set_columns(write, ids, root_id=None, folder=None, filename=None, **Digests().as_purged())

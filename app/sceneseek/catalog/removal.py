@@ -1,6 +1,6 @@
 """Deleting images, which can be undone, and purging them, which cannot."""
 
-from sceneseek.catalog import chores, codes, images, jobs, labels, pairs, tables
+from sceneseek.catalog import backfills, codes, images, jobs, labels, pairs, tables
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.models import StoredModel
@@ -50,5 +50,5 @@ def purge(write: Write, missing: bool) -> list[str]:
     jobs.forget_names(write, (image.name for image in purged))
     labels.purge(write, [image.id for image in purged])
     pairs.forget_unused(write)
-    chores.add(write, "sweep")
+    backfills.add(write, "sweep")
     return [image.sha256 for image in purged]

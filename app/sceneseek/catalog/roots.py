@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from sceneseek.catalog import chores, jobs, labels
+from sceneseek.catalog import backfills, jobs, labels
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.images import highest_id
 from sceneseek.catalog.tables import PRESENT, images, roots
@@ -92,7 +92,7 @@ def forget(write: Write, root: RootRow) -> None:
     names = dict(write.connection.execute(query).all())
     jobs.forget_names(write, names.values())
     labels.forget(write, names)
-    chores.add(write, "sweep")
+    backfills.add(write, "sweep")
     write.connection.execute(delete(roots).where(roots.c.id == root.id))
 
 

@@ -277,7 +277,7 @@ uploads = Table(
 )  # fmt: skip
 
 # The files that a scan has read, and will give to their records once it has read all.
-arrivals = Table(
+pending_files = Table(
     "arrivals", schema,
     owner("job_id", "jobs", primary_key=True),
     owner("root_id", "roots", primary_key=True),
@@ -316,7 +316,7 @@ duplicates = Table(
 )  # fmt: skip
 
 # Work that the library owes itself, after a migration or an interruption.
-chores = Table(
+backfills = Table(
     "chores", schema,
     required("name", String(32), primary_key=True),
 )  # fmt: skip

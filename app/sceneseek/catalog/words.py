@@ -1,11 +1,12 @@
 """Which image-text model a library uses, if any, and its vector for each content."""
 
 from collections.abc import Iterable, Mapping
+from itertools import batched
 
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select
 
 from sceneseek.catalog import jobs, labels, tables
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.tables import contents, images, word_models, word_vectors
 from sceneseek.signals.words import TextModel
 
@@ -45,7 +46,10 @@ def add(write: Write, choice: TextModel, vectors: Mapping[int, bytes]) -> None:
 
 
 def read(connection: Connection, choice: TextModel, content_ids: Iterable[int]) -> dict[int, bytes]:
-    found = (connection.execute(VECTORS, {"model": choice.id, "ids": some}).all() for some in batched(content_ids))
+    found = (
+        connection.execute(VECTORS, {"model": choice.id, "ids": some}).all()
+        for some in batched(content_ids, IN_LIST_SIZE)
+    )
     return {id: vector for rows in found for id, vector in rows}
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import sceneseek
-from sceneseek.cli import downloads, evaluate, organise, search, serve, train, upkeep, words
+from sceneseek.cli import downloads, evaluate, maintenance, organise, search, serve, train, words
 from sceneseek.cli.console import complain
 from sceneseek.errors import SceneseekError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serve, search, downloads, organise, words, train, evaluate, upkeep):
+for module in (serve, search, downloads, organise, words, train, evaluate, maintenance):
     app.add_typer(module.commands)
 
 

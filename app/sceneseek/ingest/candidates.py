@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging import edits, fingerprint
 from sceneseek.imaging.pairs import shot_name
 from sceneseek.jobs.context import JobContext
@@ -18,16 +18,16 @@ CLUE = 0.6  # the inner product of fingerprints that is a clue
 LEFT_OVER = 1000  # records, and files, among which a photo is looked for with no clue but its colours
 GUESSES, MOST_GUESSES = 400, 40  # the comparisons that are spent on those: in all, and on any one
 
-Pair = tuple[Record, Sighting]
-Key = Callable[[Sighting], Hashable]  # None is equal to nothing
+Pair = tuple[ImageRecord, ScannedFile]
+Key = Callable[[ScannedFile], Hashable]  # None is equal to nothing
 
 
-def with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
+def with_clues(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[Pair]:
     """The pairs that share a place, a name or a capture time, or whose fingerprints are alike in any quarter turn."""
     records = [record for record in records if record.content_id]
     if not (records and files):
         return
-    keys: list[Key] = [shot_place, lambda each: shot_name(each.filename), lambda each: each.marks.taken]
+    keys: list[Key] = [shot_place, lambda each: shot_name(each.filename), lambda each: each.digests.taken]
     for key in keys:
         for some_records, some_files in groups(records, files, key):
             yield from _nearest(some_records, some_files, directions(some_files), least=-np.inf)
@@ -37,14 +37,16 @@ def with_clues(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
         vectors = fingerprint.quarter_turned(vectors)
 
 
-def alike_in_colour(job: JobContext, records: list[Record], files: list[Sighting]) -> list[Pair]:
+def alike_in_colour(job: JobContext, records: list[ImageRecord], files: list[ScannedFile]) -> list[Pair]:
     """The likeliest pairs among those without a clue, as after a crop and a renaming. The latest records go first."""
     records = [record for record in records if record.state in ("present", "missing")][:LEFT_OVER]
     if not records or not 0 < len(files) <= LEFT_OVER:
         return []
 
-    def palettes(some: Sequence[Sighting]) -> NDArray[np.float32]:
-        return np.stack(spread(lambda each: edits.palette(job.catalog.store.thumbnail(each.marks.sha256 or "")), some))
+    def palettes(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
+        return np.stack(
+            spread(lambda each: edits.palette(job.catalog.store.thumbnail(each.digests.sha256 or "")), some)
+        )
 
     likeness = palettes(records) @ palettes(files).T
     count = np.clip(GUESSES // min(likeness.shape), 1, MOST_GUESSES)
@@ -54,7 +56,7 @@ def alike_in_colour(job: JobContext, records: list[Record], files: list[Sighting
 
 
 def _nearest(
-    records: list[Record], files: list[Sighting], vectors: NDArray[np.float32], least: float
+    records: list[ImageRecord], files: list[ScannedFile], vectors: NDArray[np.float32], least: float
 ) -> Iterator[Pair]:
     """Each file with the few records that are nearest to its vector."""
     with faiss_on_one_core():
@@ -64,9 +66,11 @@ def _nearest(
         yield records[nearest[row, column]], files[row]
 
 
-def groups(records: list[Record], files: list[Sighting], key: Key) -> Iterable[tuple[list[Record], list[Sighting]]]:
+def groups(
+    records: list[ImageRecord], files: list[ScannedFile], key: Key
+) -> Iterable[tuple[list[ImageRecord], list[ScannedFile]]]:
     """The records and the files with each key that both have."""
-    by_key: dict[Hashable, tuple[list[Record], list[Sighting]]] = collections.defaultdict(lambda: ([], []))
+    by_key: dict[Hashable, tuple[list[ImageRecord], list[ScannedFile]]] = collections.defaultdict(lambda: ([], []))
     for record in records:
         by_key[key(record)][0].append(record)
     by_key.pop(None, None)
@@ -76,10 +80,10 @@ def groups(records: list[Record], files: list[Sighting], key: Key) -> Iterable[t
     return [group for group in by_key.values() if all(group)]
 
 
-def shot_place(each: Sighting) -> Hashable:
+def shot_place(each: ScannedFile) -> Hashable:
     """A place counts as the same with another suffix, as for the two files of a RAW+JPEG pair."""
     return each.root, shot_name(each.path)
 
 
-def directions(some: Sequence[Sighting]) -> NDArray[np.float32]:
+def directions(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
     return fingerprint.directions(each.fingerprint or bytes(fingerprint.LENGTH) for each in some)

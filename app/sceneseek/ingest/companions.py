@@ -2,8 +2,8 @@
 
 import collections
 from collections.abc import Iterable, Mapping
+from itertools import batched
 
-from sceneseek.catalog.database import batched
 from sceneseek.catalog.store import Store
 from sceneseek.catalog.uploads import Listed
 from sceneseek.imaging.folders import suffix

@@ -14,9 +14,8 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import PurePath
 
-from sceneseek.catalog import sightings
-from sceneseek.catalog.database import batched
-from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.catalog import scanned_files
+from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging import edits, fingerprint, sameness
 from sceneseek.imaging.pairs import shot_name
 from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, directions, groups, shot_place, with_clues
@@ -27,13 +26,15 @@ PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
 HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
 
 
-def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> dict[Record, Sighting]:
+def match(
+    job: JobContext, records: Iterable[ImageRecord], files: Iterable[ScannedFile]
+) -> dict[ImageRecord, ScannedFile]:
     """Give each record that has lost its file the one of `files` that is its photo, if there is one."""
     matching = Matching(job, records, files)
-    matching.by_equal(lambda each: each.marks.sha256)
-    matching.by_equal(_name_and_stamp, only_if=lambda record: record.marks.sha256 is None)  # purged without a hash
+    matching.by_equal(lambda each: each.digests.sha256)
+    matching.by_equal(_name_and_stamp, only_if=lambda record: record.digests.sha256 is None)  # purged without a hash
     matching.prefer_edits_to_backups()
-    matching.by_equal(lambda each: each.marks.pixels)
+    matching.by_equal(lambda each: each.digests.pixels)
     for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
         matching.by_picture(with_clues(matching.records_where(superseded), matching.files))
         matching.by_picture(alike_in_colour(job, matching.records_where(superseded), matching.files))
@@ -43,7 +44,9 @@ def match(job: JobContext, records: Iterable[Record], files: Iterable[Sighting])
     return matching.matched
 
 
-def replaced(job: JobContext, records: Iterable[Record], matched: Mapping[Record, Sighting]) -> dict[Record, Record]:
+def replaced(
+    job: JobContext, records: Iterable[ImageRecord], matched: Mapping[ImageRecord, ScannedFile]
+) -> dict[ImageRecord, ImageRecord]:
     """For records without a file: the image whose file has been moved over theirs, if it is the same photo.
 
     That is an edit in place, by way of a file that a scan has seen. Two files that were indexed together may instead
@@ -66,29 +69,29 @@ def is_one_picture(job: JobContext, first: str, second: str, share: float = edit
     return all(thumbnails) and edits.agreement(*map(edits.Trimmed, thumbnails)) >= share
 
 
-def resemblance(a: Sighting, b: Sighting) -> int:
+def resemblance(a: ScannedFile, b: ScannedFile) -> int:
     """How many parts at the end of their paths are the same, as they are after copying a folder."""
     same = map(operator.eq, reversed(PurePath(a.location).parts), reversed(PurePath(b.location).parts))
     return sum(itertools.takewhile(bool, same))
 
 
 class Matching:
-    """The records and files that are still unclaimed, and those that have been matched."""
+    """The records and files that are still unmatched, and those that have been matched."""
 
-    def __init__(self, job: JobContext, records: Iterable[Record], files: Iterable[Sighting]) -> None:
+    def __init__(self, job: JobContext, records: Iterable[ImageRecord], files: Iterable[ScannedFile]) -> None:
         self._job = job
         # Where two have an equal claim, a kept photo goes before a removed one, and then the one last written.
         self.records = sorted(records, key=lambda record: (record.is_removed, -record.revision, record.id))
         self.files = list(files)
-        self.matched: dict[Record, Sighting] = {}
+        self.matched: dict[ImageRecord, ScannedFile] = {}
         self._agreements: dict[Pair, float] = {}
         self._thumbnail = functools.lru_cache(128)(job.catalog.store.thumbnail)
         self._picture = functools.lru_cache(128)(edits.Trimmed)
 
-    def records_where(self, superseded: bool) -> list[Record]:
+    def records_where(self, superseded: bool) -> list[ImageRecord]:
         return [record for record in self.records if record.superseded == superseded]
 
-    def by_equal(self, key: Key, only_if: Callable[[Record], bool] = lambda _: True) -> None:
+    def by_equal(self, key: Key, only_if: Callable[[ImageRecord], bool] = lambda _: True) -> None:
         """Match those that have the same key."""
         alike = groups(list(filter(only_if, self.records)), self.files, key)
         self._claim(pair for records, files in alike for pair in _pair_off(records, files))
@@ -99,19 +102,19 @@ class Matching:
         Old bytes that still have their modification time may be the file itself, renamed. Then only the very same
         picture keeps the record, as when a tool that sets keywords leaves `a.jpg.bak`.
         """
-        unclaimed = {file.place: file for file in self.files}
+        unmatched = {file.place: file for file in self.files}
         for record, backup in list(self.matched.items()):
-            edit = unclaimed.get(record.place)
+            edit = unmatched.get(record.place)
             if edit is None or not _may_claim(record, edit):
                 continue
             if self._agreement(record, edit, strictly=backup.stamp == record.stamp):
-                self.matched[record], unclaimed[record.place] = edit, backup
-        self.files = list(unclaimed.values())
+                self.matched[record], unmatched[record.place] = edit, backup
+        self.files = list(unmatched.values())
 
     def by_picture(self, candidates: Iterable[Pair]) -> None:
         """Match those whose pictures agree. Each file picks its best record, which prefers a file in its own place."""
         pairs = [pair for pair in dict.fromkeys(candidates) if _may_claim(*pair)]
-        for some in batched((pair for pair in pairs if pair not in self._agreements), 64):
+        for some in itertools.batched((pair for pair in pairs if pair not in self._agreements), 64):
             self._job.check_stopping()
             self._agreements.update(zip(some, spread(lambda pair: self._agreement(*pair), some), strict=True))
         ranked = sorted((pair for pair in pairs if self._agreements[pair]), key=self._rank, reverse=True)
@@ -141,7 +144,7 @@ class Matching:
         with self._job.catalog.database.read() as connection:
             for records, files in groups(self.records, self.files, _place_and_time):
                 record, file = records[0], files[0]
-                others = sightings.taken_at(connection, file.taken) - {record.marks.sha256, file.marks.sha256}
+                others = scanned_files.taken_at(connection, file.taken) - {record.digests.sha256, file.digests.sha256}
                 if _may_claim(record, file) and not others:
                     pairs.append((record, file))
         self._claim(pairs)
@@ -172,7 +175,7 @@ class Matching:
         score = self._agreements[pair] + _likeness(record, file) + (HOME_ADVANTAGE if _in_place(*pair) else 0)
         return score, not record.gone, resemblance(record, file)
 
-    def _agreement(self, record: Record, file: Sighting, strictly: bool = False) -> float:
+    def _agreement(self, record: ImageRecord, file: ScannedFile, strictly: bool = False) -> float:
         """How well two pictures agree, or 0 if they are not one photo.
 
         Only a plain copy will do if the capture times differ, as in a burst; or to hide a file in another place.
@@ -181,7 +184,7 @@ class Matching:
         strictly = strictly or _taken_apart(record, file) or (record.is_removed and not in_place)
         if record.content_id is None or (strictly and not (alike or in_place)):
             return 0
-        first, second = self._thumbnail(record.marks.sha256), self._thumbnail(file.marks.sha256)
+        first, second = self._thumbnail(record.digests.sha256), self._thumbnail(file.digests.sha256)
         if not (first and second):  # one is lost, and its fingerprint is all that is known of it
             return edits.EDIT_SHARE if in_place and alike else 0
         if not strictly:
@@ -194,15 +197,17 @@ class Matching:
         return 1 if first == second or (alike and sameness.mismatch(first, second) < 1) else 0
 
 
-def _is_surely_an_edit(job: JobContext, record: Record, file: Sighting) -> bool:
+def _is_surely_an_edit(job: JobContext, record: ImageRecord, file: ScannedFile) -> bool:
     """Whether two pictures agree throughout, and were not taken at different times."""
     job.check_stopping()
-    first, second = record.marks.sha256 or "", file.marks.sha256 or ""
+    first, second = record.digests.sha256 or "", file.digests.sha256 or ""
     return not _taken_apart(record, file) and is_one_picture(job, first, second, edits.WHOLE_SHARE)
 
 
-def _may_claim(record: Record, file: Sighting) -> bool:
-    if isinstance(file, Record):  # an image already, and free only if no scan has seen it beside the record's own file
+def _may_claim(record: ImageRecord, file: ScannedFile) -> bool:
+    if isinstance(
+        file, ImageRecord
+    ):  # an image already, and free only if no scan has seen it beside the record's own file
         return file.id > record.horizon and file.content_id != record.content_id
     if record.superseded and file.copy_of:  # of its heir, which may have been edited since
         return file.content_id == record.content_id
@@ -211,17 +216,17 @@ def _may_claim(record: Record, file: Sighting) -> bool:
     return not (file.named and record.state == "purged")  # naming a purged file brings it back as a new image
 
 
-def _is_copy_of_another(record: Record, file: Sighting) -> bool:
+def _is_copy_of_another(record: ImageRecord, file: ScannedFile) -> bool:
     """Whether a file has the bytes of an image that a scan has seen beside the record, as a burst's kept frame was.
 
     Twins whose metadata is edited, one scan apart, also look so. Equal pixels tell those, unless one is to be hidden.
     """
-    if file.copy_of is None or file.copy_of > record.horizon or record.marks.sha256 in (None, file.marks.sha256):
+    if file.copy_of is None or file.copy_of > record.horizon or record.digests.sha256 in (None, file.digests.sha256):
         return False
-    return record.is_removed or record.marks.pixels != file.marks.pixels
+    return record.is_removed or record.digests.pixels != file.digests.pixels
 
 
-def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
+def _pair_off(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[Pair]:
     """Pair twins off by their paths. Those that have just lost their file choose first, and superseded ones last."""
     if len(records) == len(files) == 1:
         if _may_claim(records[0], files[0]):
@@ -229,7 +234,7 @@ def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
         return
     path_ends = [functools.partial(_path_end, parts=parts) for parts in range(PATH_PARTS, -1, -1)]
     keys: list[Key] = [lambda each: each.place, *path_ends]
-    paired: set[Sighting] = set()
+    paired: set[ScannedFile] = set()
     for standing in sorted({(record.gone, record.superseded) for record in records}):
         for key in keys:
             choosing = [each for each in records if (each.gone, each.superseded) == standing and each not in paired]
@@ -242,40 +247,40 @@ def _pair_off(records: list[Record], files: list[Sighting]) -> Iterator[Pair]:
                         yield record, file
 
 
-def _first_of_each(pairs: list[Pair], side: Callable[[Record, Sighting], Sighting]) -> list[Pair]:
-    first: dict[Sighting, Pair] = {}
+def _first_of_each(pairs: list[Pair], side: Callable[[ImageRecord, ScannedFile], ScannedFile]) -> list[Pair]:
+    first: dict[ScannedFile, Pair] = {}
     for pair in pairs:
         first.setdefault(side(*pair), pair)
     return list(first.values())
 
 
-def _name_and_stamp(each: Sighting) -> Hashable:
+def _name_and_stamp(each: ScannedFile) -> Hashable:
     return each.filename, each.stamp
 
 
-def _path_end(each: Sighting, parts: int) -> Hashable:
+def _path_end(each: ScannedFile, parts: int) -> Hashable:
     return PurePath(each.location).parts[-parts:] if parts else ()
 
 
-def _place_and_time(each: Sighting) -> Hashable:
-    return (shot_place(each), each.marks.taken) if each.marks.taken else None
+def _place_and_time(each: ScannedFile) -> Hashable:
+    return (shot_place(each), each.digests.taken) if each.digests.taken else None
 
 
-def _in_place(record: Record, file: Sighting) -> bool:
+def _in_place(record: ImageRecord, file: ScannedFile) -> bool:
     return shot_place(record) == shot_place(file)
 
 
-def _are_linked(record: Record, file: Sighting) -> bool:
+def _are_linked(record: ImageRecord, file: ScannedFile) -> bool:
     """Whether two have one capture time, or one name: perhaps with an ending, as in `a-edit.jpg`, but not a number."""
     shorter, longer = sorted((shot_name(each.filename) for each in (record, file)), key=len)
     named_alike = longer.startswith(shorter) and not longer.removeprefix(shorter)[:1].isdigit()
-    return named_alike or (record.marks.taken is not None and record.marks.taken == file.marks.taken)
+    return named_alike or (record.digests.taken is not None and record.digests.taken == file.digests.taken)
 
 
-def _taken_apart(record: Record, file: Sighting) -> bool:
+def _taken_apart(record: ImageRecord, file: ScannedFile) -> bool:
     return None not in (record.taken, file.taken) and record.taken != file.taken
 
 
-def _likeness(record: Record, file: Sighting) -> float:
+def _likeness(record: ImageRecord, file: ScannedFile) -> float:
     first, second = directions([record, file])
     return float(first @ second)

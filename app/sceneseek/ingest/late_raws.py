@@ -2,7 +2,7 @@
 
 import collections
 
-from sceneseek.catalog import descriptions, images, labels, upload_files, uploads
+from sceneseek.catalog import file_labels, images, labels, upload_metadata, uploads
 from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.uploads import Listed
 from sceneseek.imaging.folders import suffix
@@ -39,10 +39,10 @@ def attach_late_raws(job: JobContext, decoders: Decoders, unpaired: Listing, add
                 labels.change(write, [image.id], additions)
             job.advance(write, [], [skips.paired(raw.name, image.name)], skipped=1)
         attached.add(id)
-        said = upload_files.read(job.catalog, decoders, image)
+        said = upload_metadata.read(job.catalog, decoders, image)
         with job.write() as write:
             for now in images.rows(write.connection, [image.id]).values():
-                descriptions.apply(write, {now.id: upload_files.renewed(now, said)})
+                file_labels.apply(write, {now.id: upload_metadata.renewed(now, said)})
     return attached
 
 

@@ -4,16 +4,16 @@ import collections
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from sceneseek.catalog import descriptions, images, uploads
+from sceneseek.catalog import file_labels, images, uploads
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.descriptions import Reading
+from sceneseek.catalog.file_labels import Reading
 from sceneseek.catalog.uploads import Listed
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import skips
 from sceneseek.ingest.companions import as_sidecar, upload_names
-from sceneseek.ingest.describing import damaged_sidecars
+from sceneseek.ingest.relabelling import damaged_sidecars
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
 from sceneseek.schemas.records import Failure
@@ -53,7 +53,7 @@ def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> N
     for name, location in file.sidecars:
         if suffix(name) == ".xmp" and name not in outcome.description.problems:
             with locations.open_file(location) as sidecar:
-                descriptions.keep_sidecar(write, image_id, name, sidecar.read())
+                file_labels.keep_sidecar(write, image_id, name, sidecar.read())
             return
 
 
@@ -87,10 +87,10 @@ def _apply(write: Write, photo: EarlierUpload, outcome: Outcome) -> None:
     if image is None or outcome.description.problems:
         return
     old, new = Reading.stored(image), Reading.of(outcome.description, (each.name for each in photo.file.sidecars))
-    had_xmp, has_xmp = bool(descriptions.kept_sidecars(write.connection, [image.id])), new.labels.xmp_files > 0
+    had_xmp, has_xmp = bool(file_labels.kept_sidecars(write.connection, [image.id])), new.labels.xmp_files > 0
     first, second = (old, new) if had_xmp and not has_xmp else (new, old)
     caption = new.labels.caption if had_xmp and has_xmp else first.labels.caption or second.labels.caption
-    descriptions.apply(
+    file_labels.apply(
         write, {image.id: Reading(replace(first.labels, caption=caption), first.taken or second.taken, "")}
     )
     keep_sidecar(write, image.id, photo.file, outcome)

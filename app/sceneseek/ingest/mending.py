@@ -1,4 +1,4 @@
-"""Chores that put right what the version that wrote schema 0005 misread, refused or should have passed over."""
+"""Backfills that put right what the version that wrote schema 0005 misread, refused or should have passed over."""
 
 import collections
 import contextlib
@@ -13,11 +13,11 @@ from sceneseek.catalog.images import ImageRow
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import exclusion, is_excluded
-from sceneseek.imaging.readers.misread import was_misread
 from sceneseek.ingest import archives, indexing, missing_files, scanning
 from sceneseek.ingest.survey import offline_roots
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.extraction import File
+from sceneseek.legacy.misread_headers import was_misread
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Failure
 
@@ -42,7 +42,7 @@ class Tally:
 
 
 def mend_pictures(job: JobContext) -> None:
-    """The chore: look at each content's header, and decode again those that were misread. Labels and ids stay."""
+    """The backfill: look at each content's header, and decode again those that were misread. Labels and ids stay."""
     with job.write() as write:
         jobs.recount(write, job.lease, total=mending.count_unchecked(write.connection))
     for tally in _check_all(job):
@@ -51,7 +51,7 @@ def mend_pictures(job: JobContext) -> None:
 
 
 def index_and_mend(decoders: Decoders, job: JobContext) -> None:
-    """Do an indexing job. Its scan may find files that were offline or missing when the chore ran."""
+    """Do an indexing job. Its scan may find files that were offline or missing when the backfill ran."""
     indexing.index(decoders, job)
     if job.lease.request["folders"]:
         for _ in _check_all(job):
@@ -109,7 +109,7 @@ def _check(job: JobContext, decoders: Decoders, suspects: list[Suspect]) -> Tall
 
 
 def retry_refused(job: JobContext) -> None:
-    """The chore: index the files that were refused, if only their metadata was malformed.
+    """The backfill: index the files that were refused, if only their metadata was malformed.
 
     The next scan takes those that are offline, and those for which a RAW file has stood in.
     """

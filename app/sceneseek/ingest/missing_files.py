@@ -1,12 +1,13 @@
 """Deals with the records whose files are nowhere to be found, so that their labels stay with the picture."""
 
 from collections.abc import Collection, Mapping
+from itertools import batched
 
-from sceneseek.catalog import descriptions, folders, images, labels, roots, sightings
+from sceneseek.catalog import file_labels, folders, images, labels, roots, scanned_files
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import Write
 from sceneseek.catalog.roots import RootRow
-from sceneseek.catalog.sightings import Record
+from sceneseek.catalog.scanned_files import ImageRecord
 from sceneseek.imaging import locations
 from sceneseek.ingest import identity
 from sceneseek.jobs.context import JobContext
@@ -29,18 +30,18 @@ def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = Non
     outlived = folders.with_present_twin(write.connection, ids)
     if outside is None:
         labels.set_columns(write, outlived, superseded=True)
-    for record in sightings.records(write.connection, folders.with_labels(write.connection, outlived)):
-        twins = sightings.twins(write.connection, record.content_id, record.filename)
+    for record in scanned_files.records(write.connection, folders.with_labels(write.connection, outlived)):
+        twins = scanned_files.twins(write.connection, record.content_id, record.filename)
         heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
         if heirs:
-            descriptions.inherit(write, max(heirs, key=lambda twin: identity.resemblance(twin, record)).id, record.id)
+            file_labels.inherit(write, max(heirs, key=lambda twin: identity.resemblance(twin, record)).id, record.id)
 
 
-def hand_over(write: Write, heirs: Mapping[Record, Record]) -> None:
+def hand_over(write: Write, heirs: Mapping[ImageRecord, ImageRecord]) -> None:
     """Give the labels of some records to other images of the same photos."""
     for record, heir in heirs.items():
         if images.rows(write.connection, [heir.id]):  # unless it has been purged meanwhile
-            descriptions.inherit(write, heir.id, record.id)
+            file_labels.inherit(write, heir.id, record.id)
     labels.set_columns(write, [record.id for record in heirs], superseded=True)
 
 
@@ -51,11 +52,13 @@ def follow_edits(job: JobContext, root: RootRow) -> bool:
     """
     with job.catalog.database.read() as connection:
         highest_id = images.highest_id(connection)
-        newer = [each for each in sightings.newer_than(connection, root.horizon) if each.root_id != root.id]
-        awaited = sightings.awaited(connection, root.id) if newer else []
+        newer = [each for each in scanned_files.newer_than(connection, root.horizon) if each.root_id != root.id]
+        awaited = scanned_files.awaited(connection, root.id) if newer else []
     copied = {each.content_id for each in newer} & {each.content_id for each in awaited}
     records, files = ([each for each in some if each.content_id not in copied] for some in (awaited, newer))
-    heirs = {record: file for record, file in identity.match(job, records, files).items() if isinstance(file, Record)}
+    heirs = {
+        record: file for record, file in identity.match(job, records, files).items() if isinstance(file, ImageRecord)
+    }
     with job.write() as write:
         hand_over(write, heirs)
         roots.advance_horizon(write, root.id, highest_id)

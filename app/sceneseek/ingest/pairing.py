@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sceneseek.catalog.database import batched
 from sceneseek.imaging.edits import is_one_shot
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import spread
@@ -22,5 +21,5 @@ class Candidate(NamedTuple):
 def judge(decoders: Decoders, candidates: Sequence[Candidate]) -> list[bool | None]:
     """Whether each is one shot. A file that cannot be decoded pairs with nothing. None if one could not be opened."""
     calls = [functools.partial(is_one_shot, *candidate) for candidate in candidates]
-    results = itertools.chain.from_iterable(spread(decoders.run_each, list(batched(calls, AT_ONCE))))
+    results = itertools.chain.from_iterable(spread(decoders.run_each, list(itertools.batched(calls, AT_ONCE))))
     return [None if isinstance(result, OSError) else result is True for result in results]

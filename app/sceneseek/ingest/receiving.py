@@ -7,11 +7,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import IO
 
 from sceneseek.catalog import jobs, uploads
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import batched
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.store import STORED_FILE
 from sceneseek.catalog.uploads import StoredUpload

@@ -3,18 +3,19 @@
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
-from sceneseek.catalog import arrivals, folders, images, jobs, labels, pairs, roots, uploads
-from sceneseek.catalog.arrivals import Arrival
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.descriptions import Reading
+from sceneseek.catalog import folders, images, jobs, labels, pairs, pending_files, roots, uploads
+from sceneseek.catalog.database import Write
+from sceneseek.catalog.file_labels import Reading
 from sceneseek.catalog.folders import Place
 from sceneseek.catalog.pairs import Verdict
+from sceneseek.catalog.pending_files import PendingFile
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
 from sceneseek.imaging.locations import Stamp
-from sceneseek.ingest import describing, missing_files, pairing, placement, skips
+from sceneseek.ingest import missing_files, pairing, placement, relabelling, skips
 from sceneseek.ingest.survey import ChangedFile, FolderChanges, Survey
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.extraction import Outcome
@@ -35,7 +36,7 @@ def scan(
     """Scan folders, each with the files to index in it or None for all. Returns the roots that are offline."""
     surveys = _plan(job, targets)
     with job.catalog.database.read() as connection:
-        earlier = arrivals.stamps(connection, job.lease.job_id)
+        earlier = pending_files.stamps(connection, job.lease.job_id)
     scanned, vacated, offline = list[Survey](), dict[int, Place](), set[int]()
     for survey in surveys:
         try:
@@ -44,7 +45,7 @@ def scan(
         except OfflineError:
             offline.add(survey.root.id)
     with job.write() as write:
-        arrivals.drop(write, job.lease.job_id, earlier)  # what is left of them has gone since
+        pending_files.drop(write, job.lease.job_id, earlier)  # what is left of them has gone since
 
     found_offline = placement.place_all(job, [survey.root for survey in scanned], vacated, additions)
     with job.write() as write:
@@ -109,7 +110,7 @@ class FolderScan:
             self._record(batch)
         for batch in self._job.process(list(self._stand_ins)):
             self._record(batch, skipped=-len(batch))
-        describing.describe_again(self._job, self._undescribed)
+        relabelling.describe_again(self._job, self._undescribed)
         if self._gone:
             self._require_online()
         return self._gone
@@ -179,11 +180,11 @@ class FolderScan:
             for folder in {found.folder for found, _ in batch}:
                 names = [found.filename for found, _ in batch if found.folder == folder]
                 folders.forget_rejects(write, root.id, folder, names)
-            failed, read = describing.damaged_sidecars(outcome for _, outcome in batch), []
+            failed, read = relabelling.damaged_sidecars(outcome for _, outcome in batch), []
             for found, outcome, content_id in outcomes:
                 if content_id:
                     reading = Reading.of(outcome.description, found.sidecars, found.sidecars_digest)
-                    read.append(Arrival(found.place, found.stamp, content_id, reading, found.named))
+                    read.append(PendingFile(found.place, found.stamp, content_id, reading, found.named))
                     self._earlier.pop(found.place, None)
                 else:
                     self._reject(write, found, outcome)

@@ -3,16 +3,17 @@
 import collections
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import batched
 
-from sceneseek.catalog import descriptions, images, labels, uploads
-from sceneseek.catalog.database import Write, batched
-from sceneseek.catalog.descriptions import Reading
+from sceneseek.catalog import file_labels, images, labels, uploads
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
+from sceneseek.catalog.file_labels import Reading
 from sceneseek.imaging.metadata.sidecars import is_sidecar
 from sceneseek.ingest import skips
 from sceneseek.ingest.companions import Listing, as_sidecar, find_companions, find_pairs
-from sceneseek.ingest.describing import damaged_sidecars
 from sceneseek.ingest.late_raws import attach_late_raws
 from sceneseek.ingest.late_sidecars import apply_late_sidecars, keep_sidecar
+from sceneseek.ingest.relabelling import damaged_sidecars
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
 from sceneseek.runtime.decoders import Decoders
@@ -111,7 +112,7 @@ class UploadedPhotos:
                 uploads.keep_raw(write, image_id, self._listing[raw_id])
                 passed.append(skips.paired(self._listing[raw_id].name, name))
                 done.append(raw_id)
-        descriptions.apply(write, readings)
+        file_labels.apply(write, readings)
         if self._additions:
             labels.change(write, present, self._additions)
         dropped = self._drop(write, done)
@@ -126,7 +127,7 @@ class UploadedPhotos:
             self._unread.remove(photo)
             self._users.subtract(self._companions[photo])
             ids += [photo, *(id for id in self._companions[photo] if not self._users[id] and id not in self._paired)]
-        return sum(len(uploads.drop(write, self._job.lease.job_id, ids=some)) for some in batched(ids))
+        return sum(len(uploads.drop(write, self._job.lease.job_id, ids=some)) for some in batched(ids, IN_LIST_SIZE))
 
 
 def _place(write: Write, upload: WaitingFile, content: int, collection: str | None) -> tuple[int, bool, bool]:

@@ -18,7 +18,7 @@ class Watcher:
         self._catalog, self._stopping, self._scan = catalog, stopping, scan
         self._retry_at = time.monotonic() + RETRY_SECONDS
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Wait, look once, and have any roots that changed scanned. A job is made only if there is something to do."""
         if self._stopping.wait(self._catalog.settings.watch_seconds):
             return

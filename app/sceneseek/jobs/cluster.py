@@ -69,7 +69,7 @@ def _on_worker(name: str, files: Sequence[File], signals: list[str]) -> list[Out
     return plugin.extract(files, signals, worker.address)
 
 
-def _see_on_worker(thumbnails: Sequence[bytes], choice: TextModel) -> list[bytes]:
+def _embed_on_worker(thumbnails: Sequence[bytes], choice: TextModel) -> list[bytes]:
     one_core()
     return choice.load(_worker_device()).of_pictures(thumbnails)
 
@@ -122,8 +122,8 @@ class ClusterExtractor:
             return self._local.submit(files, model)  # workers cannot be assumed to see our own disk
         return self._submit(_on_worker, _plugin_name(model), files, list(model.signal_ids))
 
-    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
-        return self._submit(_see_on_worker, thumbnails, choice)
+    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
+        return self._submit(_embed_on_worker, thumbnails, choice)
 
     def _submit[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         self._had_workers = time.monotonic()

@@ -37,7 +37,7 @@ class Extractor(Protocol):
 
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]: ...
 
-    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
+    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
         """The image-text model's vectors."""
 
     def check(self) -> None:
@@ -66,7 +66,7 @@ class LocalExtractor:
 
         return self._politely(lambda: extract(files, model.encoder, self._decoders, known))
 
-    def see(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
+    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
         return self._politely(lambda: choice.load(self._device).of_pictures(thumbnails))
 
     def _politely[Result](self, work: Callable[[], Result]) -> Future[Result]:

@@ -16,12 +16,12 @@ class _Call[Kind: Hashable, Item, Result]:
 class Batcher[Kind: Hashable, Item, Result]:
     """Runs the calls that are already queued as one batch. It never delays a call to fill one.
 
-    Up to `lanes` batches run at once. The longest-waiting caller runs each, for itself and for up to `most` - 1 others
-    of its kind.
+    Up to `concurrency` batches run at once. The longest-waiting caller runs each, for itself and for up to `most` - 1
+    others of its kind.
     """
 
-    def __init__(self, function: Callable[[Kind, list[Item]], Sequence[Result]], lanes: int, most: int) -> None:
-        self._function, self._free, self._most = function, lanes, most
+    def __init__(self, function: Callable[[Kind, list[Item]], Sequence[Result]], concurrency: int, most: int) -> None:
+        self._function, self._free, self._most = function, concurrency, most
         self._waiting: list[_Call[Kind, Item, Result]] = []
         self._changed = threading.Condition()
 

@@ -57,7 +57,7 @@ class Decoders:
     def _settle[Result](self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
         if isinstance(result, MemoryError | ChildProcessError):
             [result] = self._attempt([call], seconds, memory.SMALL)
-        if isinstance(result, memory.LargeTaskError) and not memory.hurried.get():
+        if isinstance(result, memory.LargeTaskError) and not memory.small_tasks_only.get():
             with self._budget.holding(*result.args):
                 [result] = self._attempt([call], seconds, math.inf)
                 if isinstance(result, MemoryError | ChildProcessError):

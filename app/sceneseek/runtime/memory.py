@@ -9,7 +9,7 @@ from contextvars import ContextVar
 SMALL = 160_000_000  # bytes that a task may hold, or go through, without asking
 
 allowance = ContextVar[float]("allowance", default=math.inf)  # of the running task
-hurried = ContextVar("hurried", default=False)  # whether this thread is kept for small tasks
+small_tasks_only = ContextVar("small_tasks_only", default=False)  # whether this thread is kept for small tasks
 
 
 class LargeTaskError(Exception):

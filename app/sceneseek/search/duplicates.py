@@ -5,7 +5,7 @@ starts its own. So groups never chain, and a small copy cannot tie two different
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import faiss
@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.catalog import duplicates, fingerprints, jobs
-from sceneseek.catalog.database import batched
 from sceneseek.imaging.fingerprint import ALIKE, LENGTH, directions
 from sceneseek.imaging.sameness import mismatch
 from sceneseek.jobs.context import JobContext
@@ -50,7 +49,7 @@ def _replace_groups(job: JobContext, chosen: NDArray[Any]) -> None:
     with job.write() as write:
         jobs.recount(write, job.lease, total=len(chosen))
     grouping = Grouping(job)
-    for contents in batched(
+    for contents in itertools.batched(
         dict.fromkeys(chosen["content"][np.argsort(-chosen["pixels"], kind="stable")].tolist()), BATCH
     ):
         grouping.add(contents)
@@ -75,7 +74,7 @@ class Grouping:
         self._graph = faiss.IndexIDMap(graph)  # of the leaders, by content
 
     @faiss_on_one_core()
-    def add(self, contents: list[int]) -> None:
+    def add(self, contents: Sequence[int]) -> None:
         with self._catalog.database.read() as connection:
             traits = fingerprints.read(connection, contents)
         ids = np.array([content for content in contents if content in traits], np.int64)
@@ -88,7 +87,7 @@ class Grouping:
             return list(itertools.islice((id for id in ranked.tolist() if id not in self.leaders), CANDIDATES))
 
         # A few are compared at once, on the guess that none of them is a copy. Those that it misled go again.
-        for rows in batched(np.flatnonzero(likeness.max(1, initial=0) >= ALIKE).tolist(), 4 * cores()):
+        for rows in itertools.batched(np.flatnonzero(likeness.max(1, initial=0) >= ALIKE).tolist(), 4 * cores()):
             guesses = {int(ids[row]): candidates(row) for row in rows}
             matches = spread(lambda guess: self._best_match(*guess), list(guesses.items()))
             for row, (content, guess), match in zip(rows, guesses.items(), matches, strict=True):

@@ -48,7 +48,7 @@ class FlatIndex:
     def __init__(self, length: int, shards: Sequence[Shard] = ()) -> None:
         self.length, self._shards = length, list(shards)
         self._copy: GpuCopy | None = None
-        self._first_pass = Batcher(self._by_high_bits, lanes=max(1, cores() // 4), most=TOGETHER)
+        self._first_pass = Batcher(self._by_high_bits, concurrency=max(1, cores() // 4), most=TOGETHER)
 
     def use(self, device: torch.device) -> None:
         """Keep a copy on the GPU too, if faiss-gpu is installed and has kernels for it."""

@@ -4,11 +4,11 @@ import functools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import batched
 from typing import Protocol
 
 import numpy as np
 
-from sceneseek.catalog.database import batched
 from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.workers import spread
 from sceneseek.search.flat import Pool

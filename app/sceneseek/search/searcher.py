@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from itertools import batched
 
 import numpy as np
 import PIL.Image
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from sceneseek.catalog import codes, images
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import Connection, batched
+from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import CurrentModel, StoredModel
 from sceneseek.errors import InvalidRequestError, UnavailableError
 from sceneseek.runtime.abandoning import stop_if_abandoned
@@ -117,7 +118,7 @@ class Searcher:
         """Examples are read a batch at a time, so there may be any number."""
         model = self._model.get()
 
-        def embed(some: list[Example]) -> NDArray[np.float32]:
+        def embed(some: Sequence[Example]) -> NDArray[np.float32]:
             with self._database.read() as connection:
                 return embedding(model.encoder.model, self._examples(connection, model).all_codes(some)).cpu().numpy()
 

@@ -16,9 +16,9 @@ from sceneseek.signals.dcm.inference import infer
 from sceneseek.signals.dcm.learned import Reduction
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.tiled import Tiled
-from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.dcm.whole import WholeImage
 from sceneseek.signals.interface import Code, Comparison, Field, Signal
+from sceneseek.signals.legacy.unmapped import Learned
 from sceneseek.signals.orientations import bars
 from sceneseek.signals.sketch import Compression
 

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from sceneseek.signals.closeness import Calibration
 from sceneseek.signals.dcm.network import MAPS
-from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.interface import Signal
 from sceneseek.signals.layout import Layout
+from sceneseek.signals.legacy.unmapped import Learned
 from sceneseek.signals.mapped_layout import MappedLayout
 from sceneseek.signals.structure import Structure
 

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 
 from sceneseek.errors import WeightsError
-from sceneseek.signals import format1
 from sceneseek.signals.closeness import Calibration
+from sceneseek.signals.legacy import format1
 from sceneseek.signals.model import Model, Scale
 from sceneseek.signals.registry import SIGNALS
 

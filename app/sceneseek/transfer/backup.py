@@ -8,12 +8,13 @@ import secrets
 import shutil
 import zipfile
 import zlib
+from itertools import batched
 from pathlib import Path
 from typing import BinaryIO
 
 from sceneseek.catalog import contents, copying, images
 from sceneseek.catalog.catalog import Catalog, history, token
-from sceneseek.catalog.database import Connection, Database, batched
+from sceneseek.catalog.database import IN_LIST_SIZE, Connection, Database
 from sceneseek.catalog.scratch import scratch_folder
 from sceneseek.catalog.store import AT_ONCE, SMALL, STORED_FILE, Store
 from sceneseek.errors import InvalidRequestError, NotFoundError
@@ -64,7 +65,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
             name, size = originals[sha256]
             if not source or add(sha256, source) != size:
                 lost.append(name)
-    for hashes in batched(contents.hashes(connection)):
+    for hashes in batched(contents.hashes(connection), IN_LIST_SIZE):
         for sha256, thumbnail in zip(hashes, store.each(store.thumbnail, hashes), strict=True):
             if thumbnail:
                 archive.writestr(f"thumbnails/{sha256}", thumbnail)
@@ -86,7 +87,7 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
             if not overwrite:
                 _require_unused(catalog, token(source))
             catalog.database.migrate()  # only now, so that a refusal leaves an older library as it is
-            for names in batched(filter(STORED_FILE.fullmatch, archive.namelist())):
+            for names in batched(filter(STORED_FILE.fullmatch, archive.namelist()), IN_LIST_SIZE):
                 catalog.store.each(functools.partial(_restore_file, archive, catalog.store), names)
             _switch(catalog, source, sweep=overwrite)
             return images.count(source)

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
+from itertools import batched
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from sceneseek.catalog import codes, images
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import Connection, batched
+from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import CurrentModel
 from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.requests import Filters

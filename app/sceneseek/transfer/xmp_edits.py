@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from sceneseek.catalog.descriptions import Labelling
+from sceneseek.catalog.file_labels import LabelSet
 from sceneseek.imaging.metadata.description import Description, FileMetadata
 from sceneseek.imaging.metadata.fields import REJECT_FLAGS, REJECTED
 from sceneseek.imaging.metadata.keywords import (
@@ -22,7 +22,7 @@ RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # which would contra
 NO_FLAG = "0"
 
 
-def edited_sidecar(own: bytes | None, said: FileMetadata, before: Description, labels: Labelling) -> bytes:
+def edited_sidecar(own: bytes | None, said: FileMetadata, before: Description, labels: LabelSet) -> bytes:
     """The sidecar of an image whose files say one thing, and whose `labels` may say another.
 
     `before` is the description that `said` gives. The image's `own` sidecar comes back byte for byte if the labels

@@ -6,15 +6,14 @@ import itertools
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sceneseek.catalog import descriptions, images, originals, pairs, upload_files, uploads
+from sceneseek.catalog import file_labels, images, originals, pairs, upload_metadata, uploads
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import batched
-from sceneseek.catalog.descriptions import Labelled, Labelling
+from sceneseek.catalog.file_labels import ImageLabels, LabelSet
 from sceneseek.catalog.images import ImageRow
-from sceneseek.catalog.upload_files import UploadFiles
+from sceneseek.catalog.upload_metadata import UploadFiles
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
 from sceneseek.imaging.edits import is_one_shot
@@ -46,7 +45,7 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
     places = set(roots.values())
     in_one_root = len(places) == 1 and None not in places
     archive, planner, folders = ZipStream(), Planner(catalog, decoders), dict[str, str | None]()
-    for ids in batched(itertools.chain.from_iterable(by_folder.values()), BATCH):
+    for ids in itertools.batched(itertools.chain.from_iterable(by_folder.values()), BATCH):
         plans, problems = planner.plan(ids)
         readings = decoders.run_each([plan.reader for plan in plans])
         parts = list[bytes]()
@@ -133,11 +132,11 @@ class Planner:
         self._listing = functools.lru_cache(4)(self._list)
         self._verdicts = functools.lru_cache(4)(self._read_verdicts)
 
-    def plan(self, ids: list[int]) -> tuple[list[Plan], dict[int, Exception]]:
+    def plan(self, ids: Sequence[int]) -> tuple[list[Plan], dict[int, Exception]]:
         """The plans for some images; and by id, why each of the others has none."""
         with self._catalog.database.read() as connection:
-            labels, rows = descriptions.labelled(connection, ids), images.rows(connection, ids)
-        uploaded = upload_files.find(self._catalog, [row for row in rows.values() if row.root_id is None])
+            labels, rows = file_labels.labelled(connection, ids), images.rows(connection, ids)
+        uploaded = upload_metadata.find(self._catalog, [row for row in rows.values() if row.root_id is None])
         plans, problems = list[Plan](), dict[int, Exception]()
         for id in ids:
             try:
@@ -150,7 +149,7 @@ class Planner:
                 problems[id] = error
         return plans, problems
 
-    def _for_upload(self, row: ImageRow, labels: Labelled, files: UploadFiles) -> Plan:
+    def _for_upload(self, row: ImageRow, labels: ImageLabels, files: UploadFiles) -> Plan:
         place = Neighbourhood(files.names, self._upload_names)
         name, own = files.sidecar or ("", None)
         if not (own and place.owns(name, own)):
@@ -159,12 +158,12 @@ class Planner:
 
         def writer(found: FileMetadata) -> tuple[str, bytes]:
             said = files.with_sidecar(found)
-            current = labels.as_of(upload_files.renewed(row, said).labels)
+            current = labels.as_of(upload_metadata.renewed(row, said).labels)
             return name, edited_sidecar(own, said, said.description(), current)
 
         return Plan(row, files.reader, writer)
 
-    def _in_root(self, row: ImageRow, labels: Labelled) -> Plan:
+    def _in_root(self, row: ImageRow, labels: ImageLabels) -> Plan:
         location = originals.locate(self._catalog, row)
         folder, names = self._listing(row.location, row.folder)
         beside = names.of(row.filename, [raw for raw in names.raws(row.filename) if not self._is_pair(row, raw)])
@@ -178,7 +177,7 @@ class Planner:
                 raise ValueError("; ".join(said.problems.values()))
             name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
             description = said.description()
-            return row.folder + name, edited_sidecar(own, said, description, labels.as_of(Labelling.of(description)))
+            return row.folder + name, edited_sidecar(own, said, description, labels.as_of(LabelSet.of(description)))
 
         sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
         return Plan(row, functools.partial(read_metadata, location, sidecars), writer)
@@ -201,7 +200,7 @@ class Planner:
     @functools.cached_property
     def _sidecar_owners(self) -> dict[str, set[str]]:
         with self._catalog.database.read() as connection:
-            return descriptions.kept_sidecar_owners(connection)
+            return file_labels.kept_sidecar_owners(connection)
 
     def _read_verdicts(self, root_id: int, folder: str) -> dict[str, pairs.Verdict]:
         with self._catalog.database.read() as connection:

@@ -19,8 +19,8 @@ from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm import tiled, whole
 from sceneseek.signals.dcm.learned import Mapped, NetworkCoding
-from sceneseek.signals.dcm.unmapped import Learned
 from sceneseek.signals.encoder import Encoder
+from sceneseek.signals.legacy.unmapped import Learned
 from sceneseek.signals.scp.colours import structure_colours
 
 SHOWN, SCORED = 6, 256  # photos

@@ -2,12 +2,12 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import batched
 
 from sceneseek.catalog import images, originals
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import batched
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging.canvas import Box, Canvases, read_photo
 from sceneseek.runtime.decoders import Decoders
@@ -35,7 +35,7 @@ class CropEncoder:
         with self._lock:
             stored = {id: self._known[key] for id, key in keys.items() if key in self._known}
 
-        def encode(ids: list[int]) -> dict[int, dict[str, bytes]]:
+        def encode(ids: Sequence[int]) -> dict[int, dict[str, bytes]]:
             drawn = {id: self._draw(encoder, rows[id], boxes[id]) for id in ids}
             readable = {id: replace(canvases, aspect=aspect) for id, canvases in drawn.items() if canvases}
             new = encoder.store(encoder.encode(list(readable.values()))) if readable else []

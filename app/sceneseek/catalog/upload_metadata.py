@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from sceneseek.catalog import descriptions, originals, uploads
+from sceneseek.catalog import file_labels, originals, uploads
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.descriptions import Labelling, Reading
+from sceneseek.catalog.file_labels import LabelSet, Reading
 from sceneseek.catalog.images import ImageRow
 from sceneseek.imaging.metadata import fields
 from sceneseek.imaging.metadata.description import FileMetadata, read_metadata
@@ -42,7 +42,7 @@ def find(catalog: Catalog, images: Sequence[ImageRow]) -> dict[int, UploadFiles]
     """The files of up to a few hundred uploaded images, by id."""
     ids, found = [image.id for image in images], {}
     with catalog.database.read() as connection:
-        raws, kept = uploads.raws(connection, ids), descriptions.kept_sidecars(connection, ids)
+        raws, kept = uploads.raws(connection, ids), file_labels.kept_sidecars(connection, ids)
     for image in images:
         beside = [Sidecar(raw.name, catalog.store.locate("originals", raw.sha256)) for raw in raws[image.id]]
         reader = functools.partial(read_metadata, originals.locate(catalog, image), beside, image.name)
@@ -68,5 +68,5 @@ def renewed(image: ImageRow, said: FileMetadata) -> Reading:
     }
     new = replace(said, beside=[*said.beside, old.labels.metadata | stand_in]).description()
     on_another_day = old.taken is not None and (new.taken is None or new.taken.date() != old.taken.date())
-    labels = replace(Labelling.of(new), xmp_files=old.labels.xmp_files)
+    labels = replace(LabelSet.of(new), xmp_files=old.labels.xmp_files)
     return Reading(labels, old.taken if on_another_day else new.taken, sidecars="")

@@ -4,51 +4,53 @@ import collections
 import functools
 from collections.abc import Collection, Iterable, Mapping
 
-from sceneseek.catalog import folders, images, originals, sightings
+from sceneseek.catalog import folders, images, originals, scanned_files
 from sceneseek.catalog.database import Connection
 from sceneseek.catalog.folders import Place
 from sceneseek.catalog.roots import RootRow
-from sceneseek.catalog.sightings import Record, Sighting
+from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging.folders import has_files
 from sceneseek.ingest.identity import resemblance
 from sceneseek.jobs.context import JobContext
 
 
-class Unclaimed:
+class Unmatched:
     """What a scan has left open. `vacated` has the images whose place it found empty."""
 
     def __init__(self, job: JobContext, scanned: Collection[RootRow], vacated: Mapping[int, Place]) -> None:
         self._job, self._is_online = job, functools.cache(has_files)
-        self._purged: dict[str | None, list[Record]] = collections.defaultdict(list)  # by hash
-        self.records: dict[int, Record] = {}  # by id
+        self._purged: dict[str | None, list[ImageRecord]] = collections.defaultdict(list)  # by hash
+        self.records: dict[int, ImageRecord] = {}  # by id
         self.offline: set[int] = set()  # the roots that turned out to be so
         with job.catalog.database.read() as connection:
-            self.arrivals = sightings.arrived(connection, job.lease.job_id)
-            for record in sightings.purged(connection) if self.arrivals else ():
-                self._purged[record.marks.sha256].append(record)
+            self.pending_files = scanned_files.arrived(connection, job.lease.job_id)
+            for record in scanned_files.purged(connection) if self.pending_files else ():
+                self._purged[record.digests.sha256].append(record)
             highest_id = images.highest_id(connection)
             horizon = min((root.horizon for root in scanned), default=highest_id)
-            self._add(each for each in sightings.records(connection, vacated) if each.place == vacated[each.id])
-            if self.arrivals or horizon < highest_id:
+            self._add(each for each in scanned_files.records(connection, vacated) if each.place == vacated[each.id])
+            if self.pending_files or horizon < highest_id:
                 self._add_gone_before(connection)
-            if self.arrivals:
+            if self.pending_files:
                 self._add_overwritten(connection)
                 self._add_moved_twins(connection)
             # A file of which nothing is known is added at once. It may still turn out to be a renamed edit.
             horizon = max(horizon, min((each.horizon for each in self.records.values()), default=highest_id))
-            newcomers = [each for each in sightings.newer_than(connection, horizon) if each.id not in self.records]
-        self.files: list[Sighting] = [*self.arrivals, *newcomers]
+            newcomers = [each for each in scanned_files.newer_than(connection, horizon) if each.id not in self.records]
+        self.files: list[ScannedFile] = [*self.pending_files, *newcomers]
 
-    def source(self, connection: Connection, copy: Sighting) -> Record | None:
+    def source(self, connection: Connection, copy: ScannedFile) -> ImageRecord | None:
         """The record, in any state, that an arrival is most likely a copy of."""
-        twins = sightings.twins(connection, copy.content_id, copy.filename) + self._purged.get(copy.marks.sha256, [])
+        twins = scanned_files.twins(connection, copy.content_id, copy.filename) + self._purged.get(
+            copy.digests.sha256, []
+        )
 
-        def likelihood(twin: Record) -> tuple[bool, int, bool]:
+        def likelihood(twin: ImageRecord) -> tuple[bool, int, bool]:
             return twin.stamp == copy.stamp, resemblance(twin, copy), twin.state == "present"
 
         return max(twins, key=likelihood, default=None)
 
-    def _add(self, records: Iterable[Record]) -> None:
+    def _add(self, records: Iterable[ImageRecord]) -> None:
         self.records.update((record.id, record) for record in records)
 
     def _add_gone_before(self, connection: Connection) -> None:
@@ -56,33 +58,35 @@ class Unclaimed:
 
         One that a twin has outlived must not take that twin's next copy, nor hide its edit by being removed.
         """
-        gone = sightings.without_file(connection)
+        gone = scanned_files.without_file(connection)
         outlived = [record for record in gone if record.is_removed or record.superseded]
-        kept = folders.present_hashes(connection, (record.marks.sha256 for record in outlived))
-        copies = [file for file in self.arrivals if file.marks.sha256 in kept]
-        copied = {file.marks.sha256 for file in copies}
+        kept = folders.present_hashes(connection, (record.digests.sha256 for record in outlived))
+        copies = [file for file in self.pending_files if file.digests.sha256 in kept]
+        copied = {file.digests.sha256 for file in copies}
         sources = {source.id for source in (self.source(connection, file) for file in copies) if source}
-        barred = {each.id for each in outlived if each.marks.sha256 in (kept if each.is_removed else copied)} - sources
+        barred = {
+            each.id for each in outlived if each.digests.sha256 in (kept if each.is_removed else copied)
+        } - sources
         self._add(record for record in gone if record.id not in barred)
 
     def _add_overwritten(self, connection: Connection) -> None:
-        holders = folders.holders(connection, [file.place for file in self.arrivals if file.place])
-        self._add(sightings.records(connection, holders.values()))
+        holders = folders.holders(connection, [file.place for file in self.pending_files if file.place])
+        self._add(scanned_files.records(connection, holders.values()))
 
     def _add_moved_twins(self, connection: Connection) -> None:
-        """Look for the files of the arrivals' twins, since one may have come from a folder that was not scanned."""
-        ids = folders.ids_with_contents(connection, {file.content_id for file in self.arrivals})
-        twins = sightings.records(connection, [id for id in ids if id not in self.records])
-        for sha256 in {file.marks.sha256 for file in self.arrivals}:
+        """Look for the twins of the pending files, since one may be from a folder that was not scanned."""
+        ids = folders.ids_with_contents(connection, {file.content_id for file in self.pending_files})
+        twins = scanned_files.records(connection, [id for id in ids if id not in self.records])
+        for sha256 in {file.digests.sha256 for file in self.pending_files}:
             twins += self._purged.get(sha256, [])
-        names = {file.filename for file in self.arrivals}
+        names = {file.filename for file in self.pending_files}
         twins += (record for record in self._purged.get(None, []) if record.filename in names)
         self._add([twin for twin in twins if not (twin.gone or twin.id in self.records) and self._has_left(twin)])
 
-    def _has_left(self, record: Record) -> bool:
+    def _has_left(self, record: ImageRecord) -> bool:
         self._job.check_stopping()
         try:
-            return not originals.is_unchanged(record.location, record.stamp, record.marks.sha256)
+            return not originals.is_unchanged(record.location, record.stamp, record.digests.sha256)
         except (FileNotFoundError, NotADirectoryError):
             if not self._is_online(record.root):
                 self.offline.add(record.root_id)

@@ -6,12 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from itertools import batched
 
 import torch
 
 from sceneseek.catalog import jobs, words
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import batched
 from sceneseek.errors import SceneseekError
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.pipeline import result_of
@@ -24,11 +24,11 @@ from sceneseek.signals.words import TextModel
 log = logging.getLogger(__name__)
 
 PAGE = 500
-LOOK_SECONDS = 1
+POLL_SECONDS = 1
 REST_SECONDS = 300  # from the end of a job that was cancelled, or that left photos unseen
 
 
-def see_photos(job: JobContext) -> None:
+def embed_photos(job: JobContext) -> None:
     with job.write() as write:
         if not (choice := words.chosen(write.connection)):
             return
@@ -39,7 +39,7 @@ def see_photos(job: JobContext) -> None:
         for batch in batched(_thumbnails(job), max(1, size // 4)):
             _give_way(job)
             ids, thumbnails = zip(*batch, strict=True)
-            pending.append((list(ids), job.extractor.see(thumbnails, choice)))
+            pending.append((list(ids), job.extractor.embed(thumbnails, choice)))
             if len(pending) >= ahead // 2:
                 _record(job, choice, *pending.popleft())
         while pending:
@@ -49,7 +49,7 @@ def see_photos(job: JobContext) -> None:
             future.cancel()
 
 
-class Follower:
+class Scheduler:
     """For a server: has the model loaded while words are on, and queues the job when there are unseen photos."""
 
     def __init__(
@@ -58,14 +58,14 @@ class Follower:
         self._runner, self._catalog, self._state, self._device = runner, catalog, state, device
         self._loaded: TextModel | None = None
 
-    def look(self) -> None:
+    def poll(self) -> None:
         choice, unseen = self._state()
         if choice and choice != self._loaded:
             self._loaded = choice  # first, so that a failure is logged once
             threading.Thread(target=self._load, args=[choice], daemon=True).start()  # it may have to be downloaded
         if unseen and self._job_is_due():
             self._runner.submit("words", {})
-        self._runner.stopping.wait(LOOK_SECONDS)
+        self._runner.stopping.wait(POLL_SECONDS)
 
     def _job_is_due(self) -> bool:
         with self._catalog.database.read() as connection:

@@ -3,17 +3,17 @@
 from sqlalchemy import Connection, delete, insert, select
 
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.tables import chores
+from sceneseek.catalog.tables import backfills
 
 
 def pending(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(chores.c.name)))
+    return set(connection.scalars(select(backfills.c.name)))
 
 
 def add(write: Write, name: str) -> None:
     finish(write, name)
-    write.connection.execute(insert(chores).values(name=name))
+    write.connection.execute(insert(backfills).values(name=name))
 
 
 def finish(write: Write, name: str) -> None:
-    write.connection.execute(delete(chores).where(chores.c.name == name))
+    write.connection.execute(delete(backfills).where(backfills.c.name == name))

@@ -1,30 +1,30 @@
-"""The job that does the chores which a library owes itself, after a migration or an interruption."""
+"""The job that does the backfills which a library owes itself, after a migration or an interruption."""
 
 import time
 from collections.abc import Callable, Mapping
 
-from sceneseek.catalog import chores, jobs
+from sceneseek.catalog import backfills, jobs
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.runner import Runner
 
-Chores = Mapping[str, Callable[[JobContext], None]]  # by name, in the order in which they must be done
+Backfills = Mapping[str, Callable[[JobContext], None]]  # by name, in the order in which they must be done
 
 
-def do_chores(known: Chores, job: JobContext) -> None:
-    for name, chore in known.items():
+def run_backfills(known: Backfills, job: JobContext) -> None:
+    for name, backfill in known.items():
         with job.catalog.database.read() as connection:
-            if name not in chores.pending(connection):
+            if name not in backfills.pending(connection):
                 continue
-        chore(job)
+        backfill(job)
         with job.write() as write:
-            chores.finish(write, name)
+            backfills.finish(write, name)
 
 
 def queue(runner: Runner, catalog: Catalog) -> int | None:
-    """Make sure that a job will do any chores that are pending, and return its id."""
+    """Make sure that a job will do any backfills that are pending, and return its id."""
     with catalog.database.read() as connection:
-        if not chores.pending(connection):
+        if not backfills.pending(connection):
             return None
         under_way = jobs.unfinished(connection, "upkeep")
     return under_way or runner.submit("upkeep", {}).job_id

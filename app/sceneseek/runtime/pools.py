@@ -1,4 +1,4 @@
-"""The threads that answer requests. Long ones have lanes of their own, so that they hold up no quick one."""
+"""The threads that answer requests. Long ones have pools of their own, so that they hold up no quick one."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from sceneseek.runtime.devices import cores
 from sceneseek.runtime.workers import Workers
 
 
-class Lanes:
+class RequestPools:
     def __init__(self) -> None:
         self.quick = Workers(cores() + 1, "search", backlog=64)  # more only queue for the GIL
         self.slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)
@@ -17,25 +17,25 @@ class Lanes:
     def run[**Arguments, Result](
         self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        """Call a function in the quick lane. If it meets a large picture, it starts again in the lane for those."""
+        """Call a function in the quick pool. If it meets a large picture, it starts again in the pool for those."""
         call = functools.partial(function, *args, **kwargs)
         try:
-            return self.quick.run(_in_a_hurry, call)
+            return self.quick.run(_as_small_task, call)
         except memory.LargeTaskError:
             return self._large.run(call)
 
     def wait[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Result:
         """The same for one item of a batch that has been let in already, and so is never refused."""
         try:
-            return self.quick.submit(_in_a_hurry, functools.partial(function, item)).result()
+            return self.quick.submit(_as_small_task, functools.partial(function, item)).result()
         except memory.LargeTaskError:
             return self._large.submit(function, item).result()
 
     def close(self) -> None:
-        for lane in (self.slow, self.quick, self._large):
-            lane.shutdown()
+        for pool in (self.slow, self.quick, self._large):
+            pool.shutdown()
 
 
-def _in_a_hurry[Result](call: Callable[[], Result]) -> Result:
-    memory.hurried.set(True)
+def _as_small_task[Result](call: Callable[[], Result]) -> Result:
+    memory.small_tasks_only.set(True)
     return call()

@@ -5,12 +5,13 @@ import contextlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
 from sceneseek.catalog import labels
-from sceneseek.catalog.database import Write, batched
+from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.images import ROWS, ImageRow
 from sceneseek.catalog.tables import images, tags, uploaded_sidecars
 from sceneseek.errors import InvalidRequestError
@@ -25,7 +26,7 @@ METADATA = "metadata."  # before a key, to keep it apart from those
 
 
 @dataclass
-class Labelling:
+class LabelSet:
     """The labels that a photo's files can give."""
 
     tags: list[str] = field(default_factory=list)
@@ -36,12 +37,12 @@ class Labelling:
     xmp_files: int = 0  # how many of those files were XMP sidecars
 
     @classmethod
-    def of(cls, description: Description, sidecars: Iterable[str] = ()) -> "Labelling":
+    def of(cls, description: Description, sidecars: Iterable[str] = ()) -> "LabelSet":
         xmp_files = sum(suffix(name) == ".xmp" for name in sidecars)
         return cls(description.tags, **_columns(description), metadata=description.metadata, xmp_files=xmp_files)
 
     @classmethod
-    def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "Labelling":
+    def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "LabelSet":
         metadata = {name.removeprefix(METADATA): value for name, value in values.items() if name not in COLUMNS}
         return cls(sorted(tags), values.get("rating"), values.get("caption"), values.get("title"), metadata)
 
@@ -58,7 +59,7 @@ def _columns(labelled: object) -> dict[str, Any]:
 class Reading(NamedTuple):
     """What a photo's files said when they were read."""
 
-    labels: Labelling
+    labels: LabelSet
     taken: datetime | None
     sidecars: str  # a digest of their names and stamps
     damaged: bool = False  # one of them could not be read
@@ -66,24 +67,24 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, description: Description, sidecars: Iterable[str] = (), digest: str = "") -> "Reading":
         damaged = bool(description.problems) or description.is_partial
-        return cls(Labelling.of(description, sidecars), description.taken, digest, damaged)
+        return cls(LabelSet.of(description, sidecars), description.taken, digest, damaged)
 
     @classmethod
     def stored(cls, image: ImageRow) -> "Reading":
-        return cls(Labelling(**image.described or {}), image.taken, image.sidecars)
+        return cls(LabelSet(**image.described or {}), image.taken, image.sidecars)
 
 
 @dataclass(frozen=True)
-class Labelled:
+class ImageLabels:
     """An image's labels, and which of them have been changed here."""
 
-    now: Labelling
-    said: Labelling  # by its files, when they were last read
+    now: LabelSet
+    said: LabelSet  # by its files, when they were last read
     own_tags: set[str]
     removed_tags: set[str]
     own_values: set[str]  # by name, whether they were set or cleared
 
-    def following(self, after: Labelling) -> "Labelled":
+    def following(self, after: LabelSet) -> "ImageLabels":
         """The same once its files say something else.
 
         A change that was made here stays, whichever sidecars come and go. Only after it has been given back to a
@@ -98,10 +99,10 @@ class Labelled:
         values = {name: value for name, value in now.items() if name in own_values}
         values |= {name: value for name, value in new.items() if name not in own_values}
         respelled = set(map(as_tag, self.own_tags)) - {*self.now.tags}  # as own tags come back from an export
-        labelling = Labelling.of_values(self.own_tags | ({*after.tags} - removed_tags - respelled), values)
-        return Labelled(labelling, after, self.own_tags, removed_tags, own_values)
+        labelling = LabelSet.of_values(self.own_tags | ({*after.tags} - removed_tags - respelled), values)
+        return ImageLabels(labelling, after, self.own_tags, removed_tags, own_values)
 
-    def as_of(self, said: Labelling) -> Labelling:
+    def as_of(self, said: LabelSet) -> LabelSet:
         """The labels as a scan will leave them, if the same files have come to say something else."""
         return self.following(replace(said, xmp_files=self.said.xmp_files)).now
 
@@ -112,7 +113,7 @@ class Labelled:
         return {"removed_tags": sorted(self.removed_tags), "values": sorted(self.own_values)}
 
 
-def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled]:
+def labelled(connection: Connection, ids: Collection[int]) -> dict[int, ImageLabels]:
     """The labels of up to a few hundred images. Whatever differs from what their files said has been changed here."""
     tagged: dict[int, dict[str, bool]] = collections.defaultdict(dict)
     for id, tag, from_file in connection.execute(select(tags).where(tags.c.image_id.in_(ids))):
@@ -120,11 +121,11 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled
     found = {}
     query = select(*images.c["id", *COLUMNS, "metadata", "described", "overrides"]).where(images.c.id.in_(ids))
     for row in connection.execute(query):
-        now = Labelling(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
-        said, earlier = Labelling(**row.described or {}), row.overrides or {}
+        now = LabelSet(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
+        said, earlier = LabelSet(**row.described or {}), row.overrides or {}
         values, said_values = now.values(), said.values()
         differing = {name for name in values | said_values if values.get(name) != said_values.get(name)}
-        found[row.id] = Labelled(
+        found[row.id] = ImageLabels(
             now,
             said,
             own_tags={tag for tag, from_file in tagged[row.id].items() if not from_file},
@@ -136,7 +137,7 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, Labelled
 
 def apply(write: Write, readings: Mapping[int, Reading]) -> None:
     """Make some images follow their files. One that has been read before is left as it is by a damaged sidecar."""
-    for some in batched(readings):
+    for some in batched(readings, IN_LIST_SIZE):
         known = write.connection.execute(select(*images.c["id", "described"]).where(images.c.id.in_(some)))
         said, columns = {}, {}
         for id, described in known.all():
@@ -145,21 +146,21 @@ def apply(write: Write, readings: Mapping[int, Reading]) -> None:
                 labels.set_columns(write, [id], sidecars=reading.sidecars)
                 continue
             columns[id] = {"taken": reading.taken, "sidecars": reading.sidecars}
-            if reading.labels != Labelling(**described or {}):
+            if reading.labels != LabelSet(**described or {}):
                 said[id] = reading.labels
         labels.update_each(write, columns)
         if said:
             _relabel(write, said)
 
 
-def _relabel(write: Write, said: Mapping[int, Labelling]) -> None:
+def _relabel(write: Write, said: Mapping[int, LabelSet]) -> None:
     before = labelled(write.connection, said)
     after = {id: image.following(said[id]) for id, image in before.items()}
     added, columns, metadata = [], {}, {}
     for id, image in after.items():
         old, new = before[id].now, image.now
         added += [{"image_id": id, "tag": tag, "from_file": True} for tag in {*new.tags} - {*old.tags}]
-        for dropped in batched({*old.tags} - {*new.tags}):
+        for dropped in batched({*old.tags} - {*new.tags}, IN_LIST_SIZE):
             write.connection.execute(delete(tags).where(tags.c.image_id == id, tags.c.tag.in_(dropped)))
         columns[id] = _columns(new)
         columns[id] |= {"described": vars(image.said), "overrides": image.overrides()}
@@ -189,7 +190,7 @@ def inherit(write: Write, heir_id: int, source_id: int, overrule: bool = False) 
     added = list(source.own_tags - staying.removed_tags)
     labels.change(write, [heir_id], Changes.model_construct(add_tags=added, remove_tags=list(removed_tags), **columns))
     with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
-        labels.change(write, [heir_id], Changes.model_construct(metadata=Labelling.of_values((), values).metadata))
+        labels.change(write, [heir_id], Changes.model_construct(metadata=LabelSet.of_values((), values).metadata))
     merged = replace(heir, removed_tags=heir.removed_tags | removed_tags, own_values=heir.own_values | {*values})
     if merged != heir:
         labels.set_columns(write, [heir_id], overrides=merged.overrides())

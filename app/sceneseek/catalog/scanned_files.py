@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from sceneseek.catalog.database import batched
+from sceneseek.catalog.database import IN_LIST_SIZE
+from sceneseek.catalog.digests import Digests
 from sceneseek.catalog.folders import Place
-from sceneseek.catalog.marks import Marks
-from sceneseek.catalog.tables import arrivals, contents, fingerprints, images, roots
+from sceneseek.catalog.tables import contents, fingerprints, images, pending_files, roots
 from sceneseek.imaging import locations
 from sceneseek.imaging.locations import Stamp
 
@@ -23,24 +24,24 @@ RECORDS = select(
     roots.c.horizon.label("root_horizon"),
 ).select_from(images.join(roots).outerjoin(contents).outerjoin(fingerprints))
 COPY_OF = select(func.min(images.c.id)).where(
-    images.c.content_id == arrivals.c.content_id, images.c.state.concat("") == "present"
+    images.c.content_id == pending_files.c.content_id, images.c.state.concat("") == "present"
 )
-ARRIVALS = select(
-    *arrivals.c["root_id", "folder", "filename", "size", "mtime", "named", "content_id"],
+PENDING = select(
+    *pending_files.c["root_id", "folder", "filename", "size", "mtime", "named", "content_id"],
     *PICTURE,
     COPY_OF.scalar_subquery().label("copy_of"),
-).select_from(arrivals.join(roots).join(contents).outerjoin(fingerprints))
+).select_from(pending_files.join(roots).join(contents).outerjoin(fingerprints))
 
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
-class Sighting:
+class ScannedFile:
     """A file in a folder, and what it shows."""
 
     root: str  # its location
     path: str  # below the root
     place: Place | None  # None once another image has taken it
     stamp: Stamp
-    marks: Marks
+    digests: Digests
     content_id: int | None  # this and the next two are None once it is purged
     taken: datetime | None  # by the camera's own record
     fingerprint: bytes | None
@@ -57,7 +58,7 @@ class Sighting:
 
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
-class Record(Sighting):
+class ImageRecord(ScannedFile):
     """The file of an image."""
 
     id: int
@@ -74,46 +75,50 @@ class Record(Sighting):
         return self.state in ("deleted", "purged")
 
 
-def arrived(connection: Connection, job_id: int) -> list[Sighting]:
+def arrived(connection: Connection, job_id: int) -> list[ScannedFile]:
     """The files that a job has read and has yet to place."""
-    query = ARRIVALS.where(arrivals.c.job_id == job_id).order_by(*arrivals.primary_key)
+    query = PENDING.where(pending_files.c.job_id == job_id).order_by(*pending_files.primary_key)
     return [
-        Sighting(
-            **_shared(row), path=row.folder + row.filename, marks=Marks.of(row), named=row.named, copy_of=row.copy_of
+        ScannedFile(
+            **_shared(row),
+            path=row.folder + row.filename,
+            digests=Digests.of(row),
+            named=row.named,
+            copy_of=row.copy_of,
         )
         for row in connection.execute(query)
     ]
 
 
-def records(connection: Connection, ids: Collection[int]) -> list[Record]:
-    return [record for some in batched(ids) for record in _records(connection, images.c.id.in_(some))]
+def records(connection: Connection, ids: Collection[int]) -> list[ImageRecord]:
+    return [record for some in batched(ids, IN_LIST_SIZE) for record in _records(connection, images.c.id.in_(some))]
 
 
-def without_file(connection: Connection) -> list[Record]:
+def without_file(connection: Connection) -> list[ImageRecord]:
     """The records whose file earlier scans did not find."""
     return _records(
         connection, images.c.state.in_(("missing", "deleted", "purged")), images.c.gone | (images.c.state == "missing")
     )
 
 
-def newer_than(connection: Connection, image_id: int) -> list[Record]:
+def newer_than(connection: Connection, image_id: int) -> list[ImageRecord]:
     """The records of the present images with a higher id."""
     return _records(connection, images.c.id > image_id, images.c.state.concat("") == "present")
 
 
-def awaited(connection: Connection, root_id: int) -> list[Record]:
+def awaited(connection: Connection, root_id: int) -> list[ImageRecord]:
     """The records of an offline root's present images, less those that have turned up elsewhere as edits."""
     return _records(connection, images.c.root_id == root_id, images.c.state == "present", ~images.c.superseded)
 
 
-def twins(connection: Connection, content_id: int | None, filename: str) -> list[Record]:
+def twins(connection: Connection, content_id: int | None, filename: str) -> list[ImageRecord]:
     """Some of the records that have a content. Those with the same file name come first."""
     likeliest = images.c.filename.is_distinct_from(filename), images.c.gone, images.c.revision
     query = RECORDS.where(images.c.content_id == content_id).order_by(*likeliest).limit(TWINS)
     return list(map(_record, connection.execute(query)))
 
 
-def purged(connection: Connection) -> list[Record]:
+def purged(connection: Connection) -> list[ImageRecord]:
     return _records(connection, images.c.state == "purged")
 
 
@@ -123,15 +128,15 @@ def taken_at(connection: Connection, taken: datetime | None) -> set[str]:
     return set(connection.scalars(query.limit(3)))
 
 
-def _records(connection: Connection, *conditions: ColumnElement[bool]) -> list[Record]:
+def _records(connection: Connection, *conditions: ColumnElement[bool]) -> list[ImageRecord]:
     return list(map(_record, connection.execute(RECORDS.where(*conditions))))
 
 
-def _record(row: Row[*tuple[Any, ...]]) -> Record:
-    return Record(
+def _record(row: Row[*tuple[Any, ...]]) -> ImageRecord:
+    return ImageRecord(
         **_shared(row),
         path=row.name if row.folder is None else row.folder + row.filename,
-        marks=Marks.of(row) if row.content_id else Marks(row.purged_sha256, row.purged_pixels, row.purged_taken),
+        digests=Digests.of(row) if row.content_id else Digests(row.purged_sha256, row.purged_pixels, row.purged_taken),
         id=row.id,
         root_id=row.root_id,
         job_id=row.job_id,

@@ -8,13 +8,13 @@ from sqlalchemy import Row
 from sceneseek.imaging.edits import is_exact
 
 
-class Marks(NamedTuple):
+class Digests(NamedTuple):
     sha256: str | None = None  # of its bytes
     pixels: str | None = None  # of its size and fingerprint, which a change of metadata leaves alone; None if blank
     taken: str | None = None  # of its capture time; None unless that is exact
 
     @classmethod
-    def of(cls, content: Row[*tuple[Any, ...]]) -> "Marks":
+    def of(cls, content: Row[*tuple[Any, ...]]) -> "Digests":
         """From the columns of a content and its fingerprint."""
         pixels = taken = None
         if content.fingerprint and not content.blank:

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.descriptions import Labelling, Reading
+from sceneseek.catalog.file_labels import LabelSet, Reading
 from sceneseek.catalog.folders import Place
-from sceneseek.catalog.tables import arrivals
+from sceneseek.catalog.tables import pending_files
 from sceneseek.imaging import locations
 from sceneseek.imaging.locations import Stamp
 
-AT = [arrivals.c[name] == bindparam(f"at_{name}") for name in ("job_id", *Place._fields)]
+AT = [pending_files.c[name] == bindparam(f"at_{name}") for name in ("job_id", *Place._fields)]
 
 
-class Arrival(NamedTuple):
+class PendingFile(NamedTuple):
     place: Place
     stamp: Stamp
     content_id: int
@@ -29,8 +29,8 @@ class Arrival(NamedTuple):
         return self.place._asdict() | self.stamp._asdict() | others | {"gone": False, "superseded": False}
 
 
-def add(write: Write, job_id: int, new: Collection[Arrival]) -> None:
-    """Store some arrivals, in place of any that an interrupted attempt read there."""
+def add(write: Write, job_id: int, new: Collection[PendingFile]) -> None:
+    """Store some pending_files, in place of any that an interrupted attempt read there."""
     drop(write, job_id, [each.place for each in new])
     rows = [
         {
@@ -46,28 +46,32 @@ def add(write: Write, job_id: int, new: Collection[Arrival]) -> None:
         for each in new
     ]
     if rows:
-        write.connection.execute(insert(arrivals).values(job_id=job_id), rows)
+        write.connection.execute(insert(pending_files).values(job_id=job_id), rows)
 
 
 def stamps(connection: Connection, job_id: int) -> dict[Place, Stamp]:
     """The files that a job has read already."""
-    query = select(*arrivals.c["root_id", "folder", "filename", "size", "mtime"]).where(arrivals.c.job_id == job_id)
+    query = select(*pending_files.c["root_id", "folder", "filename", "size", "mtime"]).where(
+        pending_files.c.job_id == job_id
+    )
     return {Place.of(row): Stamp(row.size, row.mtime) for row in connection.execute(query)}
 
 
-def take(write: Write, job_id: int, place: Place) -> Arrival | None:
+def take(write: Write, job_id: int, place: Place) -> PendingFile | None:
     """Remove an arrival and return it. There is none if its root has been forgotten meanwhile."""
-    row = write.connection.execute(delete(arrivals).where(*AT).returning(arrivals), _at(job_id, place)).first()
+    row = write.connection.execute(
+        delete(pending_files).where(*AT).returning(pending_files), _at(job_id, place)
+    ).first()
     if row is None:
         return None
-    reading = Reading(Labelling(**row.described), row.taken, row.sidecars, row.damaged)
-    return Arrival(place, Stamp(row.size, row.mtime), row.content_id, reading, row.named)
+    reading = Reading(LabelSet(**row.described), row.taken, row.sidecars, row.damaged)
+    return PendingFile(place, Stamp(row.size, row.mtime), row.content_id, reading, row.named)
 
 
 def drop(write: Write, job_id: int, places: Iterable[Place]) -> None:
     rows = [_at(job_id, place) for place in places]
     if rows:
-        write.connection.execute(delete(arrivals).where(*AT), rows)
+        write.connection.execute(delete(pending_files).where(*AT), rows)
 
 
 def _at(job_id: int, place: Place) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import batched
 
-from sceneseek.catalog import contents, descriptions, folders, images, jobs, roots
-from sceneseek.catalog.database import batched
-from sceneseek.catalog.descriptions import Reading
+from sceneseek.catalog import contents, file_labels, folders, images, jobs, roots
+from sceneseek.catalog.file_labels import Reading
 from sceneseek.catalog.images import ImageRow
 from sceneseek.ingest.survey import ChangedFile, Survey
 from sceneseek.jobs.context import JobContext
@@ -31,7 +31,7 @@ def describe_again(job: JobContext, changed: Mapping[int, ChangedFile]) -> None:
 
 
 def describe_all(job: JobContext) -> None:
-    """The chore: read the files of every image that is unread or stale. A later scan does those that are offline."""
+    """The backfill: read the files of every image that is unread or stale. A later scan does those that are offline."""
     with job.write() as write:
         jobs.recount(write, job.lease, total=images.count(write.connection))
     _describe(job, _uploads(job), counted=False)
@@ -55,7 +55,7 @@ def _describe(job: JobContext, items: Iterable[Undescribed], counted: bool) -> N
                 old = contents.set_aside(write, sha256)
                 [(*_, new)] = job.save_contents(write, [pair])
                 contents.supersede(write, old, new or old)
-            descriptions.apply(write, {each.image.id: each.reading(outcome) for each, outcome in read})
+            file_labels.apply(write, {each.image.id: each.reading(outcome) for each, outcome in read})
             times = {each.image.sha256: time for each, out in read if (time := out.description.shutter)}
             contents.fill_in_times(write, times)
             job.advance(write, failed, skipped=-len(failed) * counted, indexed=len(read) * (not counted))
@@ -83,7 +83,7 @@ def _uploads(job: JobContext) -> Iterator[Undescribed]:
     after = 0
     while True:
         with job.catalog.database.read() as connection:
-            if not (page := descriptions.uploads_marked(connection, None, after, PAGE)):
+            if not (page := file_labels.uploads_marked(connection, None, after, PAGE)):
                 return
         for image in page:
             file = File(job.catalog.store.locate("originals", image.sha256), image.name, image.size)
@@ -93,7 +93,7 @@ def _uploads(job: JobContext) -> Iterator[Undescribed]:
 
 def _to_read(image: ImageRow, file: File) -> File:
     """An image that has never been described is from an older version, which may have misread its picture."""
-    from sceneseek.imaging.readers.unusual import is_unusual  # tifffile is slow to import
+    from sceneseek.legacy.unusual_headers import is_unusual  # tifffile is slow to import
 
     doubtful = image.sidecars is None and (image.blank or is_unusual(file.location, image.name))
     return replace(file, sha256=image.sha256, encode="again" if doubtful else "never")
