@@ -13,47 +13,59 @@ from torch import Tensor
 from sceneseek.runtime.simd.compiling import Array, arrays, kernel
 from sceneseek.runtime.simd.lanes import WIDTH, load_halves, splat, stack, store
 
-ROWS, VECTORS = 4, 4  # a tile, whose sums fill half of the registers
-TILE, PANEL = ROWS * VECTORS, VECTORS * WIDTH
+ROWS = 6  # in a tile; their sums fill 12 of AVX2's 16 registers
+PANELS = 4  # that a single row is multiplied by at once
 
 
 def product(rows: Tensor, matrix: Tensor, transposed: bool = False) -> Tensor:
     panels = None if rows.requires_grad or matrix.requires_grad else _panels(matrix, transposed)
     if panels is None:
         return rows @ (matrix.T if transposed else matrix)
-    out = torch.empty(len(rows), len(panels) * PANEL, dtype=torch.float32)
-    _product(*arrays(rows, out), panels)
+    out = torch.empty(len(rows), len(panels) * WIDTH, dtype=torch.float32)
+    multiply = _multiply_row if len(rows) == 1 else _multiply_tiles
+    multiply(*arrays(rows, out), panels)
     return out[:, : matrix.shape[0 if transposed else 1]].contiguous()
 
 
 @functools.lru_cache(16)  # a tensor is hashed by its identity
 def _panels(matrix: Tensor, transposed: bool) -> Array | None:
-    """The matrix in runs of 64 columns, as the bits of float16: (D / 64, K, 64).
+    """Cut the matrix into panels of 16 columns, as the bits of float16: (D / 16, K, 16).
 
     It is None for a matrix that is still being trained, and on a processor that may not convert float16 itself.
     """
     halves = (matrix.T if transposed else matrix).half()
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX") or not torch.equal(matrix.half().float(), matrix):
         return None
-    panels = F.pad(halves, (0, -halves.shape[1] % PANEL)).unflatten(1, (-1, PANEL)).transpose(0, 1)
+    panels = F.pad(halves, (0, -halves.shape[1] % (PANELS * WIDTH))).unflatten(1, (-1, WIDTH)).transpose(0, 1)
     return panels.contiguous().view(torch.int16).numpy()
 
 
 @kernel
-def _product(rows: Array, out: Array, panels: Array) -> None:
-    sums, weights, flat = stack(TILE), stack(VECTORS), rows.ravel()
+def _multiply_tiles(rows: Array, out: Array, panels: Array) -> None:
+    """Multiply several rows at once, so that they share each load of weights. A short last tile repeats its last row."""
+    sums, flat = stack(ROWS), rows.ravel()
     last, depth = len(rows) - 1, rows.shape[1]
     for panel in range(len(panels)):
         for start in range(0, len(rows), ROWS):
-            for n in range(TILE):
+            for n in range(ROWS):
                 sums[n] = splat(0)
             for k in range(depth):
-                for v in range(VECTORS):
-                    weights[v] = load_halves(panels, (panel * depth + k) * PANEL + v * WIDTH)
-                for r in range(ROWS):
-                    value = flat[np.uintp(min(start + r, last) * depth + k)]
-                    for v in range(VECTORS):
-                        sums[r * VECTORS + v] += value * weights[v]
-            for r in range(ROWS):
-                for v in range(VECTORS):
-                    store(out, min(start + r, last) * out.shape[1] + panel * PANEL + v * WIDTH, sums[r * VECTORS + v])
+                weights = load_halves(panels, (panel * depth + k) * WIDTH)
+                for n in range(ROWS):
+                    sums[n] += flat[np.uintp(min(start + n, last) * depth + k)] * weights
+            for n in range(ROWS):
+                store(out, min(start + n, last) * out.shape[1] + panel * WIDTH, sums[n])
+
+
+@kernel
+def _multiply_row(rows: Array, out: Array, panels: Array) -> None:
+    """Multiply a single row by several panels at once, so that no addition waits for the one before it."""
+    sums, depth = stack(PANELS), rows.shape[1]
+    for start in range(0, len(panels), PANELS):
+        for n in range(PANELS):
+            sums[n] = splat(0)
+        for k in range(depth):
+            for n in range(PANELS):
+                sums[n] += rows[0, k] * load_halves(panels, ((start + n) * depth + k) * WIDTH)
+        for n in range(PANELS):
+            store(out, (start + n) * WIDTH, sums[n])
