@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from sceneseek.search.flat import STEP, FlatIndex, Pool
+from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.flat import STEP, FlatIndex
 
 DIMENSIONS = 768
 RANDOM = np.random.default_rng(0)
@@ -33,20 +34,20 @@ def scan():
 
 
 def everything(count):
-    return Pool.of(np.ones(count, bool), False)
+    return AllowedRows.of(np.ones(count, bool), False)
 
 
 @pytest.mark.parametrize("allowed", [ROWS >= 0, ROWS % 7 == 3, ROWS > 3950], ids=["all", "some", "one shard's"])
 def test_it_finds_the_lowest_products_of_all_four_bits(scan, allowed):
     products = np.where(allowed, NIBBLES @ PROBES[0] * STEP, np.inf)
-    rows, estimates = scan.lowest(PROBES[0], 40, Pool.of(allowed, True))
+    rows, estimates = scan.lowest(PROBES[0], 40, AllowedRows.of(allowed, True))
     assert len(set(rows) & set(products.argsort()[:40])) >= 38
     assert (np.diff(estimates) >= 0).all()
     assert (estimates - products[rows]).std() < 0.02 * products[allowed].std()
 
 
 def test_probes_that_come_together_get_what_each_gets_alone(scan):
-    pools = everything(len(ROWS)), Pool.of(ROWS % 2 == 0, True)
+    pools = everything(len(ROWS)), AllowedRows.of(ROWS % 2 == 0, True)
 
     def find(number):
         return scan.lowest(PROBES[number % 8], 20, pools[number % 3 == 0])[0].tolist()
@@ -81,7 +82,9 @@ def test_the_gpu_copy_answers_like_the_scan_and_never_with_a_filter(monkeypatch)
     scan.use(torch.device("cuda"))
     scan.add(SKETCHES[2000:])
     for allowed, count in ((ROWS % 8 > 0, 100), (ROWS % 8 == 0, 400)):  # the second leaves the copy too few
-        (rows, _), (expected, _) = (scan.lowest(PROBES[0], count, Pool.of(allowed, kind)) for kind in (False, True))
+        (rows, _), (expected, _) = (
+            scan.lowest(PROBES[0], count, AllowedRows.of(allowed, kind)) for kind in (False, True)
+        )
         assert allowed[rows].all()
         assert len(set(rows) & set(expected)) > 0.95 * count
 
@@ -95,5 +98,5 @@ def test_what_a_new_buffer_happens_to_hold_changes_no_result(monkeypatch):
         return np.full(shape, largest, dtype) if dtype is np.float32 else empty(shape, dtype, **options)
 
     monkeypatch.setattr(np, "empty", used_before)
-    rows, _ = scan.lowest(random.normal(size=DIMENSIONS).astype(np.float32), 9, Pool.of(np.ones(9, bool), False))
+    rows, _ = scan.lowest(random.normal(size=DIMENSIONS).astype(np.float32), 9, AllowedRows.of(np.ones(9, bool), False))
     assert sorted(rows) == list(range(9))

@@ -11,7 +11,7 @@ from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging import edits, fingerprint
 from sceneseek.imaging.pairs import shot_name
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.workers import faiss_on_one_core, spread
+from sceneseek.runtime.workers import faiss_on_one_core, parallel_map
 
 CANDIDATES = 3  # records that are compared with one file, for each kind of clue
 CLUE = 0.6  # the inner product of fingerprints that is a clue
@@ -45,7 +45,7 @@ def alike_in_colour(job: JobContext, records: list[ImageRecord], files: list[Sca
 
     def palettes(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
         return np.stack(
-            spread(lambda each: edits.palette(job.catalog.store.thumbnail(each.digests.sha256 or "")), some)
+            parallel_map(lambda each: edits.palette(job.catalog.store.thumbnail(each.digests.sha256 or "")), some)
         )
 
     likeness = palettes(records) @ palettes(files).T

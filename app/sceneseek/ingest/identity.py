@@ -20,7 +20,7 @@ from sceneseek.imaging import edits, fingerprint, sameness
 from sceneseek.imaging.pairs import shot_name
 from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, directions, groups, shot_place, with_clues
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 
 PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
 HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
@@ -116,7 +116,7 @@ class Matching:
         pairs = [pair for pair in dict.fromkeys(candidates) if _may_claim(*pair)]
         for some in itertools.batched((pair for pair in pairs if pair not in self._agreements), 64):
             self._job.check_stopping()
-            self._agreements.update(zip(some, spread(lambda pair: self._agreement(*pair), some), strict=True))
+            self._agreements.update(zip(some, parallel_map(lambda pair: self._agreement(*pair), some), strict=True))
         ranked = sorted((pair for pair in pairs if self._agreements[pair]), key=self._rank, reverse=True)
         while ranked:
             picks = _first_of_each(ranked, lambda record, file: file)

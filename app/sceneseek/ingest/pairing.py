@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sceneseek.imaging.edits import is_one_shot
 from sceneseek.runtime.decoders import Decoders
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 
 AT_ONCE = 8  # pairs in one call of a decoder
 
@@ -21,5 +21,5 @@ class Candidate(NamedTuple):
 def judge(decoders: Decoders, candidates: Sequence[Candidate]) -> list[bool | None]:
     """Whether each is one shot. A file that cannot be decoded pairs with nothing. None if one could not be opened."""
     calls = [functools.partial(is_one_shot, *candidate) for candidate in candidates]
-    results = itertools.chain.from_iterable(spread(decoders.run_each, list(itertools.batched(calls, AT_ONCE))))
+    results = itertools.chain.from_iterable(parallel_map(decoders.run_each, list(itertools.batched(calls, AT_ONCE))))
     return [None if isinstance(result, OSError) else result is True for result in results]

@@ -3,7 +3,7 @@
 from sceneseek.catalog import codes, fingerprints, jobs, models
 from sceneseek.imaging.canvas import read_photo
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 
 BATCH = 500
 
@@ -24,7 +24,7 @@ def add_fingerprints(job: JobContext) -> None:
         with job.catalog.database.read() as connection:
             if not (page := fingerprints.lacking(connection, BATCH, after)):
                 return
-        made = {id: marks for id, marks in zip(page, spread(make, list(page.values())), strict=True) if marks}
+        made = {id: marks for id, marks in zip(page, parallel_map(make, list(page.values())), strict=True) if marks}
         with job.write() as write:
             fingerprints.add(write, made)
             jobs.advance(write, job.lease, indexed=len(made), skipped=len(page) - len(made))

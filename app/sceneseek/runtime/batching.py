@@ -27,7 +27,8 @@ class Batcher[Kind: Hashable, Item, Result]:
 
     def __call__(self, kind: Kind, item: Item) -> Result:
         call = _Call[Kind, Item, Result](kind, item)
-        if batch := self._turn(call):
+        batch = self._wait_for_turn(call)
+        if batch:
             try:
                 results = self._function(kind, [each.item for each in batch])
                 for each, result in zip(batch, results, strict=True):
@@ -41,8 +42,8 @@ class Batcher[Kind: Hashable, Item, Result]:
                     self._changed.notify_all()
         return call.result.result()
 
-    def _turn(self, call: _Call[Kind, Item, Result]) -> list[_Call[Kind, Item, Result]]:
-        """The batch that this caller is to run; none, if another has answered it."""
+    def _wait_for_turn(self, call: _Call[Kind, Item, Result]) -> list[_Call[Kind, Item, Result]]:
+        """Wait, and give the batch that this caller is to run. It is empty if another caller has run this call."""
         with self._changed:
             self._waiting.append(call)
             self._changed.wait_for(lambda: call.result.done() or (self._free and self._waiting[:1] == [call]))

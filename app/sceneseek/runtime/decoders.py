@@ -21,7 +21,7 @@ from sceneseek.errors import OutOfMemoryError, UnreadableImageError
 from sceneseek.runtime import memory
 from sceneseek.schemas.limits import DECODE_SECONDS, MAX_DECODER_BYTES
 
-SHARED_WATCH = 0.5  # seconds
+SHARED_WATCH = 0.5  # seconds, within which calls that follow each other share one watchdog
 KILLED = -9  # the status of a process that the system ended, as it does when memory runs out
 
 
@@ -43,7 +43,7 @@ class Decoders:
         return result
 
     def run_each[Result](self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
-        """Each call's result or error, from one child.
+        """Run some calls in one child, and give each one's result or error.
 
         If that dies, each call gets a second attempt on its own. So does a call that runs out of memory. One that
         declares itself large runs on its own, when the budget has room for it.
@@ -55,6 +55,7 @@ class Decoders:
         return [self._settle(call, seconds, result) for call, result in zip(calls, results, strict=True)]
 
     def _settle[Result](self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
+        """Try a call again if its first result asks for that, and turn a second failure into an error for users."""
         if isinstance(result, MemoryError | ChildProcessError):
             [result] = self._attempt([call], seconds, memory.SMALL)
         if isinstance(result, memory.LargeTaskError) and not memory.small_tasks_only.get():
@@ -94,7 +95,8 @@ class Decoders:
     def _borrow(self) -> subprocess.Popen[bytes]:
         with self._lock:
             while self._idle:
-                if (child := self._idle.pop()).poll() is None:
+                child = self._idle.pop()
+                if child.poll() is None:
                     return child
                 _stop(child)
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}

@@ -16,6 +16,8 @@ from sceneseek.runtime.devices import cores
 
 
 class Workers(ThreadPoolExecutor):
+    """A pool of `count` threads. `run` refuses new calls while `backlog` of them are waiting."""
+
     def __init__(self, count: int, name: str, backlog: int = 2**30) -> None:
         torch.get_num_threads()  # settles the caller's own count, before the workers change the default
         super().__init__(count, f"sceneseek-{name}", initializer=one_core)
@@ -34,10 +36,16 @@ class Workers(ThreadPoolExecutor):
             self._room.release()
 
 
-def spread[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on the idle cores. The caller works back from the last item, so busy helpers never hold it up."""
-    offers = [_helpers().submit(function, item) for item in items[:-1]]
-    own = {n: function(items[n]) for n in reversed(range(len(items))) if n == len(offers) or offers[n].cancel()}
+def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Do as `map` does, with help from idle cores.
+
+    The caller works back from the last item, and takes whatever no helper has begun. So busy helpers never hold it up.
+    """
+    offers = {n: _helpers().submit(function, item) for n, item in enumerate(items[:-1])}
+    own = {}
+    for n in reversed(range(len(items))):
+        if n not in offers or offers[n].cancel():
+            own[n] = function(items[n])
     return [own[n] if n in own else offers[n].result() for n in range(len(items))]
 
 

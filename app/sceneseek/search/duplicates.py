@@ -18,7 +18,7 @@ from sceneseek.imaging.sameness import mismatch
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.fingerprinting import add_fingerprints
 from sceneseek.runtime.devices import cores
-from sceneseek.runtime.workers import faiss_on_one_core, spread
+from sceneseek.runtime.workers import faiss_on_one_core, parallel_map
 
 BATCH = 500
 CANDIDATES = 3  # for each picture, however many look like it, which keeps the time near linear
@@ -89,7 +89,7 @@ class Grouping:
         # A few are compared at once, on the guess that none of them is a copy. Those that it misled go again.
         for rows in itertools.batched(np.flatnonzero(likeness.max(1, initial=0) >= ALIKE).tolist(), 4 * cores()):
             guesses = {int(ids[row]): candidates(row) for row in rows}
-            matches = spread(lambda guess: self._best_match(*guess), list(guesses.items()))
+            matches = parallel_map(lambda guess: self._best_match(*guess), list(guesses.items()))
             for row, (content, guess), match in zip(rows, guesses.items(), matches, strict=True):
                 if match in self.leaders or (not match and self.leaders.keys() & guess):
                     match = self._best_match(content, candidates(row))
@@ -100,7 +100,7 @@ class Grouping:
 
     def _neighbours(self, ids: NDArray[np.int64], vectors: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:
         """For each content, the nearest leaders so far and the earlier ones in its batch, and how alike they are."""
-        parts = spread(self._nearest_leaders, np.array_split(vectors, cores()))
+        parts = parallel_map(self._nearest_leaders, np.array_split(vectors, cores()))
         distances, found = (np.vstack(each) for each in zip(*parts, strict=True))
         likeness = np.hstack([1 - distances / (2 * SCALE**2), np.tril(vectors @ vectors.T, -1)])
         return np.hstack([found, np.broadcast_to(ids, (len(ids), len(ids)))]), likeness

@@ -1,4 +1,4 @@
-"""From what a caller gives as examples to their codes."""
+"""Turns the examples that a caller gives into codes."""
 
 import io
 import itertools
@@ -23,7 +23,7 @@ from sceneseek.imaging import appearance
 from sceneseek.imaging.canvas import Box, Canvases, Photo, read_photo
 from sceneseek.imaging.colour import eight_bit
 from sceneseek.runtime.decoders import Decoders
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 from sceneseek.schemas.ids import as_id
 from sceneseek.schemas.records import Image
 from sceneseek.signals.codes import Codes
@@ -57,7 +57,7 @@ def as_example(value: Any) -> Example:
     return cast(Example, value)
 
 
-class Seen(NamedTuple):
+class EncodedExample(NamedTuple):
     """An example's codes, with what else a search for crops needs of it."""
 
     codes: Codes
@@ -95,7 +95,7 @@ class Examples:
             raise UnreadableImageError(f"cannot read {error.filename}: {error.strerror}") from None
 
     def codes(self, example: Example, crop: Box | None = None, mirror: bool = False) -> tuple[Codes, bool]:
-        """One row, and with `mirror` a second for the flipped image; and whether it is blank."""
+        """Give an example's codes, and whether it is blank. With `mirror`, a second row is for the flipped image."""
         if isinstance(example, int) and not crop:
             image = images.row(self.connection, example)
             found, stored = codes.read(self.connection, self.model, [image.content_id])
@@ -107,10 +107,10 @@ class Examples:
         photo = self.photo(example, crop)
         return self._encode([photo, photo.mirrored()] if mirror else [photo]), photo.blank
 
-    def seen(self, example: Example, crop: Box | None, mirror: bool, to_crop: bool) -> Seen:
-        """The same; and if photos are to be cropped like the example, its shape and detail too."""
+    def encoded(self, example: Example, crop: Box | None, mirror: bool, to_crop: bool) -> EncodedExample:
+        """Do as `codes` does. If photos are to be cropped like the example, also give its shape and detail."""
         if not to_crop:
-            return Seen(*self.codes(example, crop, mirror))
+            return EncodedExample(*self.codes(example, crop, mirror))
         if isinstance(example, int) and not crop:
             image = images.row(self.connection, example)
             stored = fingerprints.read_appearance(self.connection, image.content_id)
@@ -119,13 +119,13 @@ class Examples:
                     np.frombuffer(stored[appearance.MARGINS], appearance.MARGIN_TYPE)[None]
                 ).tolist()
                 aspect = (x1 - x0) * image.width / ((y1 - y0) * image.height)
-                return Seen(*self.codes(example, mirror=mirror), aspect, appearance.detail_of(stored))
+                return EncodedExample(*self.codes(example, mirror=mirror), aspect, appearance.detail_of(stored))
         photo = self.photo(example, crop, thumbnail=True)
         encoded = self._encode([photo, photo.mirrored()] if mirror else [photo])
-        return Seen(encoded, photo.blank, photo.canvases.aspect, appearance.detail_of(photo.appearance))
+        return EncodedExample(encoded, photo.blank, photo.canvases.aspect, appearance.detail_of(photo.appearance))
 
     def all_codes(self, examples: Sequence[Example]) -> Codes:
-        """One row for each. Those that are not stored are encoded as one batch."""
+        """Give one row for each example. Those that are not stored are encoded as one batch."""
         new = [self.photo(each).canvases for each in examples if not isinstance(each, int)]
         encoded, rows = self.model.encoder.encode(new) if new else Codes({}), itertools.count()
         return Codes.join(
@@ -133,9 +133,10 @@ class Examples:
         )
 
     def words(self, example: Example, choice: TextModel) -> bytes:
-        """The image-text model's vector."""
+        """Give the image-text model's vector for an example."""
         contents = [images.row(self.connection, example).content_id] if isinstance(example, int) else []
-        if stored := words.read(self.connection, choice, contents):
+        stored = words.read(self.connection, choice, contents)
+        if stored:
             return stored[contents[0]]
         thumbnail = self.photo(example, thumbnail=True).thumbnail
         return choice.load(self.device).of_pictures([thumbnail])[0]
@@ -147,18 +148,17 @@ class Examples:
 def encode_together(encoder: Encoder, queries: list[Sequence[Canvases]]) -> list[Codes]:
     """Encode the pictures of several queries as one batch."""
     batch = [picture for pictures in queries for picture in pictures]
-    # An idle core takes the later signals, while this one starts on the first, which is the slowest.
-    parts = spread(lambda name: encoder.only([name]).encode(batch), list(encoder.signals)[::-1])
-    joined = Codes({name: code for part in parts[::-1] for name, code in part.by_signal.items()})
+    # The caller works from the end of the list. So it takes the layout, which is slower, and an idle core the rest.
+    names = list(reversed(list(encoder.signals)))
+    parts = dict(zip(names, parallel_map(lambda name: encoder.only([name]).encode(batch), names), strict=True))
+    joined = Codes({name: parts[name].by_signal[name] for name in encoder.signals})
     return [joined[start:end] for start, end in itertools.pairwise([0, *itertools.accumulate(map(len, queries))])]
 
 
 def _from_array(value: np.ndarray | torch.Tensor) -> Example:
-    """Pixels with their channels last or first: bytes, or floats from 0 to 1. A single integer is an id."""
+    """Make a picture of pixels that have their channels last or first. They are bytes, or floats from 0 to 1."""
     if isinstance(value, torch.Tensor):
         value = (value.float() if value.is_floating_point() else value).numpy(force=True)
-    if value.ndim == 0 and value.dtype.kind in "iu":
-        return int(value)
     pixels = np.atleast_3d(value)
     if pixels.ndim == 3 and pixels.shape[2] > 4:
         pixels = pixels.transpose(1, 2, 0)

@@ -1,7 +1,6 @@
-"""Sketches in FAISS, addressed by row."""
+"""Scans all sketches in FAISS for those whose inner product with a probe is least."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import faiss
@@ -11,35 +10,19 @@ from numpy.typing import NDArray
 
 from sceneseek.runtime.batching import Batcher
 from sceneseek.runtime.devices import cores
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.gpu_copy import GpuCopy
 from sceneseek.search.shard import CAPACITY, Shard
 from sceneseek.signals.sketch import RANGE
 
-STEP = RANGE / 8
-WIDENING, MOST_EXTRA = 16, 2**16  # rows found by their high bits for each that is wanted, and beyond all those
+STEP = RANGE / 8  # between two levels of a sketch's coordinate
+WIDENING = 16  # rows that the first pass finds by their high bits, for each row that is wanted
+MOST_EXTRA = 2**16  # the most rows that it finds beyond those that are wanted
 FAVOURED = 2.5  # rows with the least `extra` that are searched, for each that a pass finds
 TOGETHER = 2  # probes in one pass, which costs no more than one's; with more, arithmetic is the limit
 
 BestRows = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """The rows that a search may return."""
-
-    bitmap: NDArray[np.uint8]
-    size: int
-    filtered: bool  # or else they are nearly all
-
-    @classmethod
-    def of(cls, allowed: NDArray[np.bool_], filtered: bool) -> "Pool":
-        return cls(np.packbits(allowed, bitorder="little"), int(np.count_nonzero(allowed)), filtered)
-
-    @property
-    def allowed(self) -> NDArray[np.bool_]:
-        """The bitmap unpacked. It may run on past the last row, or end before it."""
-        return np.unpackbits(self.bitmap, bitorder="little").view(np.bool_)
 
 
 class FlatIndex:
@@ -75,18 +58,22 @@ class FlatIndex:
             nibbles = nibbles[room:]
 
     def lowest(
-        self, probe: NDArray[np.float32], count: int, pool: Pool, extra: NDArray[np.float32] | None = None
+        self, probe: NDArray[np.float32], count: int, allowed: AllowedRows, extra: NDArray[np.float32] | None = None
     ) -> BestRows:
-        """The `count` best rows of a pool that is not empty, best first. `extra` is added to each row's product."""
+        """Find the `count` best of the allowed rows, best first. `extra` is added to each row's product.
+
+        At least one row must be allowed.
+        """
         probe = probe * np.float32(STEP)
-        on_gpu = self._copy and extra is None and not pool.filtered
-        if on_gpu and self._copy and (found := self._copy.lowest(probe, count, pool.bitmap)):
-            return found
+        if self._copy and extra is None and not allowed.filtered:
+            found = self._copy.lowest(probe, count, allowed)
+            if found:
+                return found
         wide = min(WIDENING * count, count + MOST_EXTRA)
-        rows, products = self._first_pass((pool, min(wide, pool.size)), probe)
+        rows, products = self._first_pass((allowed, min(wide, allowed.size)), probe)
         if extra is not None:
-            if wide < pool.size:  # FAISS knows nothing of it, so the rows that it favours get a pass of their own
-                favoured = _favoured(pool, extra, min(1, FAVOURED * wide / pool.size))
+            if wide < allowed.size:  # FAISS knows nothing of it, so the rows that it favours get a pass of their own
+                favoured = _favoured(allowed, extra, min(1, FAVOURED * wide / allowed.size))
                 more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
                 rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
                 products = np.concatenate([products, their_products])[first]
@@ -111,25 +98,28 @@ class FlatIndex:
                 shards.append(Shard.read(stream))
         return cls(length, shards)
 
-    def _by_high_bits(self, wanted: tuple[Pool, int], probes: list[NDArray[np.float32]]) -> list[BestRows]:
-        (pool, count), batch = wanted, np.stack(probes)
+    def _by_high_bits(self, wanted: tuple[AllowedRows, int], probes: list[NDArray[np.float32]]) -> list[BestRows]:
+        """Make the first pass, for probes that want the same number of the same rows."""
+        allowed, count = wanted
+        batch = np.stack(probes)
 
         def search(number: int) -> BestRows:
             first = number * CAPACITY
-            rows, products = self._shards[number].lowest_by_high_bits(batch, count, pool.bitmap[first // 8 :])
-            return rows + first * (rows >= 0), products
+            rows, products = self._shards[number].lowest_by_high_bits(batch, count, allowed.bitmap[first // 8 :])
+            return np.where(rows >= 0, rows + first, -1), products
 
         def best(rows: NDArray[np.int64], products: NDArray[np.float32]) -> BestRows:
             chosen = products.argpartition(count - 1)[:count]
             chosen = chosen[rows[chosen] >= 0]
             return rows[chosen], products[chosen]
 
-        rows, products = zip(*spread(search, range(len(self._shards))), strict=True)
+        rows, products = zip(*parallel_map(search, range(len(self._shards))), strict=True)
         return list(map(best, np.hstack(rows), np.hstack(products)))
 
 
-def _favoured(pool: Pool, extra: NDArray[np.float32], share: float) -> Pool:
-    allowed = pool.allowed[: len(extra)]
-    extra = extra[: len(allowed)]
-    sample = extra[allowed][:: max(1, pool.size // 4096)]
-    return Pool.of(allowed & (extra <= np.quantile(sample, share)), True)
+def _favoured(allowed: AllowedRows, extra: NDArray[np.float32], share: float) -> AllowedRows:
+    """Narrow the allowed rows to about the `share` of them whose `extra` is least."""
+    flags = allowed.flags[: len(extra)]
+    extra = extra[: len(flags)]
+    sample = extra[flags][:: max(1, allowed.size // 4096)]
+    return AllowedRows.of(flags & (extra <= np.quantile(sample, share)), True)

@@ -1,4 +1,4 @@
-"""The sketches again in faiss-gpu, for unfiltered shortlists."""
+"""Keeps a copy of the sketches in faiss-gpu, which serves searches without filters."""
 
 import functools
 import threading
@@ -7,6 +7,8 @@ from typing import Any
 import faiss
 import numpy as np
 from numpy.typing import NDArray
+
+from sceneseek.search.allowed_rows import AllowedRows
 
 DEPTH = 2048  # the most that FAISS finds on a GPU
 
@@ -27,16 +29,15 @@ class GpuCopy:
             self._index.add(nibbles - np.float32(7.5))
 
     def lowest(
-        self, probe: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
+        self, probe: NDArray[np.float32], count: int, allowed: AllowedRows
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]] | None:
-        """None if too few of the rows that it can find are allowed."""
+        """Do as `FlatIndex.lowest` does. Returns None if too few of the rows that it can find are allowed."""
         if count > DEPTH:
             return None
         scale = np.abs(probe).max() + np.float32(1e-12)  # into the range of float16
         with _lock:
             products, rows = (values[0] for values in self._index.search(-probe[None] / scale, DEPTH))
-        kept = np.flatnonzero((rows >= 0) & (rows < 8 * len(allowed)))
-        kept = kept[(allowed[rows[kept] >> 3] >> (rows[kept] & 7) & 1).astype(bool)][:count]
+        kept = np.flatnonzero(allowed.contains(rows))[:count]
         return (rows[kept], -products[kept] * scale) if len(kept) == count else None
 
 

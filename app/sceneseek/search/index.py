@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import faiss
+import fasteners
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,15 +15,16 @@ from sceneseek.catalog.database import Connection
 from sceneseek.catalog.models import StoredModel
 from sceneseek.runtime.workers import faiss_on_one_core
 from sceneseek.schemas.requests import Filters
-from sceneseek.search.facts import Facts, grown
-from sceneseek.search.flat import FlatIndex, Pool
-from sceneseek.search.locks import SharedLock
+from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.attributes import RowAttributes
+from sceneseek.search.flat import FlatIndex
+from sceneseek.search.growing import with_room
 from sceneseek.search.word_index import WordIndex
 from sceneseek.signals.codes import stack_rows
 from sceneseek.signals.paint import Paint
 
 ENTRY = np.dtype([("image", np.int64), ("content", np.int64), ("blank", np.bool_)])
-CACHED_POOLS = 16
+CACHED_FILTERS = 16
 
 Entries = NDArray[Any]  # of ENTRY
 Estimated = tuple[Entries, NDArray[np.float32]]  # the likeliest first, with their distances less a constant
@@ -41,15 +43,15 @@ class Index:
     ) -> None:
         self.model, self.revision = model, revision
         self.flat = flat or FlatIndex(model.encoder.model.sketch_length)
-        self.facts, self.words = Facts(saved), word_index
+        self.attributes, self.words = RowAttributes(saved), word_index
         self._entries = saved["entries"] if saved else np.zeros(0, ENTRY)
         self._alive = saved["alive"] if saved else np.zeros(0, np.bool_)
         self.rows = len(self._entries)
         self.changes = 0  # since it was saved
-        self.lock = SharedLock()
+        self.lock = fasteners.ReaderWriterLock()  # FAISS crashes if it is added to during a search
         self._row_of = np.full(self._entries["image"].max(initial=0) + 1, -1, np.int32)
         self._row_of[self._entries["image"][self._alive]] = np.flatnonzero(self._alive)
-        self._pools: dict[tuple[int, str], tuple[Pool, Pool]] = {}
+        self._passing: dict[tuple[int, str], tuple[AllowedRows, AllowedRows]] = {}
         self.updating = threading.Lock()
 
     @property
@@ -64,9 +66,9 @@ class Index:
         return int(np.count_nonzero(self.alive))
 
     def saved(self) -> dict[str, NDArray[Any]]:
-        """All its arrays but the sketches."""
+        """Give all its arrays but the sketches."""
         own = {"entries": self.entries, "alive": self.alive}
-        return own | self.facts.saved() | (self.words.saved() if self.words else {})
+        return own | self.attributes.saved() | (self.words.saved() if self.words else {})
 
     def catch_up(self, connection: Connection, revision: int) -> None:
         """Apply every write up to `revision`, whichever process made it."""
@@ -75,128 +77,149 @@ class Index:
         with self.updating:
             if revision > self.revision:
                 choice = words.chosen(connection)
-                if self.words and self.words.choice == choice:
-                    self.words.choice = choice or self.words.choice  # which may have a new name
-                else:  # every vector of a new choice has been written since
-                    self.words = WordIndex(choice) if choice else None
+                if choice is None:
+                    self.words = None
+                elif self.words and self.words.choice == choice:
+                    self.words.choice = choice  # which may have a new name
+                else:  # every vector of a new model has been written since the last revision
+                    self.words = WordIndex(choice)
                 for some in changes.since(connection, self.model, choice.id if choice else None, self.revision):
-                    with self.lock.writing():
+                    with self.lock.write_lock():
                         self._apply(some)
-                self.revision, self._pools = revision, {}
+                self.revision, self._passing = revision, {}
 
-    def pools(self, connection: Connection, filters: Filters) -> tuple[Pool, Pool]:
-        """The images that pass the filters: those that show something, and the blank ones."""
+    def passing(self, connection: Connection, filters: Filters) -> tuple[AllowedRows, AllowedRows]:
+        """Find the rows that pass the filters: first those that show something, and then the blank ones."""
         key = self.revision, repr(filters.conditions())
-        if (pools := self._pools.get(key)) is None:
-            wanted, unwanted = images.passing(connection, filters), images.tagged(connection, filters.not_tags)
-            with self.lock.reading():
-                allowed = self.alive & self.facts.passing(filters)
-                if wanted is not None:
-                    allowed &= self._marked(wanted)
-                if unwanted:
-                    allowed &= ~self._marked(unwanted)
-                blank = self.entries["blank"]
-                pools = Pool.of(allowed & ~blank, bool(filters.conditions())), Pool.of(allowed & blank, True)
-            self._pools = dict(list(self._pools.items())[1 - CACHED_POOLS :]) | {key: pools}
-        return pools
+        cached = self._passing.get(key)
+        if cached:
+            return cached
+        wanted, unwanted = images.passing(connection, filters), images.tagged(connection, filters.not_tags)
+        with self.lock.read_lock():
+            flags = self.alive & self.attributes.passing(filters)
+            if wanted is not None:
+                flags &= self._flags_of(wanted)
+            if unwanted:
+                flags &= ~self._flags_of(unwanted)
+            is_blank = self.entries["blank"]
+            showing = AllowedRows.of(flags & ~is_blank, filtered=bool(filters.conditions()))
+            blank = AllowedRows.of(flags & is_blank, filtered=True)
+        latest = list(self._passing.items())[1 - CACHED_FILTERS :]
+        self._passing = dict(latest) | {key: (showing, blank)}
+        return showing, blank
 
-    def pool_of(self, ids: Sequence[int]) -> Pool:
-        with self.lock.reading():
-            return Pool.of(self._marked(ids), True)
+    def allowing(self, ids: Sequence[int]) -> AllowedRows:
+        """Allow the rows of just these images."""
+        with self.lock.read_lock():
+            return AllowedRows.of(self._flags_of(ids), filtered=True)
 
     def rows_of(self, ids: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int32]:
-        """-1 for an image that has none."""
+        """Give each image's row, or -1 for an image that has none."""
         wanted, known = np.asarray(ids, np.int64), self._row_of
         return np.where(wanted < len(known), known.take(wanted, mode="clip"), -1)
 
-    def members(self, pool: Pool) -> Entries:
-        return self._entries.take(np.flatnonzero(pool.allowed))
+    def members(self, allowed: AllowedRows) -> Entries:
+        return self._entries.take(np.flatnonzero(allowed.flags))
 
     def shortlist(
-        self, probe: NDArray[np.float32], extra: NDArray[np.float32] | None, pool: Pool, count: int
+        self, probe: NDArray[np.float32], extra: NDArray[np.float32] | None, allowed: AllowedRows, count: int
     ) -> Estimated:
-        """The best by their sketches, and by any `extra` distance of each row."""
-        if not pool.size:
+        """Find the best rows by their sketches. `extra` is a distance to add for each row."""
+        if not allowed.size:
             return self._entries[:0], np.zeros(0, np.float32)
-        with self.lock.reading():
-            rows, estimates = self.flat.lowest(probe, min(count, pool.size), pool, extra)
+        with self.lock.read_lock():
+            rows, estimates = self.flat.lowest(probe, min(count, allowed.size), allowed, extra)
             return self._entries.take(rows), estimates
 
-    def nearest_words(self, word_index: WordIndex, phrase: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
-        with self.lock.reading():
-            rows, estimates = word_index.nearest(phrase, count, pool.allowed)
+    def nearest_words(
+        self, word_index: WordIndex, phrase: NDArray[np.float32], allowed: AllowedRows, count: int
+    ) -> Estimated:
+        with self.lock.read_lock():
+            rows, estimates = word_index.nearest(phrase, count, allowed.flags)
             return self._entries.take(rows), estimates
 
     def painted(self, paint: Paint) -> NDArray[np.float32]:
-        """Every row's distance from a painted frame."""
-        with self.lock.reading():
-            return self.facts.distances(paint)
+        """Give every row's distance from a painted frame."""
+        with self.lock.read_lock():
+            return self.attributes.distances(paint)
 
     def colour_shares(self, colour: str) -> NDArray[np.float32]:
-        """How much of every row's picture has about a colour."""
-        with self.lock.reading():
-            return self.facts.colour_shares(colour)
+        """Give the share of every row's picture that has about this colour."""
+        with self.lock.read_lock():
+            return self.attributes.colour_shares(colour)
 
-    def least(self, distances: NDArray[np.float32], pool: Pool, count: int) -> Estimated:
-        """The best by a distance that is known for every row. A sample of them says which need to be sorted."""
-        allowed = pool.allowed[: len(distances)]
-        distances, step = distances[: len(allowed)], max(1, pool.size // (16 * count))
-        sample = np.sort(distances[::step][allowed[::step]])
-        if len(sample) > (rank := 2 * count // step + 16):
-            near = allowed & (distances <= sample[rank])
-            allowed = near if np.count_nonzero(near) >= count else allowed
-        rows = np.flatnonzero(allowed)
+    def least(self, distances: NDArray[np.float32], allowed: AllowedRows, count: int) -> Estimated:
+        """Find the best rows by a distance that is known for all of them."""
+        flags = allowed.flags[: len(distances)]
+        distances = distances[: len(flags)]
+        # A sample gives a bound that about twice `count` rows lie within, and only those are sorted.
+        step = max(1, allowed.size // (16 * count))
+        sample = np.sort(distances[::step][flags[::step]])
+        rank = 2 * count // step + 16
+        if len(sample) > rank:
+            near = flags & (distances <= sample[rank])
+            if np.count_nonzero(near) >= count:
+                flags = near
+        rows = np.flatnonzero(flags)
         rows = rows[distances[rows].argsort(kind="stable")[:count]]
         return self._entries.take(rows), distances[rows]
 
     @faiss_on_one_core()
-    def alike(self, image: int, bits: int, most: int, pool: Pool) -> Entries:
-        """Up to `most` images whose fingerprint's hash differs from one image's in no more than so many bits."""
-        with self.lock.reading():
-            hashes = self.facts["hashes"]
-            if (row := self._row_of[image]) < 0 or not hashes[row].any():
+    def alike(self, image: int, bits: int, most: int, allowed: AllowedRows) -> Entries:
+        """Find up to `most` images whose hashes differ from one image's in no more than `bits`, the nearest first."""
+        with self.lock.read_lock():
+            hashes = self.attributes["hashes"]
+            row = self._row_of[image]
+            if row < 0 or not hashes[row].any():
                 return self._entries[:0]
             for count in (64, most):
                 [distances], [rows] = faiss.knn_hamming(hashes[row : row + 1], hashes, count)
                 if distances[-1] > bits:
                     break
-            return self._in_pool(rows[distances <= bits], pool)
+            return self._allowed_entries(rows[distances <= bits], allowed)
 
-    def among(self, images: Sequence[int], pool: Pool) -> Entries:
-        """Those of the images that are in a pool."""
-        with self.lock.reading():
-            return self._in_pool(self.rows_of(images), pool)
+    def among(self, images: Sequence[int], allowed: AllowedRows) -> Entries:
+        """Give the entries of those images that are allowed."""
+        with self.lock.read_lock():
+            return self._allowed_entries(self.rows_of(images), allowed)
 
-    def _in_pool(self, rows: NDArray[Any], pool: Pool) -> Entries:
-        rows = rows[(rows >= 0) & (rows < 8 * len(pool.bitmap))]
-        return np.asarray(self._entries.take(rows[pool.bitmap[rows // 8] >> rows % 8 & 1 == 1]))
+    def _allowed_entries(self, rows: NDArray[Any], allowed: AllowedRows) -> Entries:
+        return np.asarray(self._entries.take(rows[allowed.contains(rows)]))
 
-    def _marked(self, ids: Sequence[int]) -> NDArray[np.bool_]:
-        rows, marked = self.rows_of(ids), np.zeros(self.rows, np.bool_)
-        marked[rows[rows >= 0]] = True
-        return marked
+    def _flags_of(self, ids: Sequence[int]) -> NDArray[np.bool_]:
+        rows, flags = self.rows_of(ids), np.zeros(self.rows, np.bool_)
+        flags[rows[rows >= 0]] = True
+        return flags
 
     def _apply(self, some: Sequence[Change]) -> None:
-        self._row_of = grown(self._row_of, max(change.image for change in some) + 1, -1)
+        self._row_of = with_room(self._row_of, max(change.image for change in some) + 1, -1)
         present, new = [], []
         for change in some:
-            row, wanted = self._row_of[change.image], change.state == "present" and None not in change.sketches
-            if row >= 0 and not (wanted and self._entries["content"][row] == change.content):
-                self._alive[row], self._row_of[change.image] = False, -1
-                self.facts.wipe(row)
-            if wanted:
+            row = self._row_of[change.image]
+            is_searchable = change.state == "present" and None not in change.sketches
+            keeps_row = row >= 0 and is_searchable and self._entries["content"][row] == change.content
+            if row >= 0 and not keeps_row:
+                self._alive[row] = False
+                self._row_of[change.image] = -1
+                self.attributes.texts.erase(row)
+            if is_searchable:
                 present.append(change)
-                new += [change] if self._row_of[change.image] < 0 else []
+            if is_searchable and not keeps_row:
+                new.append(change)
         self.changes += len(some)
         if new:
-            start, end = self.rows, self.rows + len(new)
-            sketches = (sketch or b"" for change in new for sketch in change.sketches)
-            self.flat.add(stack_rows(sketches, self.flat.length // 2).numpy())
-            self._entries, self._alive = grown(self._entries, end, 0), grown(self._alive, end, 0)
-            self._entries[start:end] = [(change.image, change.content, change.blank) for change in new]
-            self._alive[start:end], self._row_of[self._entries["image"][start:end]] = True, np.arange(start, end)
-            self.rows = end
+            self._append(new)
         rows = self._row_of[[change.image for change in present]].tolist()
-        self.facts.set(rows, present)
+        self.attributes.set(rows, present)
         if self.words:
             self.words.add({row: change.words for row, change in zip(rows, present, strict=True) if change.words})
+
+    def _append(self, new: Sequence[Change]) -> None:
+        start, end = self.rows, self.rows + len(new)
+        sketches = (sketch or b"" for change in new for sketch in change.sketches)
+        self.flat.add(stack_rows(sketches, self.flat.length // 2).numpy())
+        self._entries, self._alive = with_room(self._entries, end, 0), with_room(self._alive, end, 0)
+        self._entries[start:end] = [(change.image, change.content, change.blank) for change in new]
+        self._alive[start:end] = True
+        self._row_of[self._entries["image"][start:end]] = np.arange(start, end)
+        self.rows = end

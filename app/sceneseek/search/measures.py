@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sceneseek.catalog import codes
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.models import StoredModel
-from sceneseek.search.flat import Pool
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Estimated, Index
 from sceneseek.signals.query import Query, Score
 
@@ -19,7 +19,7 @@ Scores = Mapping[int, Sequence[Score]]
 
 @dataclass(frozen=True)
 class ByScan:
-    """A distance that has been scanned for every row: from paint, or from a colour."""
+    """Ranks by a distance that is known for every row: from paint, or from a colour."""
 
     index: Index
     distances: list[NDArray[np.float32]]  # of every row, for each variant
@@ -28,8 +28,8 @@ class ByScan:
     def variants(self) -> int:
         return len(self.distances)
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        return self.index.least(self.distances[variant], pool, count)
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        return self.index.least(self.distances[variant], allowed, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         rows = zip(images, self.index.rows_of(list(images.values())).tolist(), strict=True)
@@ -39,6 +39,8 @@ class ByScan:
 
 @dataclass(frozen=True)
 class ByExamples:
+    """Ranks by the distance from example pictures. Their sketches estimate it, and their codes give it exactly."""
+
     database: Database
     model: StoredModel  # with just the signals that the queries need
     index: Index
@@ -49,9 +51,9 @@ class ByExamples:
     def variants(self) -> int:
         return len(self.queries)
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
         extra = self.paint.distances[variant] if self.paint else None
-        return self.index.shortlist(self._probes[variant], extra, pool, count)
+        return self.index.shortlist(self._probes[variant], extra, allowed, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         with self.database.read() as connection:  # its own, since several threads read at once
@@ -61,12 +63,11 @@ class ByExamples:
         if not self.paint:
             return own
         painted = self.paint.scores({content: images[content] for content in own})
-        return {content: list(map(_added, own[content], more)) for content, more in painted.items()}
+        return {
+            content: [score.plus(paint.distance) for score, paint in zip(own[content], by_paint, strict=True)]
+            for content, by_paint in painted.items()
+        }
 
     @cached_property
     def _probes(self) -> list[NDArray[np.float32]]:
         return [query.probe().cpu().numpy() for query in self.queries]
-
-
-def _added(score: Score, paint: Score) -> Score:
-    return score._replace(distance=score.distance + paint.distance)

@@ -1,4 +1,4 @@
-"""From examples, paint, text and colour to the one measure that a search ranks by, and the photos that it ranks."""
+"""Turns examples, paint, text and colour into the one measure that a search ranks by, and the rows that it ranks."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -10,14 +10,14 @@ from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.schemas.requests import SearchOptions
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.crops.cropping import Cropping, frame_of
 from sceneseek.search.crops.encoding import CropEncoder
-from sceneseek.search.examples import Example, Examples, Seen
-from sceneseek.search.flat import Pool
+from sceneseek.search.examples import EncodedExample, Example, Examples
 from sceneseek.search.index import Index
 from sceneseek.search.measures import ByExamples, ByScan
 from sceneseek.search.rerank import Hit, Measure
-from sceneseek.search.shortlist import Leaders, Shortlist
+from sceneseek.search.shortlist import FixedShortlist, Shortlist
 from sceneseek.search.subjects import ByWords, OtherSubjects, SureSubjectsFirst
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.paint import BESIDE_EXAMPLES, Paint
@@ -28,8 +28,10 @@ DISLIKE = 0.5  # the weight of all disliked examples together; the liked ones sh
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that one search has settled before it ranks."""
+
     measure: Measure
-    pool: Pool
+    allowed: AllowedRows
     queries: list[Query]  # for each variant; none without an example
     paint: Paint | None
     blank: bool  # whether the liked examples all are
@@ -58,7 +60,7 @@ def make_plan(
     liked: Sequence[Example],
     disliked: Sequence[Example],
     options: SearchOptions,
-    pool: Pool,
+    allowed: AllowedRows,
 ) -> Plan:
     database, model, words = examples.catalog.database, examples.model, index.words
     by_words = bool(options.text or options.different_subject)
@@ -69,9 +71,9 @@ def make_plan(
             "this library's model has no maps, which `aspect` needs. "
             "To convert the library, run `sceneseek reindex --model default`"
         )
-    unseen = words.unseen(pool.allowed) if words and by_words else 0
-    queries, seen = _queries(examples, liked, disliked, options) if liked else ([], [])
-    blank = bool(seen) and all(each.blank for each in seen)
+    unseen = words.unseen(allowed.flags) if words and by_words else 0
+    queries, encoded_examples = _queries(examples, liked, disliked, options) if liked else ([], [])
+    blank = bool(encoded_examples) and all(each.blank for each in encoded_examples)
     unrelated = queries[0].unrelated if queries else 1
     measure: Measure | None = None
     by_paint, paints = None, []
@@ -85,9 +87,11 @@ def make_plan(
         measure = ByExamples(database, model.only(queries[0].signals), index, queries, by_paint)
     cropping = None
     if options.aspect:
-        frame = frame_of(options, seen)
+        frame = frame_of(options, encoded_examples)
         if measure:
-            cropping = Cropping.by_examples(index, frame, paints, queries, seen, measure, crop_encoder, options.exact)
+            cropping = Cropping.by_examples(
+                index, frame, paints, queries, encoded_examples, measure, crop_encoder, options.exact
+            )
         else:
             cropping = Cropping.by_paint(index, frame, paints, bool(options.text), options.exact)
         if queries or paints:
@@ -96,7 +100,7 @@ def make_plan(
     if words and options.text:
         subject = ByWords.of(options.text, examples, index, words)
         if measure:
-            pool, doubts = subject.chosen(pool, unrelated)
+            allowed, doubts = subject.chosen(allowed, unrelated)
         else:
             measure = subject
     if options.colour and not measure:
@@ -104,32 +108,30 @@ def make_plan(
     if cropping and not measure:
         measure = cropping.measure
     assert measure
-    shortlist = Leaders if cropping and measure is cropping.measure else Shortlist
+    shortlist = FixedShortlist if cropping and measure is cropping.measure else Shortlist
     if doubts:
         measure = SureSubjectsFirst(doubts, measure)
     if words and options.different_subject:
         measure = OtherSubjects.of(liked, examples, words, measure)
     paint = paints[0] if paints else None
-    return Plan(measure, pool, queries, paint, blank, unseen, cropping, shortlist, unrelated, doubts)
+    return Plan(measure, allowed, queries, paint, blank, unseen, cropping, shortlist, unrelated, doubts)
 
 
 def _queries(
     examples: Examples, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions
-) -> tuple[list[Query], list[Seen]]:
-    """The query and, with `mirror`, its flip; and what was seen in the liked examples."""
+) -> tuple[list[Query], list[EncodedExample]]:
+    """Make the query and, with `mirror`, its flip. Also gives the liked examples as they were encoded."""
     crop = Box(*options.crop) if options.crop else None
-    seen = [
-        examples.seen(each, None if n else crop, options.mirror, to_crop=options.aspect is not None)
+    encoded_examples = [
+        examples.encoded(each, crop if n == 0 else None, options.mirror, to_crop=options.aspect is not None)
         for n, each in enumerate([*liked, *disliked])
     ]
-    encoded = [each.codes for each in seen]
+    codes = [each.codes for each in encoded_examples]
     votes = torch.tensor([1 / len(liked) for _ in liked] + [-DISLIKE / len(disliked) for _ in disliked])
     mask = torch.zeros(CELLS).index_fill_(0, torch.tensor(options.mask), 1) if options.mask else None
-    unflipped = Codes.join([rows[:1] for rows in encoded])
+    unflipped = Codes.join([rows[:1] for rows in codes])
     queries = [Query(examples.model.encoder.model, unflipped, options.mode, options.weight, mask, votes)]
     if options.mirror:
         flipped = None if mask is None else mask.view(GRID, GRID).fliplr().flatten()
-        queries.append(
-            dataclasses.replace(queries[0], examples=Codes.join([rows[1:] for rows in encoded]), mask=flipped)
-        )
-    return queries, seen[: len(liked)]
+        queries.append(dataclasses.replace(queries[0], examples=Codes.join([rows[1:] for rows in codes]), mask=flipped))
+    return queries, encoded_examples[: len(liked)]

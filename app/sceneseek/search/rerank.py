@@ -1,4 +1,4 @@
-"""Exact ranking, a page at a time."""
+"""Ranks candidates by their exact distances, a page at a time."""
 
 import functools
 import math
@@ -10,12 +10,14 @@ from typing import Protocol
 import numpy as np
 
 from sceneseek.runtime.abandoning import stop_if_abandoned
-from sceneseek.runtime.workers import spread
-from sceneseek.search.flat import Pool
+from sceneseek.runtime.workers import parallel_map
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Entries, Estimated, Index
-from sceneseek.search.shortlist import Leaders, Shortlist
+from sceneseek.search.shortlist import FixedShortlist, Shortlist
 from sceneseek.search.stacks import LARGEST_STACK, Stacks
 from sceneseek.signals.query import Score
+
+MIRRORED = 1  # the variant of a query that is flipped left to right; variant 0 is the query as it is
 
 CHUNK = 128  # codes that one thread reads and scores at once
 CACHED = 250_000  # images; the codes of more will often have to come from disk
@@ -29,10 +31,14 @@ class Measure(Protocol):
     @property
     def variants(self) -> int: ...
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated: ...
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        """Find the `count` allowed rows that are likeliest to be best for one variant."""
 
     def scores(self, images: Mapping[int, int]) -> Mapping[int, Sequence[Score]]:
-        """Each variant's exact score, by content, given an image of each. A content that is left out is no result."""
+        """Score some contents exactly, for each variant. `images` has the id of an image for each content.
+
+        A content that the answer leaves out is no result.
+        """
 
 
 @dataclass(slots=True)
@@ -46,46 +52,47 @@ class Hit:
 
 
 class Ranking:
-    """The images of one pool, by their least distance to any variant of the query."""
+    """Orders the allowed images by their least distance to any variant of the query."""
 
     def __init__(
         self,
         measure: Measure,
         index: Index,
-        pool: Pool,
+        allowed: AllowedRows,
         without: Collection[int],
         stacks: Stacks | None,
         shortlist: type[Shortlist] = Shortlist,
     ) -> None:
         self._shortlist = shortlist
-        self._measure, self._index, self._pool, self._stacks = measure, index, pool, stacks
-        self._given = set(without)  # as a result, or in a result's stack
-        self._seen = set(without)
+        self._measure, self._index, self._allowed, self._stacks = measure, index, allowed, stacks
+        self._given = set(without)  # the images on earlier pages, as results or in their stacks
+        self._seen = set(without)  # those, and the ones that are waiting
         self._scores: dict[int, Sequence[Score]] = {}  # by content, so that twins tie exactly
-        self._waiting: list[Hit] = []
+        self._waiting: list[Hit] = []  # scored but on no page yet, best first
         self._shortlists: list[Shortlist] | None = None
 
     def score_all(self, keep: int) -> None:
         """Skip the shortlist. Memory stays bounded by forgetting all but the best `keep`."""
-        if self._shortlist is Leaders:  # whose measure does its own exhaustive search
+        if self._shortlist is FixedShortlist:  # whose measure does its own exhaustive search
             return
-        self._shortlists, members = [], self._index.members(self._pool)
+        self._shortlists, members = [], self._index.members(self._allowed)
         members = members[np.argsort(members["content"], kind="stable")]
         for start in range(0, len(members), SWEEP):
-            self._score(part := members[start : start + SWEEP], map)  # on one core, so that it starves nobody
+            part = members[start : start + SWEEP]
+            self._score(part, map)  # on one core, so that it starves nobody
             del self._waiting[keep + (LARGEST_STACK if self._stacks else 0) :]
             last = int(part["content"][-1])  # whose twins may be in the next part
             self._scores = {last: self._scores[last]}
 
     def next_page(self, size: int) -> list[Hit]:
-        """The best images not yet given. One that an earlier page missed leads this one, so none is ever skipped."""
+        """Give the best images that are left. One that an earlier page missed leads this one, so none is skipped."""
         if self._shortlists is None:
             estimates = (
-                functools.partial(self._measure.estimate, n, self._pool) for n in range(self._measure.variants)
+                functools.partial(self._measure.estimate, n, self._allowed) for n in range(self._measure.variants)
             )
             self._shortlists = list(map(self._shortlist, estimates))
         while True:
-            page = self._leaders(size, self._stacks) if self._stacks else self._waiting[:size]
+            page = self._collapsed_page(size, self._stacks) if self._stacks else self._waiting[:size]
             bound = page[-1].distance if len(page) == size else math.inf
             rounds = [
                 shortlist.next_round(bound, size, self._distance_to(variant))
@@ -93,7 +100,7 @@ class Ranking:
             ]
             if not any(map(len, rounds)):
                 break
-            self._score(np.concatenate(rounds), spread)
+            self._score(np.concatenate(rounds), parallel_map)
         if self._stacks:
             page = self._led_by_best_copies(page, self._stacks)
         self._given.update(image for hit in page for image in (hit.image, *hit.duplicates))
@@ -105,6 +112,7 @@ class Ranking:
         return lambda content: self._scores[content][variant].distance
 
     def _score(self, entries: Entries, each: Callable[..., Iterable[Mapping[int, Sequence[Score]]]]) -> None:
+        """Score some entries, and let them wait for a page. `each` is `map` or `parallel_map`."""
         stop_if_abandoned()
         contents = entries["content"].tolist()
         new = {content: image for image, content, _ in entries.tolist() if content not in self._scores}
@@ -123,7 +131,7 @@ class Ranking:
         """Put the best version of each hit in its place. The stack keeps its distance, so the order stays."""
         copies = {hit.image: stacks.best_copy(hit.content, hit.duplicates) for hit in page if hit.duplicates}
         if any(map(len, copies.values())):
-            self._score(np.concatenate(list(copies.values())), spread)
+            self._score(np.concatenate(list(copies.values())), parallel_map)
         scored = {hit.image: hit for hit in self._waiting}
 
         def led(hit: Hit) -> Hit:
@@ -135,8 +143,8 @@ class Ranking:
 
         return [led(hit) for hit in page]
 
-    def _leaders(self, size: int, stacks: Stacks) -> list[Hit]:
-        """The best waiting images, each with those of its copies that no better one has taken."""
+    def _collapsed_page(self, size: int, stacks: Stacks) -> list[Hit]:
+        """Take the best waiting images, each with those of its copies that no better one has taken."""
         leaders: list[Hit] = []
         taken = set(self._given)
         stacks.prepare([hit.content for hit in self._waiting[: 2 * size]])

@@ -23,23 +23,24 @@ from sceneseek.runtime.batching import Batcher
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.metrics import stage
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 from sceneseek.schemas.grids import CELLS
 from sceneseek.schemas.limits import MAX_EXAMPLES
 from sceneseek.schemas.matches import Matches
 from sceneseek.schemas.records import Beta, Encoding, Explanation, Match
 from sceneseek.schemas.requests import Compared, Filters, SearchOptions
 from sceneseek.search import snapshots
+from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.attributes import RowAttributes
 from sceneseek.search.crops import cropping
 from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.examples import Example, Examples, encode_together
 from sceneseek.search.explain import explain
-from sceneseek.search.facts import Facts
-from sceneseek.search.flat import FlatIndex, Pool
+from sceneseek.search.flat import FlatIndex
 from sceneseek.search.index import Index
 from sceneseek.search.plan import Plan, make_plan
-from sceneseek.search.rerank import Hit, Ranking
-from sceneseek.search.stacks import Stacks, Verdicts
+from sceneseek.search.rerank import MIRRORED, Hit, Ranking
+from sceneseek.search.stacks import Stacks, ThumbnailComparer
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.embedding import embedding
 from sceneseek.signals.encoder import CPU_BATCH, Encoder
@@ -53,19 +54,21 @@ BLANK_PENALTY = 100  # in distances between unrelated photos
 
 
 class Searcher:
+    """Owns the index, and answers searches, encodings and explanations."""
+
     def __init__(self, catalog: Catalog, model: CurrentModel, decoders: Decoders, device: torch.device) -> None:
         self._catalog, self._database, self._model, self._decoders = catalog, catalog.database, model, decoders
         self._device, self._folder = device, catalog.settings.home / "index"
         # A GPU encodes a batch in the time of one. A CPU gains too little from a batch to leave a core idle for it.
         self._encode = Batcher(encode_together, cores() if device.type == "cpu" else 1, CPU_BATCH)
-        self._verdicts = Verdicts(catalog.store)
+        self._comparer = ThumbnailComparer(catalog.store)
         self._crop_encoder = CropEncoder(catalog, decoders)
         self._index: Index | None = None
         self._loading = threading.Lock()
         self.last_search = -math.inf  # by the monotonic clock
 
     def current(self, connection: Connection) -> tuple[StoredModel, Index]:
-        """The model, and its index with every committed write in it."""
+        """Give the model, and its index with every committed write in it."""
         revision, model = self._model.head(connection)
         with self._loading:
             if self._index is None or self._index.model is not model:
@@ -76,15 +79,16 @@ class Searcher:
         return model, index
 
     def count(self) -> int:
-        """How many images can be found. This brings the index up to date."""
+        """Count the images that can be found. This brings the index up to date."""
         with self._database.read() as connection:
             return len(self.current(connection)[1])
 
     def words(self) -> tuple[TextModel | None, int]:
-        """The image-text model, if words are on, and how many images it has yet to see."""
+        """Give the image-text model, if words are on, and the number of images that it has yet to see."""
         with self._database.read() as connection:
             _, index = self.current(connection)
-        return (words.choice, words.unseen(index.alive)) if (words := index.words) else (None, 0)
+        words = index.words
+        return (words.choice, words.unseen(index.alive)) if words else (None, 0)
 
     def warm_up(self) -> None:
         """Go through a search once, so that no request waits for a kernel or a decoder to start."""
@@ -97,14 +101,16 @@ class Searcher:
         encoding(encoder, example)
         flat = FlatIndex(encoder.model.sketch_length)
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
-        flat.lowest(query.probe().cpu().numpy(), 1, Pool.of(np.ones(1, bool), False))
-        (facts := Facts()).passing(Filters(keyword="a", colour="#000000"))
-        facts.distances(Paint.of("e" * CELLS, maps=()))
+        flat.lowest(query.probe().cpu().numpy(), 1, AllowedRows.of(np.ones(1, bool), False))
+        attributes = RowAttributes()
+        attributes.passing(Filters(keyword="a", colour="#000000"))
+        attributes.distances(Paint.of("e" * CELLS, maps=()))
         cropping.warm_up()
 
     def save(self, share: float = 0.001) -> None:
         """Write the index to disk, if so much of it has changed that this saves the next start any time."""
-        if (index := self._index) is not None and index.rows and index.changes > share * index.rows:
+        index = self._index
+        if index is not None and index.rows and index.changes > share * index.rows:
             with contextlib.suppress(UnavailableError):
                 if self._model.get() is index.model:  # and not from before a reindex or a restore
                     snapshots.save(self._folder, self._database, index)
@@ -115,7 +121,7 @@ class Searcher:
             return encoding(model.encoder, self._examples(connection, model).codes(example)[0])
 
     def embed(self, examples: Iterable[Example]) -> NDArray[np.float32]:
-        """Examples are read a batch at a time, so there may be any number."""
+        """Make a vector of each example. They are read a batch at a time, so there may be any number."""
         model = self._model.get()
 
         def embed(some: Sequence[Example]) -> NDArray[np.float32]:
@@ -123,7 +129,7 @@ class Searcher:
                 return embedding(model.encoder.model, self._examples(connection, model).all_codes(some)).cpu().numpy()
 
         rounds = batched(batched(examples, CPU_BATCH), 4 * cores())
-        parts = [part for batches in rounds for part in spread(embed, batches)]
+        parts = [part for batches in rounds for part in parallel_map(embed, batches)]
         return np.concatenate(parts) if parts else embed([PIL.Image.new("L", (8, 8))])[:0]
 
     def explain(self, query: Example, match: int | None, parts: Compared, mirrored: bool) -> Explanation:
@@ -137,22 +143,24 @@ class Searcher:
         self.last_search = time.monotonic()
         with self._database.read() as connection:
             model, index = self.current(connection)
-            showing, blanks = index.pools(connection, options)
+            showing, blanks = index.passing(connection, options)
             with stage("query"):
                 examples = self._examples(connection, model)
                 plan = make_plan(examples, self._crop_encoder, index, liked, disliked, options, showing)
         without = [example for example in (*liked, *disliked) if isinstance(example, int)]
         with stage("rank"):
-            stacks = Stacks(self._database, self._verdicts, index, showing) if options.collapse else None
-            without += _stacked_with(stacks, index, [*liked[1:], *disliked]) if stacks else []
-            pools = [plan.pool, blanks if plan.pool is showing else index.pool_of([])]
+            stacks = Stacks(self._database, self._comparer, index, showing) if options.collapse else None
+            if stacks:
+                without += _stacked_with(stacks, index, [*liked[1:], *disliked])
+            pictures = plan.allowed
+            if pictures is not showing:  # a phrase has chosen among them, and no blank frame shows it
+                blanks = index.allowing([])
             if plan.cropping:
-                pools = [plan.cropping.large_enough(pool) for pool in pools]
-            rankings = [
-                Ranking(plan.measure, index, pools[0], without, stacks, plan.shortlist),
-                Ranking(plan.measure, index, pools[1], without, None, plan.shortlist),
-            ]
-            same_kind, other_kind = rankings[:: -1 if plan.blank else 1]
+                pictures, blanks = plan.cropping.large_enough(pictures), plan.cropping.large_enough(blanks)
+            same_kind = Ranking(plan.measure, index, pictures, without, stacks, plan.shortlist)
+            other_kind = Ranking(plan.measure, index, blanks, without, None, plan.shortlist)
+            if plan.blank:
+                same_kind, other_kind = other_kind, same_kind
             hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated)
         with stage("describe"), self._database.read() as connection:
             return Matches(_matches(connection, model, plan, hits), plan.unseen)
@@ -162,7 +170,7 @@ class Searcher:
 
 
 def encoding(encoder: Encoder, example: Codes) -> Encoding:
-    """One picture's y and β, as callers get them."""
+    """Give one picture's y and β in the form that callers get."""
     structure = example.of(encoder.model.structure)
     _, indices, values = pyramid.sparse(structure.levels, structure.slots)
     beta = Beta(size=BINS * PATTERNS, indices=indices.tolist(), values=values.tolist())
@@ -182,12 +190,16 @@ def _check(liked: Sequence[Example], disliked: Sequence[Example], options: Searc
         )
     if options.aspect == "query":
         raise InvalidRequestError("`aspect=query` needs a photo to take the shape from")
-    if needy := [name for name in ("crop", "mask", "different_subject") if getattr(options, name)]:
-        raise InvalidRequestError(f"`{needy[0]}` needs a photo to search by")
+    for name in ("crop", "mask", "different_subject"):
+        if getattr(options, name):
+            raise InvalidRequestError(f"`{name}` needs a photo to search by")
 
 
 def _stacked_with(stacks: Stacks, index: Index, examples: Sequence[Example]) -> list[int]:
-    """A stack that steers a search is left out whole. The main example's copies stay, since people look for them."""
+    """List the images in the stacks of some examples, which are left out of the results as those examples are.
+
+    The main example is not among them, since people look for its copies.
+    """
     rows = index.rows_of([example for example in examples if isinstance(example, int)])
     return [
         other for image, content, _ in index.entries[rows[rows >= 0]].tolist() for other in stacks.of(image, content)
@@ -200,8 +212,11 @@ def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penal
     if options.exact:
         same_kind.score_all(depth)
         other_kind.score_all(depth)
+    sizes = [options.k] * (depth // options.k)
+    if options.offset % options.k:
+        sizes.insert(0, options.offset % options.k)
     hits: list[Hit] = []
-    for size in filter(None, [options.offset % options.k] + [options.k] * (depth // options.k)):
+    for size in sizes:
         hits = same_kind.next_page(size)
         if len(hits) < size:
             hits += (
@@ -212,11 +227,11 @@ def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penal
 
 
 def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[Hit]) -> list[Match]:
+    """Describe each hit with its image's record."""
     rows, queries = images.rows(connection, [hit.image for hit in hits]), plan.queries
     # An image may have been deleted or edited since the index was brought up to date.
-    hits = [
-        hit for hit in hits if (row := rows.get(hit.image)) and (row.state, row.content_id) == ("present", hit.content)
-    ]
+    contents = {id: row.content_id for id, row in rows.items() if row.state == "present"}
+    hits = [hit for hit in hits if contents.get(hit.image) == hit.content]
     boxes = plan.cropping.boxes(hits) if plan.cropping else {}
     hits = [hit for hit in hits if hit.image in boxes or not plan.cropping]
     shown = {hit.image: hit.score.terms for hit in hits}
@@ -237,7 +252,7 @@ def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[
             structure=shown[hit.image].get("structure"),
             closeness=plan.closeness(hit, fields["blank"]),
             box=boxes.get(hit.image),
-            mirrored=hit.variant == 1,
+            mirrored=hit.variant == MIRRORED,
             duplicates=hit.duplicates,
         )
         for hit, fields in zip(hits, images.fields(connection, [rows[hit.image] for hit in hits]), strict=True)

@@ -1,4 +1,6 @@
-"""A run of sketches, split by bits. A scan is bound by the bytes that it reads, so it reads only half of them.
+"""Holds some of the index's sketches, with their high and low bits apart.
+
+A scan is bound by the bytes that it reads, so it reads only the high bits.
 
 FAISS's own `IndexSQFastScan` would hold the same sketches with far less code. It is not used, because it came in FAISS
 1.16, and faiss-gpu and the wheels for macOS 14 end at 1.15. It is also 22% to 37% slower on real sketches.
@@ -40,7 +42,7 @@ class Shard:
         self._high.add(np.pad(nibbles & 12, ((0, 0), (0, SPARE))).astype(np.float32))
 
     def nibbles(self) -> Iterator[NDArray[np.uint8]]:
-        """What was added, in blocks, since FAISS hands it back as floats."""
+        """Give the sketches back. They come in blocks, since FAISS makes floats of them."""
         for start in range(0, len(self), BLOCK):
             low = torch.from_numpy(self._low[start : min(start + BLOCK, len(self))])
             with faiss_on_one_core():
@@ -49,19 +51,19 @@ class Shard:
 
     @faiss_on_one_core()
     def lowest_by_high_bits(
-        self, probes: NDArray[np.float32], count: int, allowed: NDArray[np.uint8]
+        self, probes: NDArray[np.float32], count: int, bitmap: NDArray[np.uint8]
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """Rows in the bitmap and their products, (Q, count) twice. Where they run out, -1 and a huge product."""
+        """Find the best rows in the bitmap, and their products: (Q, count) twice. Spare places have the row -1."""
         queries = np.pad(-probes, ((0, 0), (0, SPARE)))
         queries[:, -1] = np.abs(probes).sum(1) / ACCUMULATOR + 1e-12
-        selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
+        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         # FAISS takes its first threshold from this buffer, and finds nothing if that holds the largest float by chance.
         products = np.zeros((len(queries), count), np.float32)
         _, rows = self._high.search(queries, count, params=faiss.SearchParametersIVF(sel=selector), D=products)
         return rows, -products
 
     def low_products(self, probe: NDArray[np.float32], rows: NDArray[np.int64]) -> NDArray[np.float32]:
-        """What the low bits add to those rows' products."""
+        """Compute what the low bits add to those rows' products."""
         return low_bits.packed_products(torch.from_numpy(probe), torch.from_numpy(self._low.take(rows, 0))).numpy()
 
     def write(self, stream: io.BufferedWriter) -> None:
@@ -80,7 +82,7 @@ class Shard:
 
 @faiss_on_one_core()
 def _empty_index(length: int) -> Any:
-    """A product quantiser in which each 4-bit code stands for the high bits of two coordinates.
+    """Make a product quantiser in which each 4-bit code stands for the high bits of two coordinates.
 
     It has one inverted list, since a flat fast-scan index takes no selector in faiss-gpu.
     """

@@ -1,14 +1,16 @@
-"""What `collapse` folds into a result: its copies, and the other frames of its burst.
+"""Finds what `collapse` folds into a result: its copies, and the other frames of its burst.
 
 They are looked up in the whole library, however far down they would rank. So a stack is complete on the page that
 shows it, and no later page has anything to add to it.
 """
 
 import bisect
-import collections
 import functools
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
+
+import numpy as np
 
 from sceneseek.catalog import fingerprints
 from sceneseek.catalog.database import Database
@@ -16,17 +18,18 @@ from sceneseek.catalog.fingerprints import Traits
 from sceneseek.catalog.store import Store
 from sceneseek.imaging import sameness
 from sceneseek.imaging.fingerprint import ALIKE, ALIKE_BITS, directions
-from sceneseek.runtime.workers import spread
-from sceneseek.search.flat import Pool
+from sceneseek.runtime.workers import parallel_map
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Entries, Index
 
 LARGEST_STACK = 32_768  # images
 COMPARISONS = 4096  # of thumbnails, in one search; after that, only files with equal bytes are stacked
-DOUBTS = 3  # the refusals beyond its confirmations, after which a result's less likely candidates are left alone
+SPARE_REFUSALS = 3  # once a result has so many more refusals than confirmations, its other candidates are left alone
+READ_AT_ONCE = 512  # candidates whose fingerprints are read, from the nearest hashes onwards
 BURST_GAP, BURST_REACH = timedelta(seconds=3), timedelta(seconds=30)  # from one frame to the next, and to the furthest
 
 
-class Verdicts:
+class ThumbnailComparer:
     """Compares thumbnails, and remembers the answers, since the next page and the next search will ask again."""
 
     def __init__(self, store: Store) -> None:
@@ -43,8 +46,8 @@ class Verdicts:
 class Stacks:
     """Finds the stacks of one search."""
 
-    def __init__(self, database: Database, verdicts: Verdicts, index: Index, pool: Pool) -> None:
-        self._database, self._verdicts, self._index, self._pool = database, verdicts, index, pool
+    def __init__(self, database: Database, comparer: ThumbnailComparer, index: Index, allowed: AllowedRows) -> None:
+        self._database, self._comparer, self._index, self._allowed = database, comparer, index, allowed
         self._traits: dict[int, Traits] = {}  # by content
         self._bursts: dict[int, list[int]] = {}  # the images taken in one run with each prepared content
         self._stacks: dict[int, set[int]] = {}  # by content
@@ -52,21 +55,25 @@ class Stacks:
 
     def prepare(self, contents: Collection[int]) -> None:
         """Read what `of` will need for some contents, in a few queries for all."""
-        if new := [content for content in contents if content not in self._bursts]:
-            self._read_traits(new)
-            times = {content: taken for content in new if (own := self._traits.get(content)) and (taken := own.taken)}
-            with self._database.read() as connection:
-                frames = list(fingerprints.taken_near(connection, set(times.values()), BURST_REACH))
-            self._bursts |= {content: list(_run(frames, times[content])) if content in times else [] for content in new}
+        new = [content for content in contents if content not in self._bursts]
+        if not new:
+            return
+        self._read_traits(new)
+        times = {content: self._traits[content].taken for content in new if content in self._traits}
+        with self._database.read() as connection:
+            frames = list(fingerprints.taken_near(connection, {time for time in times.values() if time}, BURST_REACH))
+        for content in new:
+            time = times.get(content)
+            self._bursts[content] = list(_burst_around(frames, time)) if time else []
 
     def of(self, image: int, content: int) -> set[int]:
-        """The other images in the pool that belong with one."""
+        """Find the other allowed images that belong with one."""
         if content not in self._stacks:
             self._stacks[content] = self._find(image, content)
         return self._stacks[content] - {image}
 
     def best_copy(self, content: int, members: Sequence[int]) -> Entries:
-        """The index's entry for the best of a stack's members, if that is a better version of the content itself.
+        """Give the index's entry for the best of a stack's members, if that is a better version of the content.
 
         Otherwise it gives no entry. Another frame of a burst is another picture, however large its file.
         """
@@ -85,46 +92,56 @@ class Stacks:
 
     def _are_copies(self, first: Traits, second: Traits) -> bool:
         one, other = directions([first.fingerprint, second.fingerprint])
-        return bool(one @ other >= ALIKE) and self._verdicts.belong_together(first.sha256, second.sha256, False)
+        return bool(one @ other >= ALIKE) and self._comparer.belong_together(first.sha256, second.sha256, False)
 
     def _find(self, image: int, content: int) -> set[int]:
         self.prepare([content])
-        burst = self._index.among(self._bursts[content], self._pool)
-        holders = collections.defaultdict(set)
-        for entries in (burst, self._index.alike(image, ALIKE_BITS, LARGEST_STACK, self._pool)):
-            for other, other_content, _ in entries.tolist():
-                holders[other_content].add(other)
-        stack = holders.pop(content, set())
-        if holders and content in self._traits:
-            stack.update(*map(holders.__getitem__, self._confirmed(content, holders, set(burst["content"].tolist()))))
-        return stack
+        burst = self._index.among(self._bursts[content], self._allowed)
+        entries = np.concatenate([burst, self._index.alike(image, ALIKE_BITS, LARGEST_STACK, self._allowed)])
+        others = [other for other in dict.fromkeys(entries["content"].tolist()) if other != content]
+        members = [content]
+        if content in self._traits:
+            members += self._confirmed(self._traits[content], others, set(burst["content"].tolist()))
+        return set(entries["image"][np.isin(entries["content"], members)].tolist())
 
-    def _confirmed(self, content: int, candidates: Collection[int], burst: set[int]) -> list[int]:
-        """Those of the candidates whose thumbnails agree with a content's. The likeliest are tried first."""
-        self._read_traits(candidates)
-        own, known = self._traits[content], [other for other in candidates if other in self._traits]
-        likeness = directions(self._traits[other].fingerprint for other in known) @ directions([own.fingerprint])[0]
-        ranked = sorted(zip(-likeness, known, strict=True))
-        waiting = [other for cost, other in ranked if other in burst or -cost >= ALIKE]
-        confirmed, credit = list[int](), DOUBTS
-        while some := waiting[: min(credit, COMPARISONS - self._comparisons)]:
-            verdicts = spread(
-                lambda other: self._verdicts.belong_together(own.sha256, self._traits[other].sha256, other in burst),
-                some,
-            )
-            confirmed += (other for other, verdict in zip(some, verdicts, strict=True) if verdict)
-            credit += 2 * sum(verdicts) - len(some)
+    def _confirmed(self, own: Traits, candidates: Sequence[int], burst: set[int]) -> list[int]:
+        """Find the candidates whose thumbnails agree with a content's own."""
+
+        def agrees(other: int) -> bool:
+            return self._comparer.belong_together(own.sha256, self._traits[other].sha256, other in burst)
+
+        waiting = self._likeliest_first(own, candidates, burst)
+        confirmed: list[int] = []
+        refusals_left = SPARE_REFUSALS
+        while some := list(itertools.islice(waiting, min(refusals_left, COMPARISONS - self._comparisons))):
+            agreeing = list(itertools.compress(some, parallel_map(agrees, some)))
+            refused = len(some) - len(agreeing)
+            confirmed += agreeing
+            refusals_left += len(agreeing) - refused
             self._comparisons += len(some)
-            del waiting[: len(some)]
         return confirmed
+
+    def _likeliest_first(self, own: Traits, candidates: Sequence[int], burst: set[int]) -> Iterator[int]:
+        """Order candidates by their fingerprints, and drop those that are neither alike nor in the burst.
+
+        They are read a block at a time, since every frame from a fixed camera is a candidate for every other.
+        """
+        [own_direction] = directions([own.fingerprint])
+        for block in itertools.batched(candidates, READ_AT_ONCE):
+            self._read_traits(block)
+            known = [other for other in block if other in self._traits]
+            likeness = directions(self._traits[other].fingerprint for other in known) @ own_direction
+            for n in np.argsort(-likeness, kind="stable"):
+                if likeness[n] >= ALIKE or known[n] in burst:
+                    yield known[n]
 
     def _read_traits(self, contents: Collection[int]) -> None:
         with self._database.read() as connection:
             self._traits |= fingerprints.read(connection, (each for each in contents if each not in self._traits))
 
 
-def _run(frames: list[tuple[datetime, int]], time: datetime) -> Iterator[int]:
-    """The ids of the frames that lead up to a time and on from it, without a pause."""
+def _burst_around(frames: list[tuple[datetime, int]], time: datetime) -> Iterator[int]:
+    """Give the ids of the frames that lead up to a time and on from it, without a pause."""
     first, middle, end = (bisect.bisect(frames, (time + reach,)) for reach in (-BURST_REACH, timedelta(), BURST_REACH))
     for side in (frames[middle:end], frames[first:middle][::-1]):
         last = time

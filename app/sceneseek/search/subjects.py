@@ -9,8 +9,8 @@ import numpy as np
 from sceneseek.catalog import words as stored_words
 from sceneseek.catalog.database import Database
 from sceneseek.imaging.vectors import unit_vectors
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.examples import Example, Examples
-from sceneseek.search.flat import Pool
 from sceneseek.search.index import Estimated, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
@@ -46,20 +46,20 @@ class ByWords:
         direction = everyday.direction(unit_vectors([phrase], len(phrase))[0])
         return cls(examples.catalog.database, index, words, everyday, direction)
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        entries, estimates = self.index.nearest_words(self.words, self.direction, pool, count)
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        entries, estimates = self.index.nearest_words(self.words, self.direction, allowed, count)
         return entries, estimates * np.float32(MATCH_PER_COSINE)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {content: [Score(1 - match, {})] for content, match in self._matches(images).items()}
 
-    def chosen(self, pool: Pool, unrelated: float) -> tuple[Pool, dict[int, float]]:
-        """The photos that show the phrase, and by content, what a doubt about that adds to each one's distance.
+    def chosen(self, allowed: AllowedRows, unrelated: float) -> tuple[AllowedRows, dict[int, float]]:
+        """Choose the photos that show the phrase. Also gives what doubt adds to each one's distance, by content.
 
         No model says where a phrase ends, so the choice goes by the best few. A doubt goes by the photo alone.
         `unrelated` is the distance of a typical unrelated photo.
         """
-        entries, _ = self.estimate(0, pool, MOST_CHOSEN)
+        entries, _ = self.estimate(0, allowed, MOST_CHOSEN)
         matches = self._matches(entries["content"].tolist())
         best = sorted(matches.values())[-BEST:] or [0]
         least = max(SHARE_OF_BEST * float(np.mean(best)), LEAST_MATCH)
@@ -68,7 +68,7 @@ class ByWords:
             for content, match in matches.items()
             if match >= least
         }
-        return self.index.pool_of([image for image, content, _ in entries.tolist() if content in doubts]), doubts
+        return self.index.allowing([image for image, content, _ in entries.tolist() if content in doubts]), doubts
 
     def _matches(self, contents: Iterable[int]) -> dict[int, float]:
         found, vectors = _vectors(self.database, self.words, contents)
@@ -77,7 +77,7 @@ class ByWords:
 
 @dataclass(frozen=True)
 class SureSubjectsFirst:
-    """Another measure, with something added for each photo that may not show the phrase."""
+    """Wraps another measure, and adds to the distance of each photo that may not show the phrase."""
 
     doubts: Mapping[int, float]  # by content
     inner: Measure
@@ -86,8 +86,8 @@ class SureSubjectsFirst:
     def variants(self) -> int:
         return self.inner.variants
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        entries, estimates = self.inner.estimate(variant, pool, max(count, pool.size))  # a phrase's pool is small
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        entries, estimates = self.inner.estimate(variant, allowed, max(count, allowed.size))  # a phrase allows few rows
         added = [self.doubts.get(content, 0) for content in entries["content"].tolist()]
         estimates = estimates + np.array(added, np.float32)
         order = estimates.argsort(kind="stable")[:count]
@@ -95,14 +95,14 @@ class SureSubjectsFirst:
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {
-            content: [score._replace(distance=score.distance + self.doubts.get(content, 0)) for score in scores]
+            content: [score.plus(self.doubts.get(content, 0)) for score in scores]
             for content, scores in self.inner.scores(images).items()
         }
 
 
 @dataclass(frozen=True)
 class OtherSubjects:
-    """Another measure, less the photos of the same kind of subject as any example, and those not yet seen."""
+    """Wraps another measure, and leaves out the photos that have an example's kind of subject or have no vector yet."""
 
     database: Database
     words: WordIndex
@@ -119,8 +119,8 @@ class OtherSubjects:
     def variants(self) -> int:
         return self.inner.variants
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        return self.inner.estimate(variant, pool, count)
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        return self.inner.estimate(variant, allowed, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         found, vectors = _vectors(self.database, self.words, images)

@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 
 from sceneseek.imaging.vectors import unit_vectors
-from sceneseek.search.facts import grown
-from sceneseek.search.flat import FlatIndex, Pool
+from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.flat import FlatIndex
+from sceneseek.search.growing import with_room
 from sceneseek.signals.sketch import quantise
 from sceneseek.signals.words import TextModel, rotation
 
@@ -27,7 +28,7 @@ class WordIndex:
         return {"word_rows": self._rows[: self._count]}
 
     def add(self, vectors: Mapping[int, bytes]) -> None:
-        self._seen = grown(self._seen, max(vectors, default=-1) + 1, 0)
+        self._seen = with_room(self._seen, max(vectors, default=-1) + 1, 0)
         rows = [row for row in vectors if not self._seen[row]]
         if not rows:
             return
@@ -35,23 +36,23 @@ class WordIndex:
         coordinates = torch.from_numpy(new) @ torch.from_numpy(rotation(self.choice.length))
         self.flat.add(quantise(coordinates * self.choice.length**0.5).numpy())
         end = self._count + len(rows)
-        self._rows = grown(self._rows, end, 0)
+        self._rows = with_room(self._rows, end, 0)
         self._rows[self._count : end] = rows
         self._seen[rows] = True
         self._count = end
 
-    def unseen(self, allowed: NDArray[np.bool_]) -> int:
-        both = min(len(allowed), len(self._seen))
-        return int(np.count_nonzero(allowed) - np.count_nonzero(allowed[:both] & self._seen[:both]))
+    def unseen(self, flags: NDArray[np.bool_]) -> int:
+        both = min(len(flags), len(self._seen))
+        return int(np.count_nonzero(flags) - np.count_nonzero(flags[:both] & self._seen[:both]))
 
     def nearest(
-        self, phrase: NDArray[np.float32], count: int, allowed: NDArray[np.bool_]
+        self, phrase: NDArray[np.float32], count: int, flags: NDArray[np.bool_]
     ) -> tuple[NDArray[Any], NDArray[np.float32]]:
         """Rows of the main index, the likeliest first, with their estimated distances less a constant."""
-        pool = Pool.of(grown(allowed, len(self._seen), 0).take(self._rows[: self._count]), True)
-        if not pool.size:
+        allowed = AllowedRows.of(with_room(flags, len(self._seen), 0).take(self._rows[: self._count]), True)
+        if not allowed.size:
             return self._rows[:0], np.zeros(0, np.float32)
         turned = torch.from_numpy(phrase) @ torch.from_numpy(rotation(self.choice.length))
         probe = -turned.numpy() / self.choice.length**0.5
-        found, estimates = self.flat.lowest(probe, min(count, pool.size), pool)
+        found, estimates = self.flat.lowest(probe, min(count, allowed.size), allowed)
         return self._rows[found], estimates

@@ -20,6 +20,9 @@ class Score(NamedTuple):
     distance: float
     terms: dict[str, float]  # those with a share, from the liked examples alone, so that no dislike raises a closeness
 
+    def plus(self, distance: float) -> "Score":
+        return self._replace(distance=self.distance + distance)
+
 
 @dataclass(frozen=True, eq=False)
 class Query:

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from sceneseek.imaging import appearance
 from sceneseek.imaging.canvas import Box
 from sceneseek.runtime.abandoning import stop_if_abandoned
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.crops import windows
 from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.estimates import Estimator, is_ragged
 from sceneseek.search.crops.frame import Floats, Frame
-from sceneseek.search.flat import Pool
 from sceneseek.search.index import Index
 
 SCANNED, SEARCHED = 2**14, 128  # rows that one thread estimates at once, and rows whose windows it searches
-CANDIDATES = 24  # rows whose windows are searched, for the cube root of the number in the pool
+CANDIDATES = 24  # rows whose windows are searched, for the cube root of the number that are allowed
 SAMPLED = 24  # candidates that are expected in the sample from which a scan takes its bound
 
 Rows = NDArray[np.integer]
@@ -34,21 +34,23 @@ class Cropper:
     exact: bool = False  # whether the windows of every row are searched, and thoroughly
     breadth: int = 1  # the factor on the number of candidates
 
-    def likeliest(self, pool: Pool, count: int) -> Rows:
+    def likeliest(self, allowed: AllowedRows, count: int) -> Rows:
         """Choose the rows whose windows are worth searching for the best `count`, by a quick estimate of every row."""
-        rows = np.flatnonzero(pool.allowed)
+        rows = np.flatnonzero(allowed.flags)
         wanted = max(2 * count, round(self.breadth * CANDIDATES * len(rows) ** (1 / 3)))
         if is_ragged(self.brief):
             wanted *= 2
         if self.exact or len(rows) <= wanted:
             return rows
         estimator = Estimator.of(self.brief, self.frame)
-        with self.index.lock.reading():
+        with self.index.lock.read_lock():
             step = math.ceil(wanted / SAMPLED)
-            sample = np.sort(estimator.distances(self.index.facts, rows[::step].copy()))
+            sample = np.sort(estimator.distances(self.index.attributes, rows[::step].copy()))
             bound = sample[min(2 * SAMPLED, len(sample) - 1)]  # which about twice as many as are wanted lie within
             parts = np.array_split(rows, len(rows) // SCANNED + 1)
-            estimates = np.concatenate(spread(lambda part: estimator.distances(self.index.facts, part, bound), parts))
+            estimates = np.concatenate(
+                parallel_map(lambda part: estimator.distances(self.index.attributes, part, bound), parts)
+            )
         near = np.flatnonzero(estimates <= bound)
         if len(near) < wanted:
             near = np.arange(len(rows))
@@ -65,7 +67,7 @@ class Cropper:
 
         parts = np.array_split(rows, len(rows) // SEARCHED + 1)
         # An exhaustive search keeps to one core, so that it starves nobody.
-        distances, found = zip(*(map(search, parts) if self.exact else spread(search, parts)), strict=True)
+        distances, found = zip(*(map(search, parts) if self.exact else parallel_map(search, parts)), strict=True)
         return np.concatenate(distances), np.concatenate(found)
 
     def distances(self, rows: Rows, chosen: Floats) -> Floats:
@@ -80,6 +82,6 @@ class Cropper:
 
     def _pictures(self, rows: Rows) -> tuple[NDArray[np.uint8], Floats, Floats]:
         """The packed maps of some rows, their sizes inside their borders, and the areas that those leave."""
-        with self.index.lock.reading():
-            maps, sizes, margins = (self.index.facts[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
+        with self.index.lock.read_lock():
+            maps, sizes, margins = (self.index.attributes[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
         return maps, sizes.astype(np.float64), appearance.areas(margins)

@@ -14,6 +14,8 @@ from sceneseek.imaging.canvas import Box
 from sceneseek.schemas.grids import GRID, MAP_CELLS
 from sceneseek.schemas.limits import MAX_ASPECT
 from sceneseek.schemas.requests import SearchOptions
+from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.attributes import RowAttributes
 from sceneseek.search.crops import windows
 from sceneseek.search.crops.brief import Brief
 from sceneseek.search.crops.cropper import Cropper
@@ -21,9 +23,7 @@ from sceneseek.search.crops.encoding import CropEncoder
 from sceneseek.search.crops.estimates import Estimator
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.measures import ByCrops, ByEncodedCrops, Encode, best_boxes
-from sceneseek.search.examples import Seen
-from sceneseek.search.facts import Facts
-from sceneseek.search.flat import Pool
+from sceneseek.search.examples import EncodedExample
 from sceneseek.search.index import Index
 from sceneseek.search.rerank import Hit, Measure
 from sceneseek.signals.dcm.cells import cell_means
@@ -55,7 +55,7 @@ class Cropping:
         frame: Frame,
         paints: Sequence[Paint],
         queries: list[Query],
-        liked: Sequence[Seen],
+        liked: Sequence[EncodedExample],
         whole_frames: Measure,
         encoder: CropEncoder,
         exact: bool,
@@ -74,14 +74,14 @@ class Cropping:
         encode = functools.partial(encoder.codes, index.model.encoder, aspect=liked[0].aspect)
         return cls(index, frame, ByEncodedCrops(index, croppers, queries, painted, whole_frames, encode), encode)
 
-    def large_enough(self, pool: Pool) -> Pool:
-        """Narrow a pool to the pictures that have a crop of the least size that was asked for."""
-        if not (self.frame.least_width and pool.size):
-            return pool
-        with self.index.lock.reading():
-            fits = self.frame.fits(self.index.facts["sizes"])
-        allowed = pool.allowed[: len(fits)]
-        return Pool.of(allowed & fits[: len(allowed)], True)
+    def large_enough(self, allowed: AllowedRows) -> AllowedRows:
+        """Narrow the allowed rows to the pictures that have a crop of the least size that was asked for."""
+        if not (self.frame.least_width and allowed.size):
+            return allowed
+        with self.index.lock.read_lock():
+            fits = self.frame.fits(self.index.attributes["sizes"])
+        flags = allowed.flags[: len(fits)]
+        return AllowedRows.of(flags & fits[: len(flags)], True)
 
     def boxes(self, hits: Sequence[Hit]) -> dict[int, Box]:
         """Each result's crop, by image."""
@@ -91,7 +91,7 @@ class Cropping:
         return found
 
 
-def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
+def frame_of(options: SearchOptions, liked: Sequence[EncodedExample]) -> Frame:
     """Settle the shape of the crops, and their least size."""
     assert options.aspect
     aspect = liked[0].aspect if options.aspect == "query" else options.aspect
@@ -104,12 +104,12 @@ def frame_of(options: SearchOptions, liked: Sequence[Seen]) -> Frame:
 
 def warm_up() -> None:
     """Load the kernels, so that no request waits for them."""
-    brief, facts = Brief.keeping_the_subject(), Facts()
-    Estimator.of(brief, Frame(1)).distances(facts, np.zeros(0, np.intp))
-    windows.best(brief, facts["maps"], largest=np.zeros((0, 2)), smallest=np.zeros(0))
+    brief, attributes = Brief.keeping_the_subject(), RowAttributes()
+    Estimator.of(brief, Frame(1)).distances(attributes, np.zeros(0, np.intp))
+    windows.best(brief, attributes["maps"], largest=np.zeros((0, 2)), smallest=np.zeros(0))
 
 
-def _cells(index: Index, example: Seen) -> NDArray[np.float32]:
+def _cells(index: Index, example: EncodedExample) -> NDArray[np.float32]:
     """An example's four maps at 6×6, from 0 to 1: (4, 36)."""
     mapped = index.model.encoder.model.mapped
     assert mapped

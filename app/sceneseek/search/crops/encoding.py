@@ -11,7 +11,7 @@ from sceneseek.catalog.catalog import Catalog
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging.canvas import Box, Canvases, read_photo
 from sceneseek.runtime.decoders import Decoders
-from sceneseek.runtime.workers import spread
+from sceneseek.runtime.workers import parallel_map
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.encoder import Encoder
 
@@ -41,7 +41,7 @@ class CropEncoder:
             new = encoder.store(encoder.encode(list(readable.values()))) if readable else []
             return {id: {name: each.code for name, each in row.items()} for id, row in zip(readable, new, strict=True)}
 
-        for part in spread(encode, list(batched([id for id in boxes if id in keys and id not in stored], BATCH))):
+        for part in parallel_map(encode, list(batched([id for id in boxes if id in keys and id not in stored], BATCH))):
             stored |= part
         with self._lock:
             for id, codes in stored.items():

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.schemas.grids import CELLS, GRID
+from sceneseek.search.attributes import RowAttributes
 from sceneseek.search.crops.brief import ABOVE, Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.kernels import scan
 from sceneseek.search.crops.windows import overlaps
-from sceneseek.search.facts import Facts
 from sceneseek.search.outlines import outlines
 from sceneseek.signals.paint import SUBJECT
 
@@ -55,11 +55,13 @@ class Estimator:
             scan.Numbers(*np.array(numbers, np.float32)),
         )
 
-    def distances(self, facts: Facts, rows: NDArray[np.intp], bound: float = math.inf) -> NDArray[np.float32]:
+    def distances(
+        self, attributes: RowAttributes, rows: NDArray[np.intp], bound: float = math.inf
+    ) -> NDArray[np.float32]:
         """Estimate the distance of each row's best crop, unscaled. Of one past `bound`, it says only that it is."""
         out = np.empty(len(rows), np.float32)
         tables = self.maps, self.factors, self.constants, _ranges()
-        columns = facts["cells"], facts["outlines"], facts["sizes"]
+        columns = attributes["cells"], attributes["outlines"], attributes["sizes"]
         scan.estimate(tables, self.numbers, columns, rows, np.float32(bound), out)
         return out
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.imaging.canvas import Box
+from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.crops.cropper import Cropper, Rows
 from sceneseek.search.crops.frame import Floats
-from sceneseek.search.flat import Pool
 from sceneseek.search.index import Estimated, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
@@ -35,8 +35,8 @@ class ByCrops:
     def variants(self) -> int:
         return len(self.croppers)
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        rows = self.croppers[variant].likeliest(pool, count)
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        rows = self.croppers[variant].likeliest(allowed, count)
         return _best(self.index, rows, self.croppers[variant].best_windows(rows, quick=True)[0], count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
@@ -58,16 +58,16 @@ class ByEncodedCrops:
     paints: list[Cropper]  # whose distance is added; none without paint
     whole_frames: Measure
     encode: Encode
-    _leaders: dict[tuple[Pool, int], Estimated] = field(default_factory=dict)
+    _leaders: dict[tuple[AllowedRows, int], Estimated] = field(default_factory=dict)
 
     @property
     def variants(self) -> int:
         return len(self.queries)
 
-    def estimate(self, variant: int, pool: Pool, count: int) -> Estimated:
-        if (pool, count) not in self._leaders:
-            self._leaders[pool, count] = self._lead(pool, count)
-        return self._leaders[pool, count]
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+        if (allowed, count) not in self._leaders:
+            self._leaders[allowed, count] = self._lead(allowed, count)
+        return self._leaders[allowed, count]
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         contents, rows = _rows(self.index, images)
@@ -81,14 +81,14 @@ class ByEncodedCrops:
             if image in found:
                 score = by_variant[variant][image]
                 if added:
-                    score = score._replace(distance=score.distance + float(added[variant][n]))
+                    score = score.plus(float(added[variant][n]))
                 scores[content] = [score if other == variant else Score(math.inf, {}) for other in range(self.variants)]
         return scores
 
-    def _lead(self, pool: Pool, count: int) -> Estimated:
+    def _lead(self, allowed: AllowedRows, count: int) -> Estimated:
         """The maps know nothing of lines or texture, so photos that are alike as whole frames are moved ahead."""
-        factors = self._head_starts(pool)
-        likeliest = [cropper.likeliest(pool, count) for cropper in self.croppers]
+        factors = self._head_starts(allowed)
+        likeliest = [cropper.likeliest(allowed, count) for cropper in self.croppers]
         rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
         starts = np.array([factors.get(row, 1) for row in rows.tolist()])
         distances = starts * self._nearest(rows, quick=True)[0]
@@ -96,11 +96,11 @@ class ByEncodedCrops:
         distances[leading] = starts[leading] * self._nearest(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
-    def _head_starts(self, pool: Pool) -> dict[int, float]:
+    def _head_starts(self, allowed: AllowedRows) -> dict[int, float]:
         """The factor for each row that is among a variant's nearest whole frames."""
         factors: dict[int, float] = {}
         for variant in range(self.variants):
-            entries, _ = self.whole_frames.estimate(variant, pool, NEIGHBOURS)
+            entries, _ = self.whole_frames.estimate(variant, allowed, NEIGHBOURS)
             for rank, row in enumerate(self.index.rows_of(entries["image"]).tolist(), 1):
                 factors[row] = min(factors.get(row, 1), HEAD_START ** (1 - math.log(rank, NEIGHBOURS)))
         factors.pop(-1, None)  # an image that has just left

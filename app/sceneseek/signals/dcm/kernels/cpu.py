@@ -42,7 +42,7 @@ def _panels(matrix: Tensor, transposed: bool) -> Array | None:
 
 @kernel
 def _multiply_tiles(rows: Array, out: Array, panels: Array) -> None:
-    """Multiply several rows at once, so that they share each load of weights. A short last tile repeats its last row."""
+    """Multiply several rows at once, so that they share each load of weights. A short tile repeats its last row."""
     sums, flat = stack(ROWS), rows.ravel()
     last, depth = len(rows) - 1, rows.shape[1]
     for panel in range(len(panels)):
