@@ -6,10 +6,9 @@ from sceneseek.catalog.jobs import REMOVED
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.ingest.archives import SUFFIXES
-from sceneseek.schemas.records import Skip
+from sceneseek.schemas.records import SENT_BEFORE, Skip
 
 MORE_VIDEOS = (".mts", ".m2ts", ".m4v", ".mkv", ".mp", ".3gp")  # than Python knows on every system
-SENT_BEFORE = "it is in the library already"
 
 
 def not_an_image(name: str) -> Skip:

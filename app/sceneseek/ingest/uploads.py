@@ -117,7 +117,7 @@ class UploadedPhotos:
             labels.change(write, present, self._additions)
         dropped = self._drop(write, done)
         skipped = dropped - indexed - len(failed)
-        unchanged = sum(skip.reason == skips.SENT_BEFORE for skip in passed)
+        unchanged = sum(skip.unchanged for skip in passed)
         self._job.advance(write, failed, passed, indexed=indexed, skipped=skipped, unchanged=unchanged)
 
     def _drop(self, write: Write, photos: Iterable[int]) -> int:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
 
 from sceneseek.schemas.modes import ModeName
 from sceneseek.schemas.requests import ImageState
@@ -180,9 +180,18 @@ class Failure(Record):
     reason: str = Field(examples=["the JPEG file is truncated or damaged: image file is truncated"])
 
 
+SENT_BEFORE = "it is in the library already"  # a reason for a skip
+
+
 class Skip(Record):
     name: str = Field(examples=["2019/rome/fountain.mov"])
     reason: str = Field(examples=["it is a video"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unchanged(self) -> bool:
+        """The file is an upload that the library has already. The job counts it in `unchanged`."""
+        return self.reason == SENT_BEFORE
 
 
 class Root(Record):

@@ -13,7 +13,6 @@ export const DOING = {
 };
 const LISTED = 200; // files
 const RECENT = 20; // entries
-const UNCHANGED = "it is in the library already"; // the reason that the service gives for an upload that it has
 const unfolded = new Set(); // the lists that are open, which stay so when the view is drawn again
 
 const mayWrite = () => document.body.dataset.role === "write";
@@ -124,7 +123,7 @@ async function filesOf(jobs, path) {
     const listed = await call("GET", `jobs/${id}/${path}`, {
       query: { limit: Math.min(LISTED + 1 + unchanged, 100_000) },
     });
-    files.push(...listed.filter(({ reason }) => reason !== UNCHANGED));
+    files.push(...listed.filter((file) => !file.unchanged));
     if (files.length > LISTED) return [...files.slice(0, LISTED), { reason: `Only the first ${LISTED} are listed.` }];
   }
   return files.length ? files : [{ reason: "Sidecars and purged photos are counted, and not listed." }];
