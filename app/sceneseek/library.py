@@ -649,11 +649,12 @@ class Library:
         with self._database.read() as connection:
             return images.folders(connection, containing, limit)
 
-    def tally(self, ids: Iterable[AnyId] = (), filters: Mapping[str, Any] | None = None) -> Tally:
-        """Count what an export would hold: these images, or without any, all that pass `filters`."""
+    def tally(self, ids: Iterable[AnyId] | None = None, filters: Mapping[str, Any] | None = None) -> Tally:
+        """Count what an export would hold: these images, or if `ids` is None, all that pass `filters`."""
         wanted = self._prepared(checked(Filters, dict(filters or {})))
+        named = None if ids is None else [as_id(id) for id in ids]
         with self._database.read() as connection:
-            return listings.tally(connection, self._searcher, [as_id(id) for id in ids], wanted)
+            return listings.tally(connection, self._searcher, named, wanted)
 
     def duplicates(self, limit: int = 100, cursor: int = 0) -> DuplicatePage:
         """List the groups that the latest `find_duplicates` found."""

@@ -3,13 +3,14 @@
 import asyncio
 import threading
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request, UploadFile
 from fastapi.security import HTTPBearer
 
 from sceneseek.library import Library
 from sceneseek.runtime import abandoning
+from sceneseek.schemas import requests
 
 
 async def _library(request: Request) -> Library:
@@ -36,6 +37,15 @@ async def _watch_for_disconnect(request: Request) -> AsyncIterator[None]:
         yield
     finally:
         watching.cancel()
+
+
+def no_blanks(model: type[requests.Request]) -> Any:
+    """Make a dependency that checks a form for blank fields, which FastAPI drops before `model` can see them."""
+
+    async def check(request: Request) -> None:
+        model.refuse_blanks(await request.form())  # which has been parsed already
+
+    return Depends(check)
 
 
 MayWrite = Annotated[bool, Depends(_may_write)]

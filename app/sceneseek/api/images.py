@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 
 from sceneseek.api.bodies import Router
-from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary
+from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary, no_blanks
 from sceneseek.errors import ForbiddenError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
@@ -28,6 +28,7 @@ class Selection(Filters):
     """What to export: `ids` and then `picks`, in their order. Without either, all that pass the filters."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"picks": [{"id": 1, "box": [0, 0.25, 1, 0.75]}]}]})
+    never_blank = Filters.never_blank | {"ids", "picks"}
 
     ids: list[Id] | None = None
     """Whole images."""
@@ -46,6 +47,9 @@ class Selection(Filters):
         if named is None:
             return ((image, None) for image in library.images(**self.conditions()))
         return [(library.image(pick.id), pick.box) for pick in named]
+
+
+NO_BLANKS = no_blanks(Selection)
 
 
 class PurgeOptions(Request):
@@ -149,27 +153,26 @@ def import_csv(library: TheLibrary, file: UploadFile, encoding: Annotated[str | 
     return library.import_csv(file.file.read(), encoding)
 
 
-@router.post("/export/count")
+@router.post("/export/count", dependencies=[NO_BLANKS])
 def export_count(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Tally:
     """How many images an export would hold, and how many of them are offline."""
     named = selection.named()
-    if named == []:
-        return Tally(images=0, offline=0, gone=[])
-    return library.tally([pick.id for pick in named or ()], selection.conditions())
+    ids = None if named is None else [pick.id for pick in named]
+    return library.tally(ids, selection.conditions())
 
 
-@router.post("/export/csv", **_binary("text/csv"))
+@router.post("/export/csv", dependencies=[NO_BLANKS], **_binary("text/csv"))
 def export_csv(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
     return _download(library.export_csv(selection.chosen(library)), "sceneseek.csv", "text/csv")
 
 
-@router.post("/export/zip", **_binary("application/zip"))
+@router.post("/export/zip", dependencies=[NO_BLANKS], **_binary("application/zip"))
 def export_zip(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
     """The crop of each pick that has a box, and the original of each other. Equal names are kept apart."""
     return _download(library.export_zip(selection.chosen(library)), "sceneseek.zip", "application/zip")
 
 
-@router.post("/export/xmp", **_binary("application/zip"))
+@router.post("/export/xmp", dependencies=[NO_BLANKS], **_binary("application/zip"))
 def export_xmp(library: TheLibrary, selection: Annotated[Selection, Form()]) -> Response:
     """Sidecars with tags, rating, title and caption. Each starts from the photo's own, so it can be copied over that.
 

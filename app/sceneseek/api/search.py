@@ -1,15 +1,13 @@
 """Searching, encoding and explaining."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import File, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sceneseek.api.bodies import Router
-from sceneseek.api.dependencies import KEY, WHILE_CONNECTED, TheLibrary, file_name
+from sceneseek.api.dependencies import KEY, WHILE_CONNECTED, TheLibrary, file_name, no_blanks
 from sceneseek.errors import InvalidRequestError, SceneseekError
-from sceneseek.library import Library
 from sceneseek.schemas.modes import DEFAULT_MODE, MODES
 from sceneseek.schemas.records import Encoding, Explanation, Match, Record, SearchMode
 from sceneseek.schemas.requests import Compared, Request, SearchOptions
@@ -121,23 +119,16 @@ def modes() -> list[SearchMode]:
     ]
 
 
-@router.post("/search")
+@router.post("/search", dependencies=[no_blanks(SearchOptions)])
 def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
     """Find the photos composed most like some pictures, a painted frame or a phrase."""
     like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
-    return _results(library, like, [*(upload.file for upload in form.unlike_files), *form.unlike_ids], form)
-
-
-def _results(
-    library: Library, like: Sequence[AnyExample], unlike: Sequence[AnyExample], options: SearchOptions
-) -> Results:
-    if not (like or unlike or options.paint or options.text or options.colour or options.aspect):
-        raise InvalidRequestError("give `file` or `image_id`, or `paint`, `text`, `colour` or `aspect`")
-    results = library.search(like, unlike, **_options(options))
+    unlike = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
+    results = library.search(like, unlike, **_options(form))
     return Results(results=results, next_offset=results.next_offset, unseen=results.unseen)
 
 
-@router.post("/search/batch")
+@router.post("/search/batch", dependencies=[no_blanks(SearchOptions)])
 def search_batch(library: TheLibrary, form: Annotated[BatchSearchForm, File()]) -> list[SearchAnswer]:
     """One search for each file and then each id, with the same options."""
     names, examples = form.named()

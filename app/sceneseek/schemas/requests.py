@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -153,12 +153,22 @@ Pixels = Annotated[int, Field(ge=0, lt=2**31)]
 class Request(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
+    never_blank: ClassVar[frozenset[str]] = frozenset()  # the fields that may be left out, but not given as ""
+
+    @classmethod
+    def refuse_blanks(cls, fields: Mapping[str, Any]) -> None:
+        """Raise if a field that chooses images is blank. An empty shell variable would otherwise choose them all."""
+        for name, value in fields.items():
+            if name in cls.never_blank and isinstance(value, str | list) and value in ("", [""]):
+                raise InvalidRequestError(f"`{name}` is blank: give it a value, or leave it out")
+
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: Any) -> Any:
         """A form's field that takes several values, and is left blank, arrives as one empty string."""
         if not isinstance(fields, dict):
             return fields
+        cls.refuse_blanks(fields)
         return {name: value for name, value in fields.items() if not (type(value) is list and value == [""])}
 
 
@@ -209,7 +219,12 @@ class Filters(Request):
         return {name: value for name, value in values.items() if value not in (None, "", [], {})}
 
 
+Filters.never_blank = frozenset(Filters.model_fields)
+
+
 class SearchOptions(Filters):
+    never_blank = frozenset({"path", "sha256"})  # a search form may leave the other filters blank
+
     k: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 10
     """How many results. A search ends after 1,000 in all, so its last page may be short."""
     offset: Annotated[int, Field(ge=0, lt=MAX_DEPTH)] = 0

@@ -41,10 +41,10 @@ def passing(connection: Connection, searcher: Searcher, filters: Filters, state:
     return np.intersect1d(scanned, images.in_state(connection, filters, state))
 
 
-def tally(connection: Connection, searcher: Searcher, ids: Sequence[int], filters: Filters) -> Tally:
-    """Count the present images among `ids`; or without any, those that pass the filters."""
-    chosen = passing(connection, searcher, Filters() if ids else filters)
-    if ids:
+def tally(connection: Connection, searcher: Searcher, ids: Sequence[int] | None, filters: Filters) -> Tally:
+    """Count the present images among `ids`; or if that is None, those that pass the filters."""
+    chosen = passing(connection, searcher, filters if ids is None else Filters())
+    if ids is not None:
         chosen = chosen[np.isin(chosen, ids)]
     offline = np.count_nonzero(np.isin(chosen, images.offline(connection)))
-    return Tally(images=len(chosen), offline=int(offline), gone=np.setdiff1d(ids, chosen).tolist())
+    return Tally(images=len(chosen), offline=int(offline), gone=np.setdiff1d(ids or [], chosen).tolist())

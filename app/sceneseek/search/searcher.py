@@ -186,7 +186,8 @@ def _check(liked: Sequence[Example], disliked: Sequence[Example], options: Searc
         raise InvalidRequestError("give a photo to search by: disliked ones are not enough")
     if not (options.paint or options.text or options.colour or options.aspect):
         raise InvalidRequestError(
-            "give a photo to search by, or `paint`, `text`, `colour` or `aspect`. Other filters alone list images"
+            "give a photo to search by (over HTTP, `file` or `image_id`), or `paint`, `text`, `colour` or `aspect`. "
+            "Other filters alone list images"
         )
     if options.aspect == "query":
         raise InvalidRequestError("`aspect=query` needs a photo to take the shape from")
