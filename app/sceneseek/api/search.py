@@ -123,7 +123,7 @@ def modes() -> list[SearchMode]:
 def search(library: TheLibrary, form: Annotated[SearchForm, File()]) -> Results:
     """Find the photos composed most like some pictures, a painted frame or a phrase."""
     like = [*form.given(), *(upload.file for upload in form.like_files), *form.like_ids]
-    unlike = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
+    unlike: list[AnyExample] = [*(upload.file for upload in form.unlike_files), *form.unlike_ids]
     results = library.search(like, unlike, **_options(form))
     return Results(results=results, next_offset=results.next_offset, unseen=results.unseen)
 
