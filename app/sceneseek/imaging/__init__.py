@@ -1,1 +1,1 @@
-"""From bytes to an upright sRGB picture, and from that to the canvases that the signals see. Needs no torch."""
+"""Turns a file's bytes into an upright sRGB picture, and draws that on the signals' canvases. It needs no torch."""

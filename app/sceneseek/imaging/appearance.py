@@ -15,11 +15,16 @@ from sceneseek.imaging.detail import SIDE, detail_map
 from sceneseek.imaging.monochrome import is_monochrome
 from sceneseek.schemas.grids import MAP_SIDE
 
-SAMPLES = 24  # each is the bin of an equal share of the picture
-COLOURS, MONOCHROME, DETAIL = slice(0, SAMPLES), SAMPLES, slice(SAMPLES + 1, SAMPLES + 1 + MAP_SIDE**2)
+SAMPLES = 24  # colours that are kept. Each is the bin of an equal share of the picture
+
+# Where each part lies in the bytes of an appearance.
+COLOURS = slice(0, SAMPLES)
+MONOCHROME = COLOURS.stop
+DETAIL = slice(MONOCHROME + 1, MONOCHROME + 1 + MAP_SIDE**2)
 MARGINS = slice(DETAIL.stop, DETAIL.stop + 8)  # the borders at the left, top, right and bottom
-MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # so many units make the whole width or height
 LENGTH = MARGINS.stop
+
+MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # so many units make the whole width or height
 PROMINENT = 3  # samples, or an eighth of the picture
 
 LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16  # the edges of the bins, or their number
@@ -28,14 +33,15 @@ TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059],
 
 
 def appearance_of(image: Image.Image, area: Sequence[float]) -> bytes:
-    """`image` is the picture without its borders, and `area` is the box that it fills in the whole."""
+    """Measure the appearance of `image`, a picture without its borders. `area` is the box that it fills in the file."""
     small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
     detail = detail_map(np.asarray(small.convert("L")))
     pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
-    bins, step = np.sort(_bins()[tuple((pixels >> 3).T)]), len(pixels) // SAMPLES
+    step = len(pixels) // SAMPLES
+    colours = np.sort(_bin_of(pixels))[step // 2 :: step]
     left, top, right, bottom = area
     margins = np.ceil(MARGIN_UNITS * np.array([left, top, 1 - right, 1 - bottom])).astype(MARGIN_TYPE)
-    return bytes(bins[step // 2 :: step]) + bytes([is_monochrome(small)]) + detail.tobytes() + bytes(margins)
+    return bytes(colours) + bytes([is_monochrome(small)]) + detail.tobytes() + bytes(margins)
 
 
 def areas(margins: NDArray[np.uint16]) -> NDArray[np.float64]:
@@ -49,34 +55,44 @@ def detail_of(appearance: bytes) -> NDArray[np.uint8]:
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:
-    """Which of the 256 bins people would call the same colour as `#rrggbb`. Photos are duller than swatches."""
-    rgb = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
-    (lightness, chroma, hue), (lightnesses, chromas, hues) = _polar(rgb), _polar(_centres())
+    """Mark those of the 256 bins that people would call the colour `#rrggbb`. Photos are duller than swatches."""
+    rgb = _rgb(colour)
+    lightness, chroma, hue = _polar(rgb)
+    lightnesses, chromas, hues = _polar(_centres())
     if chroma < CHROMAS[0]:
         alike = (chromas < CHROMAS[0]) & (np.abs(lightnesses - lightness) < 0.13)
     else:
         in_hue = np.abs((hues - hue + 0.5) % 1 - 0.5) < 0.85 / HUES
         in_chroma = (chromas > np.clip(0.45 * chroma, *CHROMAS[:2])) & (chromas < 2 * chroma + 0.02)
         alike = in_hue & in_chroma & (np.abs(lightnesses - lightness) < 0.22)
-    alike[_bins()[tuple(rgb >> 3)]] = True
+    alike[_bin_of(rgb)] = True
     return np.asarray(alike)
 
 
 def shares_of(colour: str) -> NDArray[np.float32]:
-    """What a sample in each of the 256 bins adds to the share of a picture that has about this colour.
+    """Compute what a sample in each of the 256 bins adds to the share of a picture that has about this colour.
 
     A shade that is further from it adds slightly less. That breaks ties, and never outweighs a whole sample.
     """
-    rgb = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
-    differences = np.linalg.norm(_oklab(_centres()) - _oklab(rgb), axis=1)  # under 1 between alike colours
+    differences = np.linalg.norm(_oklab(_centres()) - _oklab(_rgb(colour)), axis=1)  # under 1 between alike colours
     return np.asarray(np.where(bins_like(colour), (1 - differences / SAMPLES) / SAMPLES, 0), np.float32)
 
 
 def prominent_colours(appearance: bytes) -> list[str]:
-    """A picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
+    """List a picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
     samples = np.frombuffer(appearance[COLOURS], np.uint8)
     colours = [f"#{_centres()[bin].tobytes().hex()}" for bin, _ in collections.Counter(samples.tolist()).most_common()]
     return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]
+
+
+def _rgb(colour: str) -> NDArray[np.uint8]:
+    return np.frombuffer(bytes.fromhex(colour.removeprefix("#")), np.uint8)
+
+
+def _bin_of(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Look up the bin of one colour, (3,), or of many, (N, 3)."""
+    red, green, blue = rgb.T >> 3
+    return np.asarray(_bins()[red, green, blue])
 
 
 def _oklab(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -99,7 +115,7 @@ def _cube() -> NDArray[np.uint8]:
 
 @functools.cache
 def _bins() -> NDArray[np.uint8]:
-    """The bin of each of those. Grays come first, and then each hue in turn, so that alike colours sort together."""
+    """The bin of each colour in `_cube`. Grays come first, and then each hue, so that alike colours sort together."""
     lightness, chroma, hue = _polar(_cube())
     strength = np.digitize(chroma, CHROMAS)
     tint = np.where(strength, (hue * HUES).astype(int) % HUES * len(CHROMAS) + strength, 0)

@@ -1,4 +1,4 @@
-"""Letterbox bars and plain scan borders, which would otherwise dominate the layout.
+"""Finds letterbox bars and plain scan borders, which would otherwise dominate the layout.
 
 A border is flat, has one colour on opposite sides, and ends in a straight, sharp edge.
 A night sky has no twin below it, and a subject on a studio backdrop has no straight outline.
@@ -16,25 +16,25 @@ WIDEST_MARGIN = 0.22
 
 
 def picture_area(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of what lies inside the borders."""
+    """Find the left, top, right and bottom of what lies inside the borders of a gray picture."""
     height, width = pixels.shape
     gray = pixels.astype(np.int16)
-    (top, bottom), (left, right) = _flat_ends(gray), _flat_ends(gray.T)
-    if top and left:
-        across, down = gray[:, left : width - right], gray[top : height - bottom].T
-        edges = (across, top), (across[::-1], bottom), (down, left), (down[::-1], right)
-        if (
-            all(run <= WIDEST_MARGIN * len(lines) for lines, run in edges)
-            and sum(_is_edge(*edge) for edge in edges) >= 3
-        ):
+    top, bottom = _flat_ends(gray)
+    left, right = _flat_ends(gray.T)
+    if top and left:  # a margin all round, of which three sides must end in a sharp edge
+        rows, columns = gray[:, left : width - right], gray[top : height - bottom].T
+        sides = (rows, top), (rows[::-1], bottom), (columns, left), (columns[::-1], right)
+        is_narrow = all(run <= WIDEST_MARGIN * len(lines) for lines, run in sides)
+        if is_narrow and sum(_is_edge(lines, run) for lines, run in sides) >= 3:
             return left + 1, top + 1, width - right - 1, height - bottom - 1
         return 0, 0, width, height
-    (top, bottom), (left, right) = _bars(gray, top, bottom), _bars(gray.T, left, right)
+    top, bottom = _bars(gray, top, bottom)
+    left, right = _bars(gray.T, left, right)
     return left, top, width - right, height - bottom
 
 
 def _flat_ends(lines: Gray) -> tuple[int, int]:
-    """How many lines at each end have the colour of the first. Both are 0 unless both ends have some."""
+    """Count the lines at each end that have the colour of the first. Both are 0 unless both ends have some."""
 
     def flat(some: Gray) -> NDArray[np.bool_]:
         return np.asarray(np.count_nonzero(np.abs(some - colour) > TOLERANCE, axis=1) <= some.shape[1] // 50)
@@ -49,7 +49,7 @@ def _flat_ends(lines: Gray) -> tuple[int, int]:
 
 
 def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
-    """The widths of a pair of bars. One that merges with a dark or pale part of the picture mirrors the other."""
+    """Measure a pair of bars. One that merges with a dark or pale part of the picture is as wide as the other."""
     ends = (lines, first), (lines[::-1], last)
     widths = [run for side, run in ends if run <= WIDEST_BAR * len(lines) and _is_edge(side, run)]
     if len(widths) == 2:
@@ -60,6 +60,7 @@ def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
 
 
 def _is_edge(lines: Gray, run: int) -> bool:
+    """Whether the tone changes sharply after `run` lines, along most of their length."""
     if not 0 < run < len(lines) - BLUR:
         return False
     step = np.abs(lines[run + BLUR] - lines[max(run - BLUR, 0)])

@@ -1,4 +1,4 @@
-"""Any pixel format to 8-bit sRGB or gray."""
+"""Converts any pixel format to 8-bit sRGB or gray."""
 
 import functools
 import io
@@ -41,7 +41,7 @@ def as_srgb(light: NDArray[np.floating]) -> NDArray[np.uint8]:
 
 
 def tone_mapped(image: Image.Image, transfer: int, primaries: int) -> Image.Image:
-    """An HDR picture as an ordinary display shows it, by the curves of ITU-R BT.2100."""
+    """Convert an HDR picture for an ordinary display, by the curves of ITU-R BT.2100."""
     signal = np.linspace(0, 1, 256, dtype=np.float32)
     if transfer == PQ:
         root = signal ** (1 / 78.84375)
@@ -58,12 +58,13 @@ def tone_mapped(image: Image.Image, transfer: int, primaries: int) -> Image.Imag
 
 
 def resamplable(image: Image.Image) -> Image.Image:
-    """The same picture in a mode that can be reduced: without a palette, and with deep gray as floats."""
+    """Convert a picture to a mode that can be reduced: without a palette, and with deep gray as floats."""
     if image.mode.startswith("I"):
         levels = np.asarray(image)
         if "transparency" not in image.info:
             return Image.fromarray(levels.astype(np.float32))
-        return Image.fromarray(np.dstack([levels >> 8, 255 * (levels != image.info["transparency"])]).astype(np.uint8))
+        alpha = np.where(levels == image.info["transparency"], 0, 255)
+        return Image.fromarray(np.dstack([levels >> 8, alpha]).astype(np.uint8))
     if image.has_transparency_data:
         mode = "LA" if image.mode in ("1", "L", "LA") else "RGBA"
     else:
@@ -72,11 +73,12 @@ def resamplable(image: Image.Image) -> Image.Image:
 
 
 def displayable(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Opaque sRGB, or gray."""
+    """Convert a picture to opaque sRGB, or to gray if that is all it has."""
     alpha = image.getchannel("A") if image.mode.endswith("A") else None
     if alpha:
         image = image.convert(image.mode[:-1])
-    if profile and (transform := _to_srgb(profile, image.mode)):
+    transform = _to_srgb(profile, image.mode) if profile else None
+    if transform:
         image = transform.apply(image)
     if image.mode == "CMYK":
         image = image.convert("RGB")
@@ -91,7 +93,7 @@ def displayable(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 @functools.lru_cache(16)
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for sRGB itself, and for a profile that is damaged or made for other channels."""
+    """Build the transform from a profile. There is none for sRGB, nor if it is damaged or for other channels."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if ImageCms.getProfileDescription(source).startswith("sRGB IEC"):

@@ -19,12 +19,13 @@ from sceneseek.imaging.decode import decode, explained
 from sceneseek.imaging.metadata.embedded import read_embedded
 from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.imaging.readers.full_depth import Samples, read_samples
-from sceneseek.imaging.readers.picture import FULL_SIZE, UPRIGHT, Size, require_room
+from sceneseek.imaging.readers.picture import FULL_SIZE, UPRIGHT, Size, require_room, upright_size
 
 ENDINGS = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif"}
 CAMERA_FORMATS = ("JPEG", "HEIF", "AVIF", "RAW")  # whose crops are JPEGs
 JPEG_OPTIONS = {"quality": 98, "subsampling": "4:4:4"}
 LONGEST_JPEG = 65_500  # pixels
+PROFILE_SPACE = slice(16, 20)  # the bytes of an ICC profile that name its colour space
 PROFILE_SPACES = {"L": b"GRAY", "LA": b"GRAY", "RGB": b"RGB ", "RGBA": b"RGB ", "CMYK": b"CMYK"}
 FLIPPED_ACROSS, FLIPPED_DOWN = (2, 3, 6, 7), (3, 4, 7, 8)  # EXIF orientations. From 5, rows and columns first swap
 LONGEST_CREDIT = 2000  # characters, which keeps EXIF and XMP inside one JPEG segment each
@@ -40,7 +41,7 @@ class Rectangle(NamedTuple):
 
     @classmethod
     def of(cls, box: Box, size: Size) -> "Rectangle":
-        """The size is rounded on its own, so that it does not depend on where the box lies. It is at least 1×1."""
+        """Round a box to pixels, at least 1×1. Its size is rounded on its own, and so does not depend on its place."""
         width = max(1, round((box.x1 - box.x0) * size[0]))
         height = max(1, round((box.y1 - box.y0) * size[1]))
         left = min(round(box.x0 * size[0]), size[0] - width)
@@ -48,7 +49,7 @@ class Rectangle(NamedTuple):
         return cls(left, top, width, height)
 
     def as_stored(self, size: Size, orientation: int) -> "Rectangle":
-        """Where this part of an upright picture of `size` lies before the picture is turned."""
+        """Find where this part of an upright picture of `size` lies before the picture is turned."""
         left, top, width, height = self
         if orientation in FLIPPED_ACROSS:
             left = size[0] - left - width
@@ -65,7 +66,7 @@ class Credit(NamedTuple):
 
     @classmethod
     def of(cls, metadata: Mapping[str, Any]) -> "Credit":
-        """From an image's metadata, where users may have set these keys to anything."""
+        """Take the credit from an image's metadata, where users may have set these keys to anything."""
         return cls(*(_one_line(metadata.get(key)) for key in cls._fields))
 
     def exif(self) -> dict[int, bytes]:
@@ -117,7 +118,7 @@ def cut(source: Source, original: Original, box: Box) -> Cutout:
 
 
 def _cut_samples(samples: Samples, original: Original, box: Box) -> Cutout:
-    """A TIFF with the very samples of the original, at their own depth."""
+    """Make a TIFF with the very samples of the original, at their own depth."""
     import tifffile  # which is slow to import
 
     upright = _upright(samples.pixels, samples.orientation)
@@ -153,10 +154,11 @@ def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
 
 
 def _cut_picture(file: BinaryIO, kind: str, original: Original, box: Box) -> Cutout:
+    """Decode a file to 8 bits a channel, and save the part in the format that suits it."""
     file.seek(0)
     picture = decode(file, FULL_SIZE)
     stored, turn, profile = picture.stored, picture.orientation, picture.profile
-    size = stored.size[::-1] if turn >= 5 else stored.size
+    size = upright_size(stored.size, turn)
     left, top, width, height = Rectangle.of(box, size).as_stored(size, turn)
     part = stored.crop((left, top, left + width, top + height))
     if turn in UPRIGHT:
@@ -164,7 +166,7 @@ def _cut_picture(file: BinaryIO, kind: str, original: Original, box: Box) -> Cut
     part.info = {}  # from which Pillow would copy comments
     if part.mode.endswith("A") and part.getchannel("A").getextrema() == (255, 255):
         part = part.convert(part.mode[:-1])
-    if profile and profile[16:20] != PROFILE_SPACES[part.mode]:  # damaged, or for channels that have been converted
+    if profile and profile[PROFILE_SPACE] != PROFILE_SPACES[part.mode]:  # damaged, or for other channels
         profile = None
     saved_as = _format_for(part, kind)
     return Cutout.of(original, part.size, saved_as, _saved(part, saved_as, profile, original.credit))
@@ -195,7 +197,7 @@ def _saved(part: Image.Image, kind: str, profile: bytes | None, credit: Credit) 
 
 
 def _one_line(value: object) -> str:
-    """A text, or a list of texts, without the characters that XML cannot hold."""
+    """Make one line of a text or a list of texts, without the characters that XML cannot hold."""
     texts = value if isinstance(value, list) else [value]
     line = " ".join("; ".join(text for text in texts if isinstance(text, str)).split())
     return "".join(filter(str.isprintable, line))[:LONGEST_CREDIT]

@@ -1,4 +1,4 @@
-"""How busy each part of a picture is, whatever its exposure or grade."""
+"""Measures how busy each part of a picture is, whatever its exposure or grade."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,10 @@ NOISE = 1.0  # gray levels, added to the spread so that the grain of a blank pic
 
 
 def detail_map(gray: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """(96, 96) gray levels -> (16, 16), from 0 for a plain cell to 255 for the busiest."""
+    """Map the detail, from 0 for a plain cell to 255 for the busiest: (96, 96) gray levels -> (16, 16)."""
     tones = _even_tones(gray)
-    down, across = np.abs(np.diff(tones, axis=0, append=tones[-1:])), np.abs(np.diff(tones, append=tones[:, -1:]))
+    down = np.abs(np.diff(tones, axis=0, append=tones[-1:]))
+    across = np.abs(np.diff(tones, axis=1, append=tones[:, -1:]))
     cell = SIDE // MAP_SIDE
     steps = (down + across).reshape(MAP_SIDE, cell, SIDE).sum(1).reshape(MAP_SIDE, MAP_SIDE, cell).sum(2) / cell**2
     return np.asarray(255 * np.sqrt(steps / BUSIEST).clip(max=1), np.uint8)

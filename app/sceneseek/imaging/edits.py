@@ -1,4 +1,4 @@
-"""Whether one picture is an edit of another: regraded, retouched, turned, straightened or cropped, or all of those."""
+"""Tells whether one picture is an edit of another: regraded, retouched, turned, straightened or cropped."""
 
 import functools
 import math
@@ -20,7 +20,7 @@ LEAST_ENERGY = 4  # of a window with detail, both across and down, in squared gr
 LEAST_WINDOWS = 16  # with detail, for a full agreement
 TOLERANCE = 0.2  # the share of a window's energy that may differ
 EDIT_SHARE = 0.6  # of the detail, which an edit has in common with its original
-WHOLE_SHARE = 0.95  # which it has unless it was retouched, and the next frame from a tripod seldom has
+WHOLE_SHARE = 0.95  # the same for an edit without retouching. The next frame from a tripod seldom reaches it
 COLOUR_LEVELS = 16  # of each channel, in a palette
 LEAST_CORRELATION = 0.5  # at which a framing is worth a closer look
 
@@ -38,7 +38,7 @@ class Trimmed:
 
 
 def agreement(a: Trimmed, b: Trimmed) -> float:
-    """The share of their detail that two pictures have in common, at best. From `EDIT_SHARE` on, they are one photo."""
+    """Find the largest share of their detail that two pictures have in common. From `EDIT_SHARE` they are one photo."""
     share = 0.0
     if math.isclose(a.image.width / a.image.height, b.image.width / b.image.height, rel_tol=sameness.SHAPE_TOLERANCE):
         share = _shared_detail(a.image, b.image)
@@ -47,13 +47,14 @@ def agreement(a: Trimmed, b: Trimmed) -> float:
             break
         found = template_matching.locate(part.pyramid, whole.pyramid)
         if found.correlation >= LEAST_CORRELATION:
-            shown = whole.image.crop(np.multiply(found.box, whole.image.size * 2).tolist())
+            width, height = whole.image.size
+            shown = whole.image.crop(np.multiply(found.box, (width, height, width, height)).tolist())
             share = max(share, _shared_detail(shown, template_matching.turned(part.image, found.turn)))
     return share
 
 
 def palette(thumbnail: bytes) -> NDArray[np.float32]:
-    """A unit vector of a picture's colours, which a crop changes little: (4096,). It is zero for a lost thumbnail."""
+    """Count a picture's colours into a unit vector, which a crop changes little: (4096,). A lost one gives zeros."""
     if not thumbnail:
         return np.zeros(COLOUR_LEVELS**3, np.float32)
     levels = np.asarray(sameness.open_thumbnail(thumbnail, SIDE // 2)).reshape(-1, 3) // (256 // COLOUR_LEVELS)
@@ -62,7 +63,7 @@ def palette(thumbnail: bytes) -> NDArray[np.float32]:
 
 
 def _shared_detail(a: Image.Image, b: Image.Image) -> float:
-    """The share of detail in common, for two pictures with about the same framing and any grade."""
+    """Measure the share of detail in common, for two pictures with about the same framing and any grade."""
     size = [max(SIDE // 4, round(SIDE * side / max(a.size))) for side in a.size]
     duller, richer = sorted((each.resize(size, Image.Resampling.BILINEAR) for each in (a, b)), key=_colourfulness)
     if _colourfulness(duller) < _colourfulness(richer) / 2:
@@ -79,14 +80,17 @@ def _colourfulness(image: Image.Image) -> float:
 
 
 def _mixed_like(colour: Image.Image, gray: Image.Image) -> Image.Image:
-    """A picture in black and white, with the mix of its channels that comes nearest to `gray`."""
+    """Turn a picture to black and white, with the mix of its channels that comes nearest to `gray`."""
     channels, tones = np.asarray(colour, np.float32).reshape(-1, 3), np.asarray(gray, np.float32).ravel()
     weights = np.linalg.lstsq(channels - channels.mean(0), tones - tones.mean())[0].clip(1e-3)
     return colour.convert("L", (*(weights / weights.sum()).tolist(), 0)).convert("RGB")
 
 
 def _agreeing_windows(a: Image.Image, b: Image.Image) -> float:
-    """Only windows with detail both across and down count, since unrelated photos share borders, horizons and skies."""
+    """Find the share of the detailed windows that agree.
+
+    A window must have detail both across and down, since unrelated photos share borders, horizons and skies.
+    """
     errors, energies = sameness.slope_errors(_without_shading(a), _without_shading(b))
     detailed = (energies > LEAST_ENERGY).all(0)
     agreeing = detailed & (errors < TOLERANCE * energies).all(0)

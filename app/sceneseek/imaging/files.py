@@ -11,9 +11,10 @@ from sceneseek.schemas.limits import MAX_FILE_BYTES
 
 
 def hash_file(location: str, size: int, stamp: Stamp | None) -> str:
-    """The SHA-256 of an image. Of any other file only the first bytes are read."""
+    """Compute the SHA-256 of an image. Any other file is refused after its first bytes."""
     with locations.open_file(location) as stream, locations.as_os_errors():
-        formats.require_image(header := stream.read(formats.HEADER))
+        header = stream.read(formats.HEADER)
+        formats.require_image(header)
         if size > MAX_FILE_BYTES:
             raise TooLargeError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
         digest = hashlib.sha256(header)
@@ -24,7 +25,7 @@ def hash_file(location: str, size: int, stamp: Stamp | None) -> str:
 
 
 def read_file(location: str, stamp: Stamp | None, canvases: Collection[Canvas]) -> Photo:
-    """A photo with its thumbnail."""
+    """Decode a file into a photo with its thumbnail."""
     try:
         return read_photo(locations.source(location), canvases, thumbnail=True)
     finally:

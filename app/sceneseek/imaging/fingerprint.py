@@ -1,4 +1,4 @@
-"""A picture's fingerprint: a short vector that a copy nearly shares, at any size and in any grade.
+"""Makes a picture's fingerprint: a short vector that a copy nearly shares, at any size and in any grade.
 
 It only finds candidates. Different things on one backdrop share it too, so `imaging.sameness` has the last word.
 """
@@ -26,7 +26,7 @@ _PLANES = np.random.RandomState(0).standard_normal((LENGTH, 8 * HASH_BYTES)).ast
 
 
 def fingerprint(gray: Image.Image) -> bytes:
-    """The lowest frequencies of the picture's cosine transform, as signed bytes."""
+    """Take the lowest frequencies of the picture's cosine transform, as signed bytes."""
     small = gray.resize((2 * SIDE, 2 * SIDE), Image.Resampling.BOX)
     pixels = np.asarray(small.resize((SIDE, SIDE), Image.Resampling.BILINEAR, _inside_borders(small)), np.float32)
     spectrum = _COSINES @ (pixels - pixels.mean()) @ _COSINES.T * _WHITENING
@@ -34,22 +34,22 @@ def fingerprint(gray: Image.Image) -> bytes:
 
 
 def _inside_borders(small: Image.Image) -> tuple[int, int, int, int]:
-    """Only dark bars are trimmed. A pale margin may be a backdrop or paper, and be found in just one of two copies."""
+    """Find what lies inside any dark bars. A pale margin stays, since it may be found in just one of two copies."""
     pixels = np.asarray(small)
     return picture_area(pixels) if pixels[0, 0] < DARK else (0, 0, *small.size)
 
 
 def directions(fingerprints: Iterable[bytes]) -> NDArray[np.float32]:
-    """Unit vectors, whose inner product says how alike two pictures are: (N, 256)."""
+    """Read fingerprints as unit vectors, whose inner product says how alike two pictures are: (N, 256)."""
     return unit_vectors(fingerprints, LENGTH)
 
 
 def quarter_turned(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The directions of the same pictures after a quarter turn, which is a transposition and a flip: (N, 256)."""
+    """Give the directions of the same pictures after a quarter turn, which is a transposition and a flip: (N, 256)."""
     spectra = vectors.reshape(-1, FREQUENCIES, FREQUENCIES).transpose(0, 2, 1)
     return np.ascontiguousarray(spectra * (-1) ** _ORDERS).reshape(-1, LENGTH)
 
 
 def hashes(vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """The signs of random projections, which differ in proportion to the angle between two vectors: (N, 16)."""
+    """Hash vectors by the signs of random projections. More bits differ, the wider their angle: (N, 16)."""
     return np.packbits(vectors @ _PLANES > 0, axis=1)

@@ -1,4 +1,4 @@
-"""Walking a folder of photos, past the litter that systems and photo tools leave in it."""
+"""Walks a folder of photos, and passes over the litter that systems and photo tools leave in it."""
 
 import fnmatch
 import itertools
@@ -35,7 +35,10 @@ APPLE_PREVIEW = re.compile(rf"\{APPLE_LIBRARY}/(?!({'|'.join(APPLE_ORIGINALS)})/
 
 
 def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
-    """Whether a path below a root is litter, or matches a pattern: by its name, or whole if the pattern has a slash."""
+    """Build a test of whether a path below a root is litter, or matches one of `patterns`.
+
+    A pattern with a slash is matched against the whole path, and any other against the name.
+    """
 
     def matcher(globs: list[str]) -> Callable[[str], object]:
         return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)", re.IGNORECASE).match
@@ -50,7 +53,7 @@ def exclusion(patterns: Sequence[str] = ()) -> Callable[[str], bool]:
 
 def is_excluded(excluded: Callable[[str], bool], path: str) -> bool:
     """Whether a path is excluded itself, or by a folder on the way to it."""
-    on_the_way = itertools.accumulate(path.split("/"), "{}/{}".format)
+    on_the_way = itertools.accumulate(path.split("/"), lambda parent, name: f"{parent}/{name}")
     return any(map(excluded, on_the_way)) or bool(APPLE_PREVIEW.search(path))
 
 
@@ -68,21 +71,20 @@ class Folder:
 
 @dataclass
 class Walk:
-    """Every folder below `root` once, in order."""
+    """Lists every folder below `root` once, in the order of their names."""
 
     root: str
     excluded: Callable[[str], bool] = field(default_factory=exclusion)
     elsewhere: Sequence[str] = ()  # folders that are walked on their own, or never
-    follow_links: bool = (
-        True  # out of the tree; a link within it is always passed over, since its target is found anyway
-    )
+    follow_links: bool = True  # out of the tree. A link within it is passed over, since its target is found anyway
 
     def folders(self, start: str = "") -> Iterator[Folder]:
         pending, seen = [start], [self.root, *self.elsewhere]
+        list_entries = self._list_remote if locations.is_remote(self.root) else self._list_local
         while pending:
             folder, subfolders = Folder(pending.pop()), list[str]()
             try:
-                (self._list_remote if locations.is_remote(self.root) else self._list_local)(folder, subfolders, seen)
+                list_entries(folder, subfolders, seen)
             except OSError as error:
                 folder.error = error
             if STORE_MARKER in folder.files:  # it holds removed photos too
@@ -97,9 +99,9 @@ class Walk:
         with os.scandir(os.path.join(self.root, folder.path)) as entries:
             for entry in entries:
                 try:
-                    if self.excluded(folder.path + entry.name) or (
-                        entry.is_symlink() and not self._follows(entry, seen)
-                    ):
+                    if self.excluded(folder.path + entry.name):
+                        continue
+                    if entry.is_symlink() and not self._follows(entry, seen):
                         continue
                     if entry.is_dir():
                         subfolders.append(entry.name)
@@ -125,6 +127,7 @@ class Walk:
                     folder.files[name] = locations.remote_stamp(entry)
 
     def _follows(self, link: os.DirEntry[str], seen: list[str]) -> bool:
+        """Decide whether to follow a link. `seen` has the folders that are walked anyway, and gains its target."""
         target = os.path.realpath(link.path)
         if not os.path.exists(target):
             if suffix(link.name) in IMAGE_SUFFIXES:
@@ -149,7 +152,7 @@ def has_files(root: str) -> bool:
 
 
 def image_files(root: Path) -> list[Path]:
-    """The files that are named like images."""
+    """List the files below a folder that are named like images."""
     if not root.is_dir():
         raise InvalidRequestError(f"{root} is not a folder")
     folders = Walk(locations.resolve(root)).folders()

@@ -1,4 +1,4 @@
-"""Which files are photos. Content decides the format; a name only says what a file was meant to be."""
+"""Tells which files are photos. Content decides the format; a name only says what a file was meant to be."""
 
 import functools
 from importlib.util import find_spec
@@ -19,7 +19,7 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | JPEG_SUFFIXES | {
 SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json", ".pp3", ".dop", ".mov"})
 
 HEADER = 16  # bytes that `identify` needs
-SIGNATURES = (
+SIGNATURES = (  # an offset, the bytes that may stand there, and the format. The first match counts
     (0, (b"\xff\xd8\xff",), "JPEG"),
     (0, (b"\x89PNG\r\n\x1a\n",), "PNG"),
     (8, (b"WEBP",), "WEBP"),
@@ -44,17 +44,21 @@ SIGNATURES = (
 
 
 def identify(header: bytes) -> str | None:
-    """The format that a file's first bytes announce."""
+    """Name the format that a file's first bytes announce."""
     if header.startswith(b"BM") and header[15:16] == b"\0":  # text may start with "BM" too
         return "BMP"
     return next((name for offset, marks, name in SIGNATURES if header.startswith(marks, offset)), None)
 
 
 def require_image(header: bytes) -> str:
-    if kind := identify(header):
-        return kind
-    formats = "JPEG, PNG, WebP, AVIF, GIF, BMP, TIFF, JPEG XL, JPEG 2000, PSD, HEIC and camera RAW"
-    raise UnknownFormatError(f"not an image: the formats are {formats}" if header else "the file is empty")
+    """Name the format, or raise if the file is no image."""
+    if not header:
+        raise UnknownFormatError("the file is empty")
+    kind = identify(header)
+    if not kind:
+        formats = "JPEG, PNG, WebP, AVIF, GIF, BMP, TIFF, JPEG XL, JPEG 2000, PSD, HEIC and camera RAW"
+        raise UnknownFormatError(f"not an image: the formats are {formats}")
+    return kind
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""A location is a local path or an `s3://` URL."""
+"""Names, inspects and opens files by their location, which is a local path or an `s3://` URL."""
 
 import contextlib
 import errno
@@ -16,7 +16,7 @@ PLACEHOLDER = "it is a placeholder for a file in the cloud: keep it on this devi
 
 
 class Stamp(NamedTuple):
-    """What tells that a file has changed, without opening it."""
+    """A file's size and time, which tell that it has changed without its being opened."""
 
     size: int
     mtime: int  # nanoseconds
@@ -32,15 +32,15 @@ def file_system(location: str) -> Any:
     if not is_remote(location):
         return fsspec.filesystem("file")
     try:
-        patience = {"connect_timeout": 5, "retries": {"max_attempts": 1}, "max_pool_connections": 32}
-        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=patience)
+        client = {"connect_timeout": 5, "retries": {"max_attempts": 1}, "max_pool_connections": 32}
+        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=client)
     except ImportError:
         raise MissingExtraError("s3://", "s3") from None
 
 
 @contextlib.contextmanager
 def as_os_errors() -> Iterator[None]:
-    """An object store's client has an exception tree of its own."""
+    """Turn what an object store's client raises into an OSError, as a local file would give."""
     try:
         yield
     except (OSError, SceneseekError):
@@ -54,7 +54,7 @@ def is_disk_full(error: BaseException | None) -> bool:
 
 
 def resolve(location: str | Path) -> str:
-    """The one spelling of a location, without links or `..`."""
+    """Give the one spelling of a location, without links or `..`."""
     text = str(location)
     if "\0" in text or (is_remote(text) and ".." in text.split("/")):
         raise InvalidRequestError(f"{display(text)!r} is not a valid path")
@@ -66,22 +66,21 @@ def join(root: str, relative: str) -> str:
 
 
 def below(location: str, root: str) -> str | None:
-    """The path from `root` down to `location`, with forward slashes; None if it lies elsewhere."""
+    """Give the path from `root` down to `location`, with forward slashes; None if it lies elsewhere."""
     separator = "/" if is_remote(root) else os.sep
     prefix = root.rstrip(separator) + separator
     return location[len(prefix) :].replace(separator, "/") if (location + separator).startswith(prefix) else None
 
 
 def display(path: str) -> str:
-    """A path as valid text, with its accents in the form that people type."""
+    """Make a path valid text, with its accents in the form that people type."""
     return unicodedata.normalize("NFC", as_text(path))
 
 
 def as_text(path: str) -> str:
-    """A path as valid text. It still opens the file, unless the file's name is not Unicode."""
-    return (
-        path.encode(errors="surrogatepass").decode(errors="replace").replace("\0", "").replace("\ufffd" * 3, "\ufffd")
-    )
+    """Make a path valid text. It still opens the file, unless the file's name is not Unicode."""
+    text = path.encode(errors="surrogatepass").decode(errors="replace")
+    return text.replace("\0", "").replace("\ufffd" * 3, "\ufffd")  # each stray byte has become three such marks
 
 
 def stamp(location: str) -> Stamp:
@@ -92,7 +91,7 @@ def stamp(location: str) -> Stamp:
 
 
 def local_stamp(status: os.stat_result) -> Stamp:
-    """Raises for a file that is only in the cloud, since opening it would download it."""
+    """Take a file's stamp. It raises for one that is only in the cloud, since opening that would download it."""
     if getattr(status, "st_file_attributes", 0) & WINDOWS_RECALL or getattr(status, "st_flags", 0) & MACOS_DATALESS:
         raise OSError(PLACEHOLDER)
     return Stamp(status.st_size, status.st_mtime_ns)
@@ -104,12 +103,12 @@ def check_unchanged(location: str, listed: Stamp | None) -> None:
 
 
 def remote_stamp(info: dict[str, Any]) -> Stamp:
-    """A listing gives finer times than a single look-up, so both are cut to seconds."""
+    """Take an object's stamp. Its time is cut to seconds, since a listing gives finer ones than a single look-up."""
     return Stamp(info["size"], int(info["LastModified"].timestamp()) * 10**9 if "LastModified" in info else 0)
 
 
 def exists(location: str) -> bool:
-    """A link counts, also if it leads nowhere."""
+    """Whether anything is there. A link counts, also if it leads nowhere."""
     if not is_remote(location):
         return os.path.lexists(location)
     with as_os_errors():
@@ -117,13 +116,13 @@ def exists(location: str) -> bool:
 
 
 def is_folder(location: str) -> bool:
-    """Raises if there is nothing there."""
+    """Whether a location is a folder. It raises if there is nothing there."""
     with as_os_errors():
         return bool(file_system(location).info(location)["type"] == "directory")
 
 
 def open_file(location: str, peeking: bool = False) -> BinaryIO:
-    """With `peeking`, a remote file is fetched in small blocks, for a reader that needs little of it."""
+    """Open a file. With `peeking`, a remote one is fetched in small blocks, for a reader that needs little of it."""
     if not is_remote(location):
         return open(location, "rb")
     with as_os_errors():
@@ -131,7 +130,7 @@ def open_file(location: str, peeking: bool = False) -> BinaryIO:
 
 
 def source(location: str) -> Path | bytes:
-    """What a decoder reads: a local file by its path, and a remote one whole."""
+    """Give what a decoder reads: the path of a local file, or all the bytes of a remote one."""
     if not is_remote(location):
         return Path(location)
     with as_os_errors():

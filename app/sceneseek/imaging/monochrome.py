@@ -20,7 +20,7 @@ RED_IN_YELLOW = 0.3  # in yellowed paper, red less green is about this share of 
 
 
 def is_monochrome(small: Image.Image) -> bool:
-    """`small` is the picture as a square, whose side is a multiple of `SIDE`."""
+    """Whether a picture is black and white. `small` is the picture as a square, whose side is a multiple of `SIDE`."""
     pixels = np.asarray(small.reduce(small.width // SIDE).convert("RGB"), np.float32)
     red, green, blue = pixels.reshape(-1, 3).T
     strongest = max(np.abs(red - green).max(), np.abs(blue - green).max())
@@ -44,7 +44,7 @@ def is_monochrome(small: Image.Image) -> bool:
 
 
 def _unexplained(tint: NDArray[np.float32], causes: NDArray[np.floating]) -> NDArray[np.floating]:
-    """What is left of a tint (N,) after a least-squares fit by some causes (N, K)."""
+    """Fit a tint (N,) by some causes (N, K) in least squares, and return what is left of it."""
     weights = np.linalg.solve(causes.T @ causes + 1e-3 * np.eye(causes.shape[1]), causes.T @ tint)
     return np.asarray(tint - causes @ weights)
 
@@ -52,5 +52,6 @@ def _unexplained(tint: NDArray[np.float32], causes: NDArray[np.floating]) -> NDA
 @functools.cache
 def _places() -> NDArray[np.float64]:
     """The ways in which yellowing varies: to one side, from the middle outwards, and along the edges. (SIDE², 5)."""
-    y, x = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2, indexing="ij"))
+    axis = np.linspace(-1, 1, SIDE)
+    y, x = np.repeat(axis, SIDE), np.tile(axis, SIDE)
     return np.stack([x, y, x**2, y**2, np.maximum(np.abs(x), np.abs(y)) ** 6], 1)

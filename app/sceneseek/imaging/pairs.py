@@ -1,4 +1,4 @@
-"""The names by which a RAW file and a JPEG or HEIC may be one shot. `imaging.edits` says whether they are."""
+"""Pairs RAW files with JPEGs or HEICs by their names. `imaging.edits` says whether a pair is really one shot."""
 
 import os
 import re
@@ -13,7 +13,7 @@ PIXEL_ROLE = re.compile(r"(\.(raw-\d\d|mp|cover|original))+$")
 
 
 def pairs(names: Iterable[str]) -> dict[str, str]:
-    """The rendered file that is named like each RAW file, where there is one."""
+    """Map each RAW file to the JPEG or HEIC that is named like it, where there is one."""
     raw: list[str] = []
     rendered: list[str] = []
     for name in names:
@@ -29,5 +29,5 @@ def pairs(names: Iterable[str]) -> dict[str, str]:
 
 
 def shot_name(name: str) -> str:
-    """What the names of all the files of one shot have in common."""
+    """Cut a file's name down to what all the files of its shot have in common."""
     return PIXEL_ROLE.sub("", os.path.splitext(name)[0].lower())

@@ -20,7 +20,7 @@ def adobe_rgb() -> bytes:
 
 @functools.cache
 def wide_gamut(primaries: int) -> bytes:
-    """Some primaries in `WIDE_GAMUTS`, with the curve of sRGB."""
+    """Make the profile for some primaries in `WIDE_GAMUTS`, with the curve of sRGB."""
     import imagecodecs
 
     encoded = np.linspace(0, 1, 256, dtype=np.float32)

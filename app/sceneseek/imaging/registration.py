@@ -11,7 +11,7 @@ CORNER = np.array([0.5, 0.5, 1])
 
 
 def in_one_grade(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image]:
-    """Both in gray, after one has been given the other's tones.
+    """Give one picture the other's tones, and return both in gray.
 
     A grade may clip tones, which nothing brings back, so either may be the one to change. It is one curve on gray or
     a curve on each channel, whichever fits better.
@@ -29,16 +29,18 @@ def in_one_grade(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Ima
 
 
 def _matching_curve(old: NDArray[np.int64], new: NDArray[np.int64]) -> NDArray[np.uint8]:
-    """The rising curve that turns one histogram into another. Beyond the tones that were seen, its slope is 1."""
+    """Find the rising curve that turns one histogram into another. Beyond the tones that were seen, its slope is 1."""
     seen = np.flatnonzero(old)
     means = np.add.reduceat(np.repeat(np.arange(256), new), old.cumsum()[seen] - old[seen]) / old[seen]
-    shifts = np.interp(levels := np.arange(256), seen, means - seen)
+    levels = np.arange(256)
+    shifts = np.interp(levels, seen, means - seen)
     return np.asarray((levels + shifts).round().clip(0, 255), np.uint8)
 
 
 def aligned(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image] | None:
     """Move `a` onto `b` by Lucas and Kanade's method, and keep what both show. None if no small affine move helps."""
-    move, grays = np.zeros((2, 3)), [a.convert("L"), b.convert("L")]  # it maps (x, y, 1), in shares from the centre
+    grays = [a.convert("L"), b.convert("L")]
+    move = np.zeros((2, 3))  # takes (x, y, 1) to a shift, both in shares of the frame from its centre
     for side in ALIGNMENT_SIDES:
         source, target = (gray.resize((side, side), Image.Resampling.BILINEAR) for gray in grays)
         edge = int(side * min(MOST_MOVE, (np.abs(move) @ CORNER).max())) + 1  # where a move brings in nothing
@@ -46,7 +48,8 @@ def aligned(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image] |
         moved, fixed = (_standard(_gray(image)[inner, inner]) for image in (_moved(source, move), target))
         along = ((np.arange(side) + 0.5) / side - 0.5)[inner]
         places = np.stack(np.broadcast_arrays(along, along[:, None], 1))
-        slopes = np.array(np.gradient((moved + fixed) / 2, 1 / side))[::-1]
+        down, across = np.gradient((moved + fixed) / 2, 1 / side)
+        slopes = np.array([across, down])
         jacobian, error = (slopes[:, None] * places).reshape(6, -1), np.ravel(fixed - moved)
         weighted = jacobian / (1 + (error / (3 * np.abs(error).mean() + 1e-6)) ** 2)  # ignores what moved on its own
         move += np.linalg.solve(weighted @ jacobian.T + np.eye(6), weighted @ error).reshape(2, 3)

@@ -1,4 +1,4 @@
-"""Whether two thumbnails show the same picture, which is a far stricter matter than being composed alike.
+"""Tells whether two thumbnails show the same picture, which is a far stricter matter than being composed alike.
 
 The two are brought to one size, position and grade. A copy then agrees with its original in every small window of
 detail, while another product on the same backdrop, or another line of text, disagrees in at least one.
@@ -20,7 +20,8 @@ from sceneseek.imaging.registration import aligned, in_one_grade
 Map = NDArray[np.float32]
 
 SIDE = 256  # the longer side that is compared, at most
-GLANCE, LOOSE_SIDE = 64, 128  # the same in a first, cheap look; and where parts may have moved
+COARSE_SIDE = 64  # the same in a first, cheap comparison
+LOOSE_SIDE = 128  # the same where parts may have moved
 SHAPE_TOLERANCE = 0.04  # between aspect ratios
 STEP = 4  # pixels between windows, which are twice as wide
 DETAILED = 25  # the energy of slopes above which a window has detail, in squared gray levels
@@ -37,24 +38,26 @@ class Agreement(NamedTuple):
 
 @functools.lru_cache(64)  # files that differ only in their metadata have equal thumbnails
 def mismatch(first: bytes, second: bytes) -> float:
-    """How far two thumbnails are from showing one picture. It is below 1 for copies, and infinite if one is lost."""
+    """Measure how far two thumbnails are from showing one picture: below 1 for copies, and infinite if one is lost."""
     if not (first and second):
         return math.inf
     if first == second:
         return 0
-    glance = next(_agreements(open_thumbnail(first, GLANCE), open_thumbnail(second, GLANCE), GLANCE), None)
-    if glance and glance.worst > 4 and glance.share > 0.8:
-        return glance.worst  # one backdrop, and plainly something else before it
+    small = open_thumbnail(first, COARSE_SIDE), open_thumbnail(second, COARSE_SIDE)
+    coarse = next(_agreements(*small, COARSE_SIDE), None)
+    if coarse and coarse.worst > 4 and coarse.share > 0.8:
+        return coarse.worst  # the same backdrop, with plainly something else in front of it
     least = math.inf
     for a, b in _whole_and_trimmed(open_thumbnail(first, SIDE), open_thumbnail(second, SIDE)):
         for agreement in _agreements(a, b, SIDE):
-            if (least := min(least, agreement.worst)) < 1:
+            least = min(least, agreement.worst)
+            if least < 1:
                 return least
     return least
 
 
 def mostly_agree(first: bytes, second: bytes, share: float) -> bool:
-    """Whether so much of the detail is the same, as between the frames of a burst."""
+    """Whether at least `share` of the detail is the same, as between the frames of a burst."""
     if not (first and second):
         return False
     a, b = (open_thumbnail(thumbnail, LOOSE_SIDE) for thumbnail in (first, second))
@@ -69,7 +72,7 @@ def _whole_and_trimmed(*whole: Image.Image) -> Iterator[Sequence[Image.Image]]:
 
 
 def open_thumbnail(thumbnail: bytes, side: int) -> Image.Image:
-    """A thumbnail in RGB, decoded no larger than a longer side of `side` needs."""
+    """Decode a thumbnail to RGB, no larger than a longer side of `side` needs."""
     image = Image.open(io.BytesIO(thumbnail), formats=["JPEG"])
     image.draft(None, (image.width * side // max(image.size) or 1, image.height * side // max(image.size) or 1))
     return image.convert("RGB")
@@ -82,14 +85,17 @@ def _agreements(a: Image.Image, b: Image.Image, side: int, tolerance: float = SH
         size = max(8 * STEP, round(a.width * scale)), max(8 * STEP, round(a.height * scale))
         a, b = a.resize(size, Image.Resampling.BILINEAR), b.resize(size, Image.Resampling.BILINEAR)
         yield _agreement(a, b)
-        if moved := aligned(a, b):
+        moved = aligned(a, b)
+        if moved:
             yield _agreement(*moved)
 
 
 def _agreement(a: Image.Image, b: Image.Image) -> Agreement:
+    """Compare two pictures of one size, window by window."""
     colours = [np.asarray(image.reduce(2 * STEP).convert("YCbCr"), np.float32).reshape(-1, 3) for image in (a, b)]
     regraded = float(np.abs(colours[0] - colours[1]).sum(1).mean())  # in levels
-    errors, energies = slope_errors(*(in_one_grade(a, b) if regraded > 3 else (a.convert("L"), b.convert("L"))))
+    grays = in_one_grade(a, b) if regraded > 3 else (a.convert("L"), b.convert("L"))
+    errors, energies = slope_errors(*grays)
     shares = (errors / (energies + 1e-3))[energies > DETAILED / 2]
     overall = (errors.sum(1) / (energies + DETAILED).sum(1)).max()
     # Compression disturbs all detail about equally, so the cleaner the rest is, the less one window may differ.
@@ -102,7 +108,7 @@ def _agreement(a: Image.Image, b: Image.Image) -> Agreement:
 
 
 def slope_errors(a: Image.Image, b: Image.Image) -> tuple[Map, Map]:
-    """How much of the slopes of two gray pictures differs, and how much there is: (2, windows) twice.
+    """Measure how much the slopes of two gray pictures differ, and how much energy they have: (2, windows) twice.
 
     Slopes across and down are kept apart, since all pages of text agree in their lines and differ only along them.
     """
@@ -124,10 +130,9 @@ def _windows(values: Map) -> Map:
 
 
 def _colour_error(a: Map, b: Map) -> float:
-    """How far any window's colour is from what a change of saturation and white balance explains: (N, 3) twice."""
-    duller, richer = sorted(
-        (each[:, 1:] - each[:, 1:].mean(0) for each in (a, b)), key=lambda each: np.vdot(each, each)
-    )
+    """Find the largest change of colour that saturation and white balance do not explain: (N, 3) twice, in YCbCr."""
+    tints = [each[:, 1:] - each[:, 1:].mean(0) for each in (a, b)]
+    duller, richer = sorted(tints, key=lambda tint: np.vdot(tint, tint))
     saturation = max(0, np.vdot(duller, richer) / (np.vdot(richer, richer) + 1e-3))
     return float(np.hypot(*(duller - saturation * richer).T).max())
 

@@ -48,12 +48,12 @@ def turned(image: Image.Image, turn: Image.Transpose | None) -> Image.Image:
 
 
 def locate(part: Pyramid, whole: Pyramid) -> Framing:
-    """The framing at which two pictures correlate best, however badly that is."""
+    """Find the framing at which two pictures correlate best, however badly that is."""
     return max(_framings(part, whole), key=lambda each: each.correlation, default=Framing(0, (0, 0, 1, 1), None))
 
 
 def _framings(part: Pyramid, whole: Pyramid) -> Iterator[Framing]:
-    """The best framing at each zoom, both lying and standing."""
+    """Yield the best framing at each zoom, once with the part in landscape and once in portrait."""
     for height, width in sorted({each.shape for each in part.turned}):
         turns = [n for n, each in enumerate(part.turned) if each.shape == (height, width)]
         templates = np.stack([part.turned[n].ravel() for n in turns], 1)
@@ -65,12 +65,13 @@ def _framings(part: Pyramid, whole: Pyramid) -> Iterator[Framing]:
             correlations = rows @ templates / (np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-6)
             top, left, turn = np.unravel_index(correlations.argmax(), (*windows.shape[:2], len(turns)))
             corners = np.array([left, top, left + width, top + height]) - MARGIN
-            size = np.array(level.shape[::-1] * 2) - 2 * MARGIN
+            level_height, level_width = level.shape
+            size = np.array([level_width, level_height, level_width, level_height]) - 2 * MARGIN
             yield Framing(float(correlations.max()), tuple((corners / size).clip(0, 1).tolist()), TURNS[turns[turn]])
 
 
 def _detail(gray: Image.Image, zoom: float) -> NDArray[np.float32]:
-    """Each pixel's difference from those around it. The root keeps a few strong edges from deciding alone."""
+    """Compute each pixel's difference from those around it. The root keeps a few strong edges from deciding alone."""
     scale = zoom * math.sqrt(PIXELS / (gray.width * gray.height))
     small = gray.resize([max(2, round(side * scale)) for side in gray.size], Image.Resampling.BILINEAR)
     detail = np.asarray(small, np.float32) - np.asarray(small.filter(ImageFilter.GaussianBlur(1.5)))

@@ -1,1 +1,4 @@
-"""What a photo's file and sidecars say about it. Pillow and tifffile read EXIF and IPTC, and lxml reads XMP."""
+"""Reads the metadata in a photo's file and sidecars. Pillow and tifffile parse EXIF and IPTC, and lxml parses XMP.
+
+`embedded` finds the blocks in a file, `fields` gives their fields common names, and `description` merges those.
+"""

@@ -1,4 +1,4 @@
-"""The blocks of metadata in a photo's file, and the wrappings that several formats share."""
+"""Collects the blocks of metadata in a photo's file, and unwraps those that several formats store alike."""
 
 import contextlib
 import errno

@@ -1,4 +1,4 @@
-"""Dates as metadata has them: by the clock of their place, and sometimes without a time, day or month."""
+"""Parses dates as metadata has them: by the clock of their place, and sometimes without a time, day or month."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ EARLIEST_YEAR = 1800
 
 
 def as_date(text: str | None) -> datetime | None:
-    """A date with the year first, in any usual form. A missing month or day is the first."""
+    """Parse a date with the year first, in any usual form. A missing month or day is taken as 1."""
     found = DATE.match(text or "")
     if not found:
         return None
@@ -21,7 +21,7 @@ def as_date(text: str | None) -> datetime | None:
 
 
 def best_date(texts: Iterable[str]) -> datetime | None:
-    """The first date; or a later one that agrees with it and says more, as a time does of a day."""
+    """Choose the first date; or a later one that agrees with it and says more, as a time does of a day."""
     best, known = None, list[int]()
     for text in texts:
         parts = _parts(text)
@@ -31,7 +31,7 @@ def best_date(texts: Iterable[str]) -> datetime | None:
 
 
 def _parts(text: str) -> list[int]:
-    """The year, month, day, hour, minute and second, as far as they are given. IPTC writes an unknown day as 00."""
+    """Split a date into its numbers, from the year on, as far as they are given. IPTC writes an unknown day as 00."""
     found = DATE.match(text)
     if not found or not as_date(text):
         return []

@@ -1,4 +1,4 @@
-"""One description of a photo, from its own file and its sidecars."""
+"""Makes one description of a photo, from its own file and its sidecars."""
 
 import contextlib
 import functools
@@ -27,6 +27,8 @@ LONGEST_VALUE = 5 * MAX_LABEL  # characters of any of those
 
 @dataclass(frozen=True)
 class Description:
+    """The labels and dates that a photo gets from its files, within the library's limits."""
+
     tags: list[str] = field(default_factory=list)
     rating: int | None = None
     caption: str | None = None
@@ -42,12 +44,12 @@ class Description:
 class FileMetadata:
     """All that a photo's files say, before any limit is applied. In each list, an earlier source wins."""
 
-    own: list[Fields]
-    beside: list[Fields] = field(default_factory=list)
+    own: list[Fields]  # from the photo's own file
+    beside: list[Fields] = field(default_factory=list)  # from its sidecars
     problems: dict[str, str] = field(default_factory=dict)
 
     def first(self, name: str) -> Any:
-        """A sidecar wins over the photo's own file."""
+        """Give the first value that any source has for a field. A sidecar wins over the photo's own file."""
         values = [source.get(name) for source in self.beside + self.own]
         if name in ("title", "caption"):  # into which editors copy the camera's boilerplate
             stock = {source.get("boilerplate") for source in self.beside + self.own}
@@ -55,7 +57,10 @@ class FileMetadata:
         return next((value for value in values if value not in (None, "")), None)
 
     def keywords(self) -> list[Keyword]:
-        """Those of all the files. One in IPTC is left out if it is another with question marks for some letters."""
+        """List the keywords of all the files.
+
+        One in IPTC is left out if it is only a garbled copy of another, with question marks for some letters.
+        """
         sound, from_iptc = self.gathered("keywords"), self.gathered("iptc_keywords")
         if from_iptc:
             lossy = {
@@ -77,6 +82,7 @@ class FileMetadata:
             value = self.first(name)
             return value[:length].strip() if isinstance(value, str) else value
 
+        metadata = {name: limited(name, LONGEST_VALUE) for name in METADATA}
         shutter = dates(self.own, "shutter")
         stand_ins = dates(self.beside + self.own, "shutter", "created", "digitised", "uploaded", "saved")
         return Description(
@@ -84,7 +90,7 @@ class FileMetadata:
             rating=self.first("rating"),
             caption=limited("caption", MAX_CAPTION),
             title=limited("title", MAX_CAPTION),
-            metadata={name: value for name in METADATA if (value := limited(name, LONGEST_VALUE))},
+            metadata={name: value for name, value in metadata.items() if value},
             taken=best_date([*dates(self.beside, "created"), *shutter, *stand_ins]),
             shutter=best_date(shutter),
             problems=self.problems,
@@ -92,7 +98,7 @@ class FileMetadata:
 
 
 def describe(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Description:
-    """Read a photo's file and its sidecars. Nothing that is in them raises, but a fault of the drive does.
+    """Read a photo's file and its sidecars. Damaged metadata raises nothing, but a fault of the drive does.
 
     `name` is the photo's own, where its location has none, as in the store.
     """
@@ -111,17 +117,17 @@ def read_metadata(location: str, sidecars: Sequence[Sidecar], name: str | None =
 
 
 def _with_sidecars(own: list[Fields], name: str, sidecars: Sequence[Sidecar]) -> FileMetadata:
-    said = FileMetadata(own)
+    found = FileMetadata(own)
     photos = [name, *(sidecar.name for sidecar in sidecars if not is_sidecar(sidecar.name))]
     for sidecar in sidecars:
         try:
             with locations.open_file(sidecar.location, peeking=True) as file:
-                said.beside += _from_sidecar(file, sidecar.name, photos)
+                found.beside += _from_sidecar(file, sidecar.name, photos)
         except ValueError as error:
-            said.problems[sidecar.name] = f"the sidecar cannot be read: {error}"
+            found.problems[sidecar.name] = f"the sidecar cannot be read: {error}"
         except (PermissionError, FileNotFoundError) as error:
-            said.problems[sidecar.name] = f"the sidecar cannot be read: {error.strerror or error}"
-    return said
+            found.problems[sidecar.name] = f"the sidecar cannot be read: {error.strerror or error}"
+    return found
 
 
 def read_sidecar(file: BinaryIO) -> bytes:
@@ -132,7 +138,7 @@ def read_sidecar(file: BinaryIO) -> bytes:
 
 
 def sidecar_names(folder: Folder, root: str) -> SidecarNames:
-    """The finder of the sidecars in a folder below a root."""
+    """Make the finder of the sidecars in a folder below a root."""
 
     def declared(name: str) -> str | None:
         return declared_in(Sidecar(name, locations.join(root, folder.path + name)), folder.files.get(name))
@@ -142,7 +148,7 @@ def sidecar_names(folder: Folder, root: str) -> SidecarNames:
 
 @functools.lru_cache(2**16)
 def declared_in(sidecar: Sidecar, stamp: Stamp | None = None) -> str | None:
-    """The kind of file that a sidecar says it is for, if it can be read. A new `stamp` has it read again."""
+    """Read the kind of file that a sidecar says it is for. `stamp` only keys the cache, so that an edit is seen."""
     try:
         with locations.open_file(sidecar.location, peeking=True) as file:
             return declared_kind(sidecar.name, Packet(read_sidecar(file)))

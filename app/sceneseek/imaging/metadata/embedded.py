@@ -37,7 +37,7 @@ RAF_JPEG_POINTER = 84  # where Fujifilm's header says at which offset its JPEG s
 
 
 def read_embedded(file: BinaryIO) -> Blocks:
-    """All that can be read. Damaged metadata never costs a picture."""
+    """Collect all the metadata that can be read. Damaged metadata never costs a picture."""
     kind = formats.identify(file.read(formats.HEADER))
     found = Blocks(is_raw=kind == "RAW")
     file.seek(0)
@@ -51,7 +51,7 @@ def read_embedded(file: BinaryIO) -> Blocks:
 
 
 def _from_jpeg(file: BinaryIO, found: Blocks) -> None:
-    """A segment holds 64 KiB at most, so each kind of block may come in several."""
+    """Read a JPEG's segments. One holds 64 KiB at most, so each kind of block may come in several."""
     parts: dict[bytes, list[bytes]] = {EXIF_HEADER: [], XMP_HEADER: [], EXTENDED_XMP_HEADER: [], PHOTOSHOP_HEADER: []}
     for segment in _jpeg_segments(file):
         for header, bodies in parts.items():
@@ -66,7 +66,7 @@ def _from_jpeg(file: BinaryIO, found: Blocks) -> None:
 
 
 def _jpeg_segments(file: BinaryIO) -> Iterator[bytes]:
-    """The contents of the APP1 and APP13 segments. Pillow gives none if it dislikes any other part of the header."""
+    """Yield the contents of the APP1 and APP13 segments. Pillow gives none if any part of the header is damaged."""
     file.seek(2, os.SEEK_CUR)
     previous = 0
     while byte := file.read(1):
@@ -81,7 +81,7 @@ def _jpeg_segments(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _from_png(file: BinaryIO, found: Blocks) -> None:
-    """Metadata may follow the pixels, where Pillow's own reader finds it only by decoding them."""
+    """Read a PNG's chunks. Metadata may follow the pixels, where Pillow finds it only by decoding them."""
     file.seek(8)
     stream = PngImagePlugin.PngStream(file)
     with skipping_damage():
@@ -101,7 +101,7 @@ def _from_png(file: BinaryIO, found: Blocks) -> None:
 
 
 def _from_png_profile(kind: str, text: str, found: Blocks) -> None:
-    """ImageMagick, GIMP and Exiv2 write a block as text: an empty line, its kind, its size, and then hex digits."""
+    """Read a block as ImageMagick, GIMP and Exiv2 write it: an empty line, its kind, its size, and then hex digits."""
     _, _, _, digits = text.split("\n", 3)
     data = bytes.fromhex(digits).removeprefix(PHOTOSHOP_HEADER)
     if kind == "xmp" or data.startswith(XMP_HEADER):
@@ -145,14 +145,14 @@ def _from_tiff(file: BinaryIO, found: Blocks) -> None:
             found.add_resources(_tag_bytes(file, page.tags.get(Tag.ImageResources)))
             exif = page.tags.valueof(IFD.Exif)
             named = {TAGS[tag]: page.tags.valueof(tag) for tag in WANTED} | (exif if isinstance(exif, dict) else {})
-            for name in map(TAGS.__getitem__, WANTED):
+            for name in (TAGS[tag] for tag in WANTED):
                 with skipping_damage():
                     if named[name]:
                         found.exif.setdefault(name, named[name])
 
 
 def _tag_bytes(file: BinaryIO, tag: Any) -> bytes:
-    """As they are stored, since writers give these tags all manner of types."""
+    """Read a tag's bytes as they are stored, since writers give these tags all manner of types."""
     if tag is None:
         return b""
     file.seek(tag.valueoffset)
@@ -160,7 +160,7 @@ def _tag_bytes(file: BinaryIO, tag: Any) -> bytes:
 
 
 def _from_boxes(file: BinaryIO, found: Blocks) -> None:
-    """JPEG XL, JPEG 2000 and Canon's CR3 are series of boxes."""
+    """Read JPEG XL, JPEG 2000 or Canon's CR3, each of which is a series of boxes."""
     _from_children(boxes.whole(file), found)
 
 
@@ -171,7 +171,7 @@ def _from_children(parent: Box, found: Blocks) -> None:
 
 
 def _unwrapped(box: Box) -> Box:
-    """A box under its true kind, if that is a UUID or if it is compressed."""
+    """Give a box under its true kind, if that is a UUID or if it is compressed."""
     if box.kind == b"uuid":
         return Box(box.file, box.read(16), min(box.start + 16, box.end), box.end)
     if box.kind == b"brob" and box.read(4) in (b"Exif", b"xml "):
@@ -197,7 +197,7 @@ def _from_box(box: Box, found: Blocks) -> None:
 
 
 def _from_raw(file: BinaryIO, found: Blocks) -> None:
-    """The RAW formats that are not plain TIFFs."""
+    """Read the RAW formats that are not plain TIFFs."""
     header = file.read(formats.HEADER)
     file.seek(0)
     if header.startswith(b"ftyp", 4):
@@ -209,8 +209,10 @@ def _from_raw(file: BinaryIO, found: Blocks) -> None:
     elif header.startswith(b"\0MRM"):
         _from_minolta(file, found)
     elif header.startswith(b"HEAP", 6):  # Canon's CRW has no place for XMP, so programs append it
-        _, start, rest = file.read(LARGEST_BLOCK).rpartition(b"<x:xmpmeta")
-        found.add_xmp(start + b"".join(rest.partition(b"</x:xmpmeta>")[:2]) if start else b"")
+        _, opening, rest = file.read(LARGEST_BLOCK).rpartition(b"<x:xmpmeta")
+        inside, closing, _ = rest.partition(b"</x:xmpmeta>")
+        if opening:
+            found.add_xmp(opening + inside + closing)
     else:
         directory = found.add_directories(file)
         if header.startswith(b"IIU"):
@@ -228,11 +230,12 @@ def _from_minolta(file: BinaryIO, found: Blocks) -> None:
 
 
 def _from_preview(file: BinaryIO, found: Blocks) -> None:
-    """Where a maker keeps the time in a place of its own, LibRaw puts it in the preview's EXIF."""
+    """Read a RAW file's preview. Where a maker keeps the time in a place of its own, LibRaw puts it there."""
     from sceneseek.imaging.readers import camera_raw
 
     with camera_raw.opened(file) as raw:
-        if isinstance(preview := camera_raw.preview(raw), bytes):
+        preview = camera_raw.preview(raw)
+        if isinstance(preview, bytes):
             _from_jpeg(io.BytesIO(preview), found)
 
 

@@ -1,4 +1,4 @@
-"""The fields that each standard has, under one set of names.
+"""Reads the fields that each standard has, under one set of names.
 
 Dates are lists of texts, and are kept apart by what they mean: `shutter` is the camera's own record, `created` what
 someone has said, and `digitised`, `uploaded` and `saved` are ever poorer stand-ins.
@@ -66,7 +66,7 @@ def from_iptc(datasets: dict[Any, Any]) -> Fields:
 
 
 def from_exif(blocks: Blocks) -> Fields:
-    """`boilerplate` is a description that no person wrote."""
+    """Read EXIF's fields. A description that no person wrote goes under `boilerplate`, and not `caption`."""
     exif = blocks.exif
 
     def text(name: str) -> str:
@@ -93,7 +93,7 @@ def from_exif(blocks: Blocks) -> Fields:
 
 
 def from_takeout(data: bytes) -> Fields:
-    """Google Takeout's JSON, whose time is in UTC. Any other JSON says nothing."""
+    """Read Google Takeout's JSON, whose time is in UTC. Any other JSON says nothing."""
     with contextlib.suppress(ValueError, KeyError, TypeError, OverflowError, OSError, RecursionError):
         record = json.loads(data)
         time = datetime.fromtimestamp(int(record["photoTakenTime"]["timestamp"]), UTC)
@@ -111,9 +111,9 @@ def as_rating(value: Any) -> int | None:
 
 
 def _text(value: object) -> str:
-    """EXIF and IPTC often name no encoding. The Metadata Working Group's rule is UTF-8 if it fits, or else Western.
+    """Decode a text as UTF-8 if that fits, or else as Western, by the Metadata Working Group's rule.
 
-    A value of another type is no text. Cameras leave any bytes behind the NUL that ends one.
+    EXIF and IPTC often name no encoding. A text ends at its first NUL, behind which cameras leave stray bytes.
     """
     if isinstance(value, str):
         with contextlib.suppress(UnicodeError):
@@ -128,7 +128,7 @@ def _text(value: object) -> str:
 
 
 def _windows_text(value: object) -> str:
-    """Windows writes UTF-16 as an array of bytes."""
+    """Decode one of Windows' own tags, which hold UTF-16 as an array of bytes."""
     if isinstance(value, tuple):
         with contextlib.suppress(TypeError, ValueError):
             value = bytes(value)
@@ -138,7 +138,7 @@ def _windows_text(value: object) -> str:
 
 
 def _measure(value: Any) -> int | float | None:
-    """A positive number, to two decimals. XMP writes a fraction as text, and tifffile gives it as a pair."""
+    """Read a positive number, to two decimals. XMP writes a fraction as text, and tifffile gives it as a pair."""
     parts = value.split("/") if isinstance(value, str) else value
     with contextlib.suppress(TypeError, ValueError, ArithmeticError):
         numerator, denominator, *_ = (*parts, 1) if isinstance(parts, list | tuple) else (value, 1)

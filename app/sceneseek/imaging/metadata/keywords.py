@@ -1,4 +1,4 @@
-"""Keywords as files have them, each with the levels of its hierarchy, and the tags that they give."""
+"""Reads keywords, each with the levels of its hierarchy, and turns them into tags."""
 
 import re
 import unicodedata
@@ -10,19 +10,19 @@ from sceneseek.schemas.limits import MAX_LABEL
 Keyword = tuple[str, ...]  # its levels, the outermost first, spelled as in the file
 
 FLAT, LIGHTROOM = "dc:subject", "lr:hierarchicalSubject"
-SEPARATORS = {
+SEPARATORS = {  # between the levels, in each list that XMP may have
     FLAT: "|",
     LIGHTROOM: "|",
     "digiKam:TagsList": "/",
     "MicrosoftPhoto:LastKeywordXMP": "/",
     "mediapro:CatalogSets": "|",
-}  # by the list in XMP
+}
 INTERNAL = ("darktable", "_Digikam_Internal_Tags_")  # the roots of the keywords that programs keep for themselves
 CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # which XML cannot hold
 
 
 def keyword_lists(packet: Packet) -> dict[str, dict[str, Keyword]]:
-    """Each list that a packet has, with the keyword that each of its items stands for.
+    """Read each list that a packet has, with the keyword that each of its items stands for.
 
     Some programs write whole hierarchies into the flat list. Where there is a list for hierarchies, a flat `AC|DC` is
     one word, unless that list has it too.
@@ -50,11 +50,11 @@ def without_internal(keywords: Sequence[Keyword]) -> list[Keyword]:
 
 
 def tags_of(keywords: Iterable[Keyword]) -> list[str]:
-    """Every level of each keyword, once."""
+    """Make a tag of every level of each keyword, without repeats."""
     levels = dict.fromkeys(level for keyword in keywords for level in keyword)
     return list(dict.fromkeys(filter(None, map(as_tag, levels))))
 
 
 def as_tag(text: str) -> str:
-    """The tag that a word in a file gives."""
+    """Clean a word from a file, and cut it to the length of a tag."""
     return unicodedata.normalize("NFC", CONTROLS.sub("", text)).strip()[:MAX_LABEL].strip()

@@ -1,4 +1,4 @@
-"""Which files describe a photo, by their names."""
+"""Finds a photo's sidecars, by their names."""
 
 import collections
 import functools
@@ -35,12 +35,12 @@ class SidecarNames:
         self._has_json = any(name.endswith(".json") for name in self._sidecars)
         self._raws = _grouped((rendered, raw) for raw, rendered in pairs(names).items())
 
-    def of(self, photo: str, strangers: Collection[str] = ()) -> list[str]:
-        """The sidecars of a photo, the one that wins first; and last the RAW file that the photo stands for.
+    def of(self, photo: str, unpaired: Collection[str] = ()) -> list[str]:
+        """List a photo's sidecars, the one that wins first. The RAW half of a pair comes last.
 
-        `strangers` are RAW files of other shots. They keep their sidecars to themselves.
+        `unpaired` are RAW files that are named like the photo, but are of other shots. Their sidecars are left out.
         """
-        raw = [name for name in self.raws(photo) if name not in strangers][-1:]
+        raw = [name for name in self.raws(photo) if name not in unpaired][-1:]  # one at most
         if not self._sidecars:
             return raw
         halves, stem = [photo, *raw], _stem(photo)
@@ -50,11 +50,11 @@ class SidecarNames:
         return list(dict.fromkeys([*xmp, *self._takeout(photo), *raw]))
 
     def raws(self, photo: str) -> list[str]:
-        """The RAW files that are named like a rendered one."""
+        """List the RAW files that are named like a rendered one."""
         return self._raws.get(photo, [])
 
     def owners(self, sidecar: str, photo: str) -> list[str]:
-        """The photos that an XMP sidecar's name points to. `photo` is known to be one, whatever its own suffix.
+        """List the photos that an XMP sidecar's name points to. `photo` is known to be one, whatever its own suffix.
 
         `a.jpg.xmp` is the sidecar of `a.jpg`. `a.xmp` is that of the RAW file with that stem, or else of all with it.
         """
@@ -75,16 +75,16 @@ class SidecarNames:
 
     @functools.cached_property
     def _photos(self) -> dict[str, list[str]]:
-        """By their stems."""
+        """The names of the photos, grouped by their stems."""
         return _grouped((_loose(_stem(name)), name) for name in self._names if suffix(name) in IMAGE_SUFFIXES)
 
     def _spelled(self, name: str) -> list[str]:
-        """The sidecars with this name in any spelling, the exact one first."""
+        """Find the sidecars with this name in any spelling, the exact one first."""
         found = self._sidecars.get(_loose(name), [])
         return found if len(found) < 2 else sorted(found, key=lambda other: (other != name, other))
 
     def _takeout(self, photo: str) -> list[str]:
-        """Takeout gives an edited copy no JSON, so one that has none takes its original's."""
+        """Find a photo's JSON from Google Takeout. An edited copy gets none there, and takes its original's."""
         if not self._has_json:
             return []
         found = self._json_of(photo)
@@ -103,7 +103,7 @@ def is_sidecar(name: str) -> bool:
 
 
 def declared_kind(sidecar: str, packet: Packet) -> str | None:
-    """The kind of file that an `a.xmp` says it is for, as Adobe's programs note it."""
+    """Read the kind of file that an `a.xmp` says it is for, as Adobe's programs note it."""
     extensions = packet.values("photoshop:SidecarForExtension")
     if not extensions or kind_of(_stem(sidecar)) in IMAGE_SUFFIXES:
         return None

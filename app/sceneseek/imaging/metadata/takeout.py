@@ -1,4 +1,4 @@
-"""How Google Takeout names a photo's JSON, and the copies that were edited in Google Photos."""
+"""Knows how Google Takeout names a photo's JSON, and the copies that were edited in Google Photos."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ EDITED = re.compile(
 
 
 def json_names(photo: str) -> list[str]:
-    """The names that a photo's JSON may have. That of `a(1).jpg` is `a.jpg(1).json`."""
+    """List the names that a photo's JSON may have. That of `a(1).jpg` is `a.jpg(1).json`."""
     folder, slash, name = photo.rpartition("/")
     match = NAME.fullmatch(name)
     stem, number, suffix = match.groups("") if match else (name, "", "")
@@ -32,7 +32,7 @@ def json_names(photo: str) -> list[str]:
 
 
 def original_stem(stem: str) -> str | None:
-    """The stem of the photo that another is the edited copy of, if its name says so: `a(1)` for `a-edited(1)`."""
+    """Give the stem of an edited copy's original, such as `a(1)` for `a-edited(1)`. Any other stem gives None."""
     copy = COPY.fullmatch(stem)
     if not copy:
         return None

@@ -26,7 +26,7 @@ EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{NAMESPACES["r
 
 
 class Packet:
-    """Properties are named as in `dc:subject`. A packet that is damaged or declares entities raises ValueError."""
+    """An XMP document, with properties named as in `dc:subject`. Damage or declared entities raise ValueError."""
 
     def __init__(self, data: bytes = EMPTY) -> None:
         parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
@@ -40,7 +40,7 @@ class Packet:
         self._rdf = rdf
 
     def __bytes__(self) -> bytes:
-        """The packet with an element on each line, since darktable misses the items of a list that is not indented."""
+        """Write one element on each line, since darktable misses the items of a list that is not indented."""
         etree.indent(self._tree, space=" ")
         return etree.tostring(self._tree, encoding="UTF-8", xml_declaration=False) + b"\n"
 
@@ -48,7 +48,7 @@ class Packet:
         return bool(self._elements(name)) or any(_name(name) in each.attrib for each in self._descriptions())
 
     def values(self, name: str) -> list[str]:
-        """A property's value, or the items of its array, with the default language first."""
+        """Read a property's value, or the items of its array, with the default language first."""
         texts = [description.get(_name(name)) for description in self._descriptions()]
         for element in self._elements(name):
             items = sorted(element.iter(_name("rdf:li")), key=lambda item: item.get(LANGUAGE) != "x-default")
@@ -95,7 +95,7 @@ class Packet:
         return [item for element in self._elements(name) for item in element.iter(_name("rdf:li"))]
 
     def _array(self, name: str) -> etree._Element:
-        """The property's array. One that is absent, or is a single value, becomes a bag."""
+        """Find the property's array. One that is absent, or is a single value, becomes a bag."""
         for element in self._elements(name):
             for array in element.iter(_name("rdf:Bag"), _name("rdf:Seq"), _name("rdf:Alt")):
                 return array

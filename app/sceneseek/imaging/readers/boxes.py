@@ -1,4 +1,4 @@
-"""The boxes of ISO/IEC 14496-12, of which HEIC, AVIF and JPEG XL files are made. They may come in any order."""
+"""Reads the boxes of ISO/IEC 14496-12: the nested records of which HEIC, AVIF and JPEG XL files are made."""
 
 import io
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class Box:
         return self.file.read(min(self.end - self.start, most or self.end))
 
     def children(self, skip: int = 0) -> Iterator["Box"]:
-        """The boxes in this one, after `skip` bytes of its own. They end early where a size makes no sense."""
+        """Yield the boxes in this one, after `skip` bytes of its own. They end early where a size makes no sense."""
         position = self.start + skip
         while position + 8 <= self.end:
             self.file.seek(position)
@@ -38,10 +38,10 @@ class Box:
             position += size
 
     def child(self, kind: bytes, skip: int = 0) -> "Box":
-        """The first box of some kind in this one; an empty box if there is none."""
+        """Find the first box of some kind in this one, or an empty box if there is none."""
         return next((box for box in self.children(skip) if box.kind == kind), Box(self.file, kind, 0, 0))
 
 
 def whole(file: BinaryIO) -> Box:
-    """A file, as the box that holds all the others."""
+    """Treat a file as the box that holds all the others."""
     return Box(file, b"", 0, file.seek(0, io.SEEK_END))

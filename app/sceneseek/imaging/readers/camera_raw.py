@@ -1,4 +1,4 @@
-"""Camera RAW: the camera's own embedded rendering, or a quick development where that is missing or only a thumbnail."""
+"""Reads camera RAW through its embedded preview, or develops it where that is missing or only a thumbnail."""
 
 import contextlib
 import io
@@ -10,7 +10,7 @@ from tifffile import PHOTOMETRIC, TiffPage
 
 from sceneseek.imaging import formats, profiles
 from sceneseek.imaging.readers import jpeg, preview_colours, tiff
-from sceneseek.imaging.readers.picture import FULL_SIZE, Picture, Size, require_room
+from sceneseek.imaging.readers.picture import FULL_SIZE, Picture, Size, require_room, upright_size
 from sceneseek.imaging.readers.pillow import load
 from sceneseek.imaging.readers.salvage import despite_metadata
 
@@ -28,7 +28,8 @@ def read(file: BinaryIO, resolution: int) -> Picture:
         if isinstance(embedded, bytes):
             picture = despite_metadata(lambda source: jpeg.read(source, resolution, turn), io.BytesIO(embedded), "JPEG")
         elif embedded is not None:
-            picture = load(image := Image.fromarray(embedded), image.size, resolution, turn)
+            image = Image.fromarray(embedded)
+            picture = load(image, image.size, resolution, turn)
         if picture and max(picture.size) < min(LEAST_PREVIEW, max(size) // 2):
             picture = None  # it is only a thumbnail
         if picture and not picture.profile:
@@ -39,11 +40,11 @@ def read(file: BinaryIO, resolution: int) -> Picture:
             require_room(size, 2, 10)
             image = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
             picture = load(image, size, resolution, turn)
-    return replace(picture, size=size[::-1] if turn >= 5 else size)
+    return replace(picture, size=upright_size(size, turn))
 
 
 def _developed_in_full(raw: Any, size: Size, shown: Picture | None) -> Image.Image:
-    """A camera that is set to another shape than its sensor's shows the middle of that in its preview. So does this."""
+    """Develop at full size, and keep the middle part that `shown`, the preview, has if its shape is another."""
     require_room(size, 2, 18)
     image = Image.fromarray(raw.postprocess(use_camera_wb=True, user_flip=0).squeeze())
     if shown is None:
@@ -55,13 +56,14 @@ def _developed_in_full(raw: Any, size: Size, shown: Picture | None) -> Image.Ima
 
 
 def read_tiff_pages(file: BinaryIO, found: list[TiffPage], resolution: int) -> Picture:
-    """A DNG in JPEG XL, which LibRaw cannot read: its largest preview, or else its linear data."""
+    """Read a DNG in JPEG XL, which LibRaw cannot: its largest preview, or else its linear data."""
     sensor = tiff.main_page(found)
     previews = [page for page in found if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)]
     usable = [page for page in previews if max(page.shape) >= min(LEAST_PREVIEW, max(sensor.shape) // 2)]
     picture = tiff.read(file, found, max(usable, key=lambda page: page.size, default=sensor), resolution)
-    size = sensor.imagewidth, sensor.imagelength
-    return replace(picture, size=size if (size[0] > size[1]) == (picture.size[0] > picture.size[1]) else size[::-1])
+    width, height = sensor.imagewidth, sensor.imagelength
+    is_turned = (width > height) != (picture.size[0] > picture.size[1])
+    return replace(picture, size=(height, width) if is_turned else (width, height))
 
 
 def opened(file: BinaryIO) -> Any:
@@ -73,7 +75,7 @@ def opened(file: BinaryIO) -> Any:
 
 
 def preview(raw: Any) -> Any:
-    """A JPEG's bytes, an array of pixels, or None."""
+    """Extract the camera's preview: a JPEG's bytes, an array of pixels, or None."""
     import rawpy
 
     with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):

@@ -1,4 +1,4 @@
-"""The two things in EXIF that change how a picture is shown. Where they cannot be read, it is shown as it is stored."""
+"""Reads the orientation and the colour space from EXIF. Where that fails, a picture is shown as it is stored."""
 
 import contextlib
 from typing import BinaryIO
@@ -33,15 +33,16 @@ def of_tiff(file: BinaryIO) -> Image.Exif:
 
 
 def orientation(exif: Image.Exif) -> int:
-    """From 1, which is upright, to 8."""
+    """Read the orientation, from 1, which is upright, to 8."""
     with contextlib.suppress(Exception):
-        if (number := int(exif[Tag.Orientation])) in range(1, 9):
+        number = int(exif[Tag.Orientation])
+        if 1 <= number <= 8:
             return number
     return 1
 
 
 def says_adobe_rgb(exif: Image.Exif) -> bool:
-    """A camera that is set to Adobe RGB embeds no profile. It calls its colours uncalibrated, and its file R03."""
+    """Whether the camera was set to Adobe RGB. It then embeds no profile, and marks its file uncalibrated and R03."""
     with contextlib.suppress(Exception):
         space = exif.get_ifd(IFD.Exif).get(Tag.ColorSpace)
         if space in (SRGB, ADOBE_RGB):

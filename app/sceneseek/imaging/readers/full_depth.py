@@ -23,7 +23,7 @@ class Samples(NamedTuple):
 
 
 def read_samples(file: BinaryIO, kind: str) -> Samples | None:
-    """None for a file of another kind."""
+    """Read a file's samples, or return None if it is of another kind."""
     file.seek(0)
     if kind == "TIFF":
         return _from_tiff(file)
@@ -35,7 +35,7 @@ def read_samples(file: BinaryIO, kind: str) -> Samples | None:
 
 
 def _from_tiff(file: BinaryIO) -> Samples | None:
-    """Takes gray, RGB, CMYK and Lab, with samples of whole bytes."""
+    """Read a TIFF in gray, RGB, CMYK or Lab, with samples of whole bytes. Any other gives None."""
     from tifffile import COMPRESSION, PHOTOMETRIC
 
     from sceneseek.imaging.readers import tiff  # tifffile is slow to import
@@ -70,7 +70,7 @@ def _from_png(file: BinaryIO) -> Samples:
 
 
 def _gray_or_rgb(pixels: NDArray[Any], orientation: int, profile: bytes | None) -> Samples:
-    """A second or a fourth channel is transparency."""
+    """Describe pixels by their number of channels. A second or a fourth one is transparency."""
     from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
     pixels = pixels[..., :4]

@@ -1,4 +1,4 @@
-"""HEIC and AVIF, which share a container."""
+"""Reads HEIC and AVIF, which share a container."""
 
 from typing import BinaryIO, NamedTuple
 
@@ -34,6 +34,7 @@ def read(file: BinaryIO, resolution: int) -> Picture:
 
 
 def inspect(file: BinaryIO) -> Header:
+    """Read how a file is turned and what its colours are, without decoding it."""
     if not heif_items.is_avif(file):
         formats.require_camera_support("HEIC")
     properties = heif_items.main_properties(file)

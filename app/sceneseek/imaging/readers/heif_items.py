@@ -1,4 +1,4 @@
-"""What a HEIC or AVIF file says of its main picture, by ISO/IEC 23008-12. Neither of their decoders tells all of it.
+"""Reads what a HEIC or AVIF file says of its main picture, by ISO/IEC 23008-12. Neither decoder tells all of it.
 
 Such a file holds many items: the picture, its tiles, a thumbnail, a gain map, EXIF. Each has properties of its own.
 """
@@ -24,7 +24,7 @@ def is_avif(file: BinaryIO) -> bool:
 
 
 def main_properties(file: BinaryIO) -> Properties:
-    """Those of the primary item. One that is made of tiles may leave it to them to name its colours."""
+    """Read the properties of the primary item. One that is made of tiles may leave it to them to name its colours."""
     meta = whole(file).child(b"meta")
     primary = int.from_bytes(meta.child(b"pitm", VERSION_AND_FLAGS).read()[VERSION_AND_FLAGS:])
     own = _properties_of(meta, primary)
@@ -40,7 +40,7 @@ def main_properties(file: BinaryIO) -> Properties:
 
 
 def item_types(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """The type of each item, such as `hvc1` or `Exif`, after the place in the file at which it stands."""
+    """Yield the place in the file of each item's type, and that type, such as `hvc1` or `Exif`."""
     listing = whole(file).child(b"meta").child(b"iinf", VERSION_AND_FLAGS)
     for entry in listing.children(VERSION_AND_FLAGS + _width(listing, wide_from=1)):
         before = VERSION_AND_FLAGS + _width(entry, wide_from=3) + 2  # the item's id, and how it is protected
@@ -56,7 +56,7 @@ def _properties_of(meta: Box, item: int | None) -> list[Box]:
 
 
 def _associations(table: Box) -> Iterator[tuple[int, int]]:
-    """Pairs of an item's id and the number of one of its properties."""
+    """Yield pairs of an item's id and the number of one of its properties."""
     data, id_width = table.read(), _width(table, wide_from=1)
     fields = io.BytesIO(data)
     width = 2 if _number(fields, VERSION_AND_FLAGS) & 1 else 1
@@ -77,7 +77,7 @@ def _first_tile(meta: Box, item: int) -> int | None:
 
 
 def _width(box: Box, wide_from: int) -> int:
-    """Ids and counts take 2 bytes in the early versions of a box, and 4 in the later ones."""
+    """The bytes that an id or a count takes in a box: 2 in its early versions, and 4 from version `wide_from`."""
     return 4 if int.from_bytes(box.read(1)) >= wide_from else 2
 
 

@@ -1,4 +1,4 @@
-"""JPEG XL, through libjxl."""
+"""Reads JPEG XL, through libjxl."""
 
 from typing import Any, BinaryIO
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sceneseek.imaging.readers.boxes import whole
 from sceneseek.imaging.readers.picture import Picture, Size, require_room
-from sceneseek.imaging.readers.samples import Blocks, as_image
+from sceneseek.imaging.readers.samples import BlockMeans, as_image
 
 CODESTREAM = b"\xff\x0a"  # its signature
 SIZE_FIELD = 9  # bytes, at most
@@ -18,13 +18,13 @@ def read(file: BinaryIO, resolution: int) -> Picture:
     pixels = samples(file)
     height, width, channels = pixels.shape
     size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
-    blocks = Blocks(size, len(mode), resolution)
+    blocks = BlockMeans(size, len(mode), resolution)
     blocks.add(pixels)
     return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
 
 
 def samples(file: BinaryIO) -> NDArray[Any]:
-    """The first frame, upright: (rows, columns, channels)."""
+    """Decode the first frame, upright: (rows, columns, channels)."""
     import imagecodecs
 
     require_room(_size(_start_of_codestream(file)), 3, 16)
@@ -34,9 +34,10 @@ def samples(file: BinaryIO) -> NDArray[Any]:
 
 
 def _start_of_codestream(file: BinaryIO) -> bytes:
-    """The codestream is the whole file, one box, or a series of boxes that each begin with their number."""
+    """Read the codestream's first bytes. It is the whole file, one box, or boxes that each begin with their number."""
     wanted = len(CODESTREAM) + SIZE_FIELD
-    if (start := file.read(wanted)).startswith(CODESTREAM):
+    start = file.read(wanted)
+    if start.startswith(CODESTREAM):
         return start
     start = b""
     for box in whole(file).children():
@@ -50,7 +51,7 @@ def _start_of_codestream(file: BinaryIO) -> bytes:
 
 
 def _size(start: bytes) -> Size:
-    """The first field of the codestream, which the decoder gives only with the pixels."""
+    """Parse the picture's size from the codestream, since the decoder gives it only with the pixels."""
     if not start.startswith(CODESTREAM):
         raise ValueError("it has no codestream")
     header = int.from_bytes(start.removeprefix(CODESTREAM), "little")
@@ -61,8 +62,15 @@ def _size(start: bytes) -> Size:
         return int(value)
 
     def side() -> int:
-        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
+        if small:
+            return 8 * (take(5) + 1)
+        bits = (9, 13, 18, 30)[take(2)]
+        return take(bits) + 1
 
     small = take(1)
-    height, ratio = side(), take(3)
-    return height * RATIOS[ratio - 1][0] // RATIOS[ratio - 1][1] if ratio else side(), height
+    height = side()
+    ratio = take(3)
+    if ratio == 0:  # the width follows
+        return side(), height
+    across, down = RATIOS[ratio - 1]
+    return height * across // down, height

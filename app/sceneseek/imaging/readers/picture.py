@@ -35,9 +35,9 @@ class Picture:
 
     @classmethod
     def of(cls, reduced: Image.Image, size: Size, orientation: object = 1, profile: object = None) -> "Picture":
-        """Takes the size as it is stored, and ignores an orientation or a profile that is not valid."""
+        """Make a picture from the size as it is stored. An orientation or a profile that is not valid is ignored."""
         turn = orientation if isinstance(orientation, int) and orientation in UPRIGHT else 1
-        return cls(reduced, size[::-1] if turn >= 5 else size, turn, profile if isinstance(profile, bytes) else None)
+        return cls(reduced, upright_size(size, turn), turn, profile if isinstance(profile, bytes) else None)
 
     @functools.cached_property
     def image(self) -> Image.Image:
@@ -46,8 +46,17 @@ class Picture:
         return image.transpose(UPRIGHT[self.orientation]) if self.orientation in UPRIGHT else image
 
 
+def upright_size(stored: Size, orientation: int) -> Size:
+    """Give the size of a picture as it is displayed. EXIF's orientations from 5 on swap its sides."""
+    width, height = stored
+    return (height, width) if orientation >= 5 else (width, height)
+
+
 def require_room(size: Size, decoded: float, held: float) -> None:
-    """Check a header against the limits, with the bytes that each pixel has and that its decoder holds for it."""
+    """Refuse a picture that is past the limits, before it is decoded.
+
+    `decoded` is the bytes that a pixel has, and `held` the bytes of memory that its decoder needs for each.
+    """
     pixels = size[0] * size[1]
     if pixels > MAX_PIXELS:
         raise too_many_pixels()
@@ -68,18 +77,18 @@ def too_many_pixels() -> TooLargeError:
 
 
 def least_size(size: Size, resolution: int) -> Size:
-    """The size with at least `resolution` pixels on its longer side, and about half that on the other."""
+    """Find the size with at least `resolution` pixels on its longer side, and about half that on the other."""
     scale = min(1, max(resolution / max(size), resolution * 0.54 / min(size)))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def reduction(size: Size, resolution: int) -> int:
-    """The whole factor that leaves twice that much, so that resampling afterwards is smooth."""
+    """Find the whole factor of reduction that leaves twice `least_size`, so that resampling afterwards is smooth."""
     return max(1, min(size) // min(least_size(size, resolution)) // 2, max(size) // (16 * resolution))
 
 
 def reduced(image: Image.Image, resolution: int) -> Image.Image:
-    """A smaller copy in 8-bit channels. It is made band by band, so that a large picture is never held twice."""
+    """Make a smaller copy in 8-bit channels. It goes band by band, so that a large picture is never held twice."""
     if resolution == FULL_SIZE and image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
         return image
     factor = reduction(image.size, resolution)

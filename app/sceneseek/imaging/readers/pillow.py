@@ -1,4 +1,4 @@
-"""The formats that Pillow reads whole: PNG, WebP, GIF, BMP, JPEG 2000 and PSD."""
+"""Reads the formats that Pillow decodes whole: PNG, WebP, GIF, BMP, JPEG 2000 and PSD."""
 
 import contextlib
 from typing import Any, BinaryIO, cast
@@ -18,30 +18,37 @@ PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers 
 
 def read(file: BinaryIO, resolution: int, kind: str) -> Picture:
     image = Image.open(file, formats=[kind])
-    narrow = image.mode in ("1", "L", "P")
-    require_room(image.size, len(image.getbands()), 14 if kind == "WEBP" else 1 if narrow else 4)
+    if kind == "WEBP":
+        held = 14  # bytes a pixel
+    elif image.mode in ("1", "L", "P"):
+        held = 1
+    else:
+        held = 4
+    require_room(image.size, len(image.getbands()), held)
     return load(image, image.size, resolution)
 
 
 def load(image: Image.Image, size: Size, resolution: int, turn: int | None = None) -> Picture:
-    """`turn` is an orientation that overrides the image's own."""
+    """Decode an opened image, and reduce it. `turn` is an orientation that overrides the image's own."""
     image.load()
     turn = turn or exif.orientation(exif.of(image))
     return Picture.of(reduced(image, resolution), size, turn, image.info.get("icc_profile"))
 
 
 def read_jpeg_2000(file: BinaryIO, resolution: int) -> Picture:
-    """Only the coarser levels of the wavelet transform are decoded, if the file has them."""
+    """Decode only the coarser levels of the wavelet transform, if the file has them."""
     size = Image.open(file, formats=["JPEG2000"]).size
-    for levels in range(min(reduction(size, resolution).bit_length() - (max(size) < 2 * resolution), 5), 0, -1):
+    spare_levels = reduction(size, resolution).bit_length() if max(size) >= 2 * resolution else 0
+    for dropped in range(min(spare_levels, 5), 0, -1):
         with contextlib.suppress(OSError):
-            return load(_coarse_levels(file, levels), size, resolution)
+            return load(_coarse_levels(file, dropped), size, resolution)
     return load(_coarse_levels(file, 0), size, resolution)
 
 
 def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
     image: Any = Image.open(file, formats=["JPEG2000"])
-    require_room(image.size, bands := len(image.getbands()), 1 + (4 + 6 * bands) / 4**dropped)
+    bands = len(image.getbands())
+    require_room(image.size, bands, 1 + (4 + 6 * bands) / 4**dropped)
     # Pillow rounds the reduced size to the nearest pixel, while its decoder needs it rounded up.
     image._size, image.reduce = tuple(side + -side % 2**dropped for side in image.size), dropped
     image.load()
@@ -49,8 +56,9 @@ def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
 
 
 def read_psd(file: BinaryIO, resolution: int) -> Picture:
-    """The merged picture that Photoshop saves beside the layers."""
-    if (depth := int.from_bytes(file.read(24)[22:])) > 8:
+    """Read the merged picture that Photoshop saves beside the layers."""
+    depth = int.from_bytes(file.read(24)[22:])
+    if depth > 8:
         raise UnreadableImageError(f"a PSD with {depth} bits a channel is not supported: save it as a TIFF")
     image = Image.open(file, formats=["PSD"])
     if any(id == PSD_VERSION_INFO and data[4:5] == b"\0" for id, _, data in getattr(image, "resources", ())):

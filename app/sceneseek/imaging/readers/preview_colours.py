@@ -16,7 +16,7 @@ UUID_BYTES = 16
 
 
 def is_adobe_rgb(file: BinaryIO) -> bool:
-    """LibRaw reads this setting too, but rawpy does not pass it on."""
+    """Read the setting from the file's own tags. LibRaw reads it too, but rawpy does not pass it on."""
     with contextlib.suppress(Exception):  # malformed metadata says nothing
         file.seek(4)
         if file.read(4) == b"ftyp":

@@ -45,10 +45,13 @@ def despite_metadata(read: Callable[[BinaryIO], Picture], file: BinaryIO, kind: 
 
 def _clean_jpeg(data: bytes) -> bytes:
     kept, position = [data[:2]], 2
-    while (marker := JPEG_MARKER.search(data, position)) and marker[0][1] != START_OF_SCAN:
+    while marker := JPEG_MARKER.search(data, position):
+        _, code = marker[0]
+        if code == START_OF_SCAN:
+            break
         position = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
         contents = data[marker.end() + 2 : position]
-        if marker[0][1] not in APPLICATION_SEGMENTS or JPEG_DISPLAY.match(contents):
+        if code not in APPLICATION_SEGMENTS or JPEG_DISPLAY.match(contents):
             kept.append(data[marker.start() : position])
         elif contents.startswith(b"Exif\0\0"):
             essentials = _essentials(contents)
@@ -57,6 +60,7 @@ def _clean_jpeg(data: bytes) -> bytes:
 
 
 def _essentials(data: bytes) -> bytes:
+    """Make new EXIF with only the orientation and the colour space of some that is damaged."""
     damaged, sound = exif.parsed(data), Image.Exif()
     sound[Tag.Orientation] = exif.orientation(damaged)
     if exif.says_adobe_rgb(damaged):
@@ -66,7 +70,8 @@ def _essentials(data: bytes) -> bytes:
 
 def _clean_png(data: bytes) -> bytes:
     kept: list[bytes | memoryview] = [data[:PNG_SIGNATURE]]
-    parser, position = PngImagePlugin.PngStream(file := io.BytesIO(data)), PNG_SIGNATURE
+    file = io.BytesIO(data)
+    parser, position = PngImagePlugin.PngStream(file), PNG_SIGNATURE
     while position < len(data):
         length, kind = int.from_bytes(data[position : position + 4]), data[position + 4 : position + 8]
         chunk = memoryview(data)[position : position + length + 12]
@@ -83,7 +88,7 @@ def _clean_png(data: bytes) -> bytes:
 
 
 def _clean_heif(data: bytes) -> bytes:
-    """Decoders pass over an item of a type that they do not know. The container has the orientation too."""
+    """Give the metadata items an unknown type, which decoders pass over. The container has the orientation too."""
     cleaned = bytearray(data)
     for position, kind in heif_items.item_types(io.BytesIO(data)):
         if kind in (b"Exif", b"mime"):
@@ -92,7 +97,7 @@ def _clean_heif(data: bytes) -> bytes:
 
 
 def _clean_tiff(data: bytes) -> bytes:
-    """Writes the first directory again in its place."""
+    """Rewrite the first directory in its place, with only the tags that describe the pixels."""
     import tifffile  # which is slow to import
 
     with tifffile.TiffFile(io.BytesIO(data)) as opened:

@@ -13,21 +13,26 @@ from sceneseek.imaging.readers.picture import BAND, FULL_SIZE, Size, reduction, 
 LARGEST = 1e30  # beyond which a float marks a pixel without data
 
 
-class Blocks:
-    """The sums of square blocks of a picture."""
+class BlockMeans:
+    """Reduces a picture by taking the mean of each square block of its pixels."""
 
     def __init__(self, size: Size, channels: int, resolution: int) -> None:
         if resolution == FULL_SIZE:
             require_room(size, channels, 8 + 13 * channels)  # the sums, and what `as_image` makes of them
         self._size, self._factor = size, reduction(size, resolution)
-        self._sums = np.zeros((*(math.ceil(side / self._factor) for side in size[::-1]), channels), np.float32)
+        columns, rows = (math.ceil(side / self._factor) for side in size)
+        self._sums = np.zeros((rows, columns, channels), np.float32)
 
     def add(self, piece: NDArray[Any], top: int = 0, left: int = 0, channel: int = 0) -> None:
         """Add (rows, columns, channels) at a place. What lies beyond the picture or its channels is left out."""
         piece = piece[: self._size[1] - top, : self._size[0] - left, : max(0, self._sums.shape[2] - channel)]
-        (rows, columns, channels), factor = piece.shape, self._factor
-        step, margins = max(1, BAND // 4 // columns // factor) * factor, (left % factor, -(left + columns) % factor)
-        for start in range(0, rows * bool(channels), step):
+        rows, columns, channels = piece.shape
+        if not channels:
+            return
+        factor = self._factor
+        step = max(1, BAND // 4 // columns // factor) * factor  # rows at a time
+        margins = left % factor, -(left + columns) % factor  # that make whole blocks
+        for start in range(0, rows, step):
             band, first = piece[start : start + step], top + start
             if band.dtype.kind == "f":
                 band = np.where(np.abs(band) < min(LARGEST, float(np.finfo(band.dtype).max)), band, 0)
@@ -44,11 +49,14 @@ class Blocks:
 
 
 def as_image(means: NDArray[np.float32], mode: str, white: int | None, whole_numbers: bool) -> Image.Image:
-    """`white` is the largest value that a sample can have, where pictures are known to use that whole range."""
-    colours = Image.getmodebands(mode) - mode.lower().endswith("a")
+    """Scale samples to 8 bits. `white` is their largest value, where pictures are known to use the whole range."""
+    height, width, _ = means.shape
+    colours = Image.getmodebands(mode)
+    if mode.endswith(("A", "a")):
+        colours -= 1
     parts = [part for part in np.split(means, [colours], 2) if part.size]  # alpha has a range of its own
     scaled = [
         (part * (255 / white)).round().astype(np.uint8) if white else colour.eight_bit(part, whole_numbers)
         for part in parts
     ]
-    return Image.frombytes(mode, means.shape[1::-1], np.dstack(scaled).tobytes())
+    return Image.frombytes(mode, (width, height), np.dstack(scaled).tobytes())

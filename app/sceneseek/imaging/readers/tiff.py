@@ -1,4 +1,4 @@
-"""TIFF, through tifffile, a strip or tile at a time."""
+"""Reads TIFF through tifffile, a strip or tile at a time."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ from sceneseek.imaging.readers import exif
 from sceneseek.imaging.readers.picture import BAND, Picture, require_room
 from sceneseek.imaging.readers.pillow import load
 from sceneseek.imaging.readers.salvage import despite_metadata
-from sceneseek.imaging.readers.samples import Blocks, as_image
+from sceneseek.imaging.readers.samples import BlockMeans, as_image
 
 MODES: dict[int, str] = {
     PHOTOMETRIC.MINISWHITE: "L",
@@ -32,6 +32,7 @@ MODES: dict[int, str] = {
 }
 SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 JPEGS = (COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.JPEGXL_DNG)
+REDUCED_IMAGE = 1  # the bit of NewSubfileType that marks a thumbnail
 PAGES = 8  # that are looked at
 THUMBNAIL = 320  # the longest side of a first page that may be one without saying so
 
@@ -42,7 +43,7 @@ def open_tiff(file: BinaryIO) -> TiffFile:
 
 
 def pages(tiff: TiffFile) -> list[TiffPage]:
-    """The first directories, each followed by its sub-directories."""
+    """List the first directories, each followed by its sub-directories."""
     main = [page.aspage() for page in itertools.islice(tiff.pages, PAGES)]
     if not main:
         raise ValueError("it has no directory")
@@ -50,11 +51,11 @@ def pages(tiff: TiffFile) -> list[TiffPage]:
 
 
 def is_camera_raw(found: list[TiffPage]) -> bool:
-    """Most RAW files are TIFFs whose first picture is a thumbnail, with the sensor's data in a sub-directory."""
+    """Whether a TIFF is a RAW file. Most have a thumbnail first, and the sensor's data in a sub-directory."""
     first = found[0]
     if Tag.DNGVersion in first.tags or any(page.photometric in SENSOR_DATA for page in found):
         return True
-    thumbnail_first = first.subfiletype & 1 or Tag.ImageWidth not in first.tags
+    thumbnail_first = first.subfiletype & REDUCED_IMAGE or Tag.ImageWidth not in first.tags
     return bool(Tag.SubIFDs in first.tags and thumbnail_first and not _says_its_colours(main_page(found)))
 
 
@@ -63,11 +64,12 @@ def _says_its_colours(page: TiffPage) -> bool:
 
 
 def main_page(found: list[TiffPage]) -> TiffPage:
-    """The first picture that is not a thumbnail."""
+    """Find the first picture that is not a thumbnail."""
     first, largest = found[0], max(found, key=lambda page: page.imagewidth * page.imagelength)
     scales = (largest.imagewidth / (first.imagewidth or 1), largest.imagelength / (first.imagelength or 1))
-    small = max(first.shape, default=0) <= THUMBNAIL and min(scales) >= max(3, 0.9 * max(scales))
-    return next((page for page in found[small:] if not page.subfiletype & 1), largest)
+    starts_with_thumbnail = max(first.shape, default=0) <= THUMBNAIL and min(scales) >= max(3, 0.9 * max(scales))
+    candidates = found[1:] if starts_with_thumbnail else found
+    return next((page for page in candidates if not page.subfiletype & REDUCED_IMAGE), largest)
 
 
 def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, resolution: int) -> Picture:
@@ -80,16 +82,16 @@ def read(file: BinaryIO, found: list[TiffPage], page: TiffPage, resolution: int)
     if page.photometric not in MODES or page.dtype is None or page.dtype.kind == "c":
         raise UnreadableImageError("the TIFF holds a kind of sample that is not a picture's")
     streamed = page.is_final  # uncompressed and in one run, however it is divided
-    chunk = BAND if streamed else math.prod(page.chunks) * page.dtype.itemsize * (2 + (page.predictor > 1))
-    held = (chunk + (0 if streamed else max(page.databytecounts))) / math.prod(size)
+    held = (BAND if streamed else _segment_memory(page)) / math.prod(size)
     require_room(size, page.samplesperpixel * page.imagedepth * page.bitspersample / 8, held)
     lengths = [page.nbytes] if streamed else page.databytecounts
     if max(map(sum, zip(page.dataoffsets, lengths, strict=False))) > page.parent.filehandle.size:
         raise ValueError("it ends before its pixels do")
     mode = _mode(page)
-    blocks = Blocks(size, Image.getmodebands(mode), resolution)
+    blocks = BlockMeans(size, Image.getmodebands(mode), resolution)
     for piece, plane, top, left in _rows(page) if streamed else _segments(page):
-        for start in range(0, len(piece), rows := max(1, BAND // piece.shape[1])):
+        rows = max(1, BAND // piece.shape[1])
+        for start in range(0, len(piece), rows):
             blocks.add(_as_amounts(page, piece[start : start + rows], plane), top + start, left, plane)
     return Picture.of(_image(page, blocks.means(), mode), size, orientation(found, page), profile(file, page))
 
@@ -102,6 +104,12 @@ def profile(file: BinaryIO, page: TiffPage) -> bytes | None:
     return page.iccprofile or (profiles.adobe_rgb() if exif.says_adobe_rgb(exif.of_tiff(file)) else None)
 
 
+def _segment_memory(page: TiffPage) -> int:
+    """Work out the bytes that decoding one strip or tile takes. Undoing a predictor needs one more copy of it."""
+    copies = 3 if page.predictor > 1 else 2
+    return copies * math.prod(page.chunks) * np.dtype(page.dtype).itemsize + max(page.databytecounts)
+
+
 def _read_with_libtiff(file: BinaryIO, resolution: int) -> Picture:
     image = Image.open(file, formats=["TIFF"])
     image.load()  # which turns it upright
@@ -109,7 +117,7 @@ def _read_with_libtiff(file: BinaryIO, resolution: int) -> Picture:
 
 
 def _mode(page: TiffPage) -> str:
-    """The channels to keep. Extra ones are dropped, unless the first is transparency."""
+    """Choose the channels to keep. Extra ones are dropped, unless the first is transparency."""
     mode = MODES[page.photometric]
     if page.photometric != PHOTOMETRIC.PALETTE and page.samplesperpixel < len(mode):
         return "L"
@@ -122,6 +130,7 @@ def _mode(page: TiffPage) -> str:
 
 
 def _rows(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
+    """Read an uncompressed page in bands. Each comes with its plane, top and left."""
     planes, depth, height, width, samples = page.shaped
     dtype, handle = np.dtype(page.dtype).newbyteorder(page.parent.byteorder), page.parent.filehandle
     rows, row_bytes = max(1, BAND // (width * samples)), width * samples * dtype.itemsize
@@ -132,24 +141,27 @@ def _rows(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
 
 
 def _segments(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
+    """Decode a page's strips or tiles. Each comes with its plane, top and left."""
     for piece, (plane, depth, top, left, _), _ in page.segments(maxworkers=1, buffersize=BAND):
         if piece is not None and not depth:
             yield piece[0], plane, top, left
 
 
 def _as_amounts(page: TiffPage, piece: NDArray[Any], plane: int) -> NDArray[Any]:
-    """Samples that can be averaged: colours for a palette's indices, and Lab's signed axes from 0 up."""
+    """Make samples that can be averaged: colours for a palette's indices, and Lab's signed axes from 0 up."""
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)  # which some writers leave at 8 bits
         return np.asarray(palette.T.astype(np.uint8)[piece[:, :, 0].astype(np.uint16)])
     if page.photometric == PHOTOMETRIC.CIELAB:
-        signs = [2 ** (page.bitspersample - 1) * (0 < plane + n < 3) for n in range(piece.shape[2])]
-        return np.asarray(piece.astype(unsigned := f"u{piece.itemsize}") ^ np.array(signs, unsigned))
+        sign_bit, unsigned = 2 ** (page.bitspersample - 1), f"u{piece.itemsize}"
+        signs = [sign_bit if plane + n in (1, 2) else 0 for n in range(piece.shape[2])]  # the channels a and b
+        return np.asarray(piece.astype(unsigned) ^ np.array(signs, unsigned))
     return piece
 
 
 def _image(page: TiffPage, means: NDArray[np.float32], mode: str) -> Image.Image:
-    kind, bits = np.dtype(page.dtype).kind, 8 if page.photometric == PHOTOMETRIC.PALETTE else page.bitspersample
+    kind = np.dtype(page.dtype).kind
+    bits = 8 if page.photometric == PHOTOMETRIC.PALETTE else page.bitspersample
     if page.photometric == PHOTOMETRIC.LINEAR_RAW:
         return Image.fromarray(colour.as_srgb(means / (np.quantile(means, 0.995) or 1)).squeeze())
     exact = kind in "ub" and (bits <= 8 or mode in ("LAB", "CMYK"))
