@@ -17,8 +17,8 @@ from sceneseek.research.training.recipes import RECIPES
 from sceneseek.research.training.train import train
 from sceneseek.signals.dcm import learning
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.query import Query
 from sceneseek.signals.weights import Weights
+from tests.distances import distance_table
 from tests.pictures import canvases, drawn, jpeg, saved, scene, write
 
 
@@ -60,7 +60,7 @@ def test_an_interrupted_run_resumes_and_gives_a_working_model(photos, tmp_path):
         encoder.encode(drawn((scene(n).point(lambda level, by=by: level // by) for n in range(900, 908)), encoder))
         for by in (1, 2)
     )
-    assert Query(encoder.model, dimmed).distances_by_example(clean).argmin(1).tolist() == list(range(8))
+    assert distance_table(encoder.model, dimmed, clean).argmin(1).tolist() == list(range(8))
 
 
 @pytest.fixture

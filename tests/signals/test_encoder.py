@@ -9,9 +9,9 @@ from PIL import Image
 from sceneseek.errors import InvalidRequestError, WeightsError
 from sceneseek.signals.dcm import network
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.weights import SHIPPED, Weights
+from tests.distances import distance_table
 from tests.pictures import drawn, jpeg, scene
 
 
@@ -62,13 +62,13 @@ def test_degenerate_images_encode_to_finite_numbers(encoder, pattern):
     codes = encode(encoder, [Image.fromarray(np.tile(pattern, (256 // len(pattern),) * 2).astype(np.uint8))])
     assert y(codes).isfinite().all()
     assert beta(codes).norm().item() == pytest.approx(1, abs=1e-4)
-    assert Query(encoder.model, codes).distances_by_example(encode(encoder, [scene(0)])).isfinite().all()
+    assert distance_table(encoder.model, codes, encode(encoder, [scene(0)])).isfinite().all()
 
 
 @pytest.mark.parametrize("mode", ["blend", "layout", "structure"])
 def test_an_image_is_its_own_best_match(encoder, mode):
     codes = encode(encoder, map(scene, range(6)))
-    distances = Query(encoder.model, codes, mode).distances_by_example(codes)
+    distances = distance_table(encoder.model, codes, codes, mode)
     assert distances.min() >= 0
     assert distances.diagonal().max() < 1e-4 < (distances + torch.eye(6)).min()
 
@@ -88,7 +88,7 @@ def test_codes_made_in_bfloat16_and_in_float32_can_share_a_library(monkeypatch):
         return encoder.model, encode(encoder, map(scene, range(4)))
 
     (model, coarse), (_, fine) = encode_in(torch.bfloat16), encode_in(torch.float32)
-    assert 0 < Query(model, coarse).distances_by_example(fine).diagonal().max() < 0.005  # unrelated photos are 1 apart
+    assert 0 < distance_table(model, coarse, fine).diagonal().max() < 0.005  # unrelated photos are 1 apart
 
 
 def test_encoding_loads_no_teacher():

@@ -13,11 +13,11 @@ from sceneseek.search import low_bits
 from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.products import product
 from sceneseek.signals.encoder import Encoder
-from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.maxdet import coordinates, maxdet, nearest
 from sceneseek.signals.scp.regions import region_covariances
 from sceneseek.signals.weights import Weights
+from tests.distances import distance_table
 from tests.pictures import canvases, drawn, scene
 
 PROJECT = Path(__file__).parents[2]
@@ -134,7 +134,7 @@ def test_cpu_and_gpu_codes_can_share_a_library(name):
     cpu, gpu = (Encoder(Weights.find(name), device) for device in ("cpu", "cuda"))
     pixels = drawn([*map(scene, range(16)), Image.new("L", (64, 64))], cpu)
     from_gpu = cpu.load({name: [row[name].code for row in gpu.store(gpu.encode(pixels))] for name in gpu.signals})
-    distances = Query(cpu.model, cpu.encode(pixels)).distances_by_example(from_gpu)
+    distances = distance_table(cpu.model, cpu.encode(pixels), from_gpu)
     assert distances.isfinite().all()
     assert distances.diagonal()[:-1].max() < 0.01  # unrelated photos are 1 apart
 

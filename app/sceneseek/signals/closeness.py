@@ -16,14 +16,15 @@ CHANCES = {0.25: 1 / 1000, 0.12: 1 / 50}  # the share of unrelated pairs that re
 
 @dataclass(frozen=True)
 class Calibration:
-    """The distance that goes with each of `CHANCES`, in typical distances: by layout share, mask size and chance."""
+    """The distances at which a match is as rare as `CHANCES` says, where unrelated photos are typically 1 apart."""
 
-    distances: list[list[list[float]]]
+    distances: list[list[list[float]]]  # by `LAYOUT_SHARES`, `MASK_SIZES` and `CHANCES`
 
     def curve(self, layout_share: float, cells: int) -> tuple[list[float], list[float]]:
-        """Distances, as multiples of the typical one between unrelated photos, and the closeness of each."""
+        """Give the points between which closeness is linear: their distances, and the closeness at each."""
         by_size = _between(layout_share, LAYOUT_SHARES, np.array(self.distances))
-        return [0, *_between(np.log(cells), np.log(MASK_SIZES), by_size), 1], [1, *CHANCES, 0]
+        rare = _between(np.log(cells), np.log(MASK_SIZES), by_size)
+        return [0, *rare, 1], [1, *CHANCES.keys(), 0]
 
 
 def _between(

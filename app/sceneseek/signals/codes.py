@@ -33,5 +33,5 @@ class Codes:
 
 
 def stack_rows(rows: Iterable[bytes], width: int) -> Tensor:
-    """Rows of bytes as one (N, width) tensor."""
+    """Stack rows of bytes into one (N, width) tensor."""
     return torch.from_numpy(np.frombuffer(bytearray().join(rows), np.uint8).reshape(-1, width))

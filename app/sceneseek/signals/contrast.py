@@ -1,4 +1,4 @@
-"""The first step of every model: taking out exposure and contrast."""
+"""Takes exposure and contrast out of a picture, which is the first step of every model."""
 
 import torch
 from torch import Tensor

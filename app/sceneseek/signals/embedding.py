@@ -1,4 +1,4 @@
-"""One unit vector for each picture, for clustering and for other people's vector databases.
+"""Makes one unit vector for each picture, for clustering and for other people's vector databases.
 
 Near its minimum, PCD is the squared distance between the two images' u, which have about one length. The other terms
 are squared distances between unit vectors already. So they, side by side, give the blend as one inner product.
@@ -22,11 +22,13 @@ MOST_PATTERNS = 512  # with more, β is too long to include, and the texture tak
 
 
 def embedding(model: Model, codes: Codes) -> Tensor:
+    """Set each term's vector side by side, scaled by its share of the default blend: (N, D)."""
     layout, structure = codes.of(model.layout), codes.of(model.structure)
     shares = MODES[DEFAULT_MODE].shares(DEFAULT_WEIGHT)
     weights = {term: shares.get(term, 0) * scale.balance * scale.typical for term, scale in model.scales.items()}
     parts = {"layout": layout.y @ _metric(model), "texture": model.structure.texture.directions(structure.summary)}
-    if (patterns := len(model.structure.scp.patterns)) <= MOST_PATTERNS:
+    patterns = len(model.structure.scp.patterns)
+    if patterns <= MOST_PATTERNS:
         parts["structure"] = pyramid.expand(structure.levels, structure.slots)[:, :, :patterns].flatten(1)
     else:
         weights["texture"] += weights["structure"]
@@ -39,8 +41,8 @@ def embedding(model: Model, codes: Codes) -> Tensor:
 
 
 def _maps_and_shape(signal: MappedLayout, code: MappedCode, factors: Mapping[str, float]) -> Tensor:
-    """These have no fixed length, so one more coordinate gives them one. Doubled, as the other parts' distances are."""
-    maps, shape = 2 * factors["maps"], 2 * factors["shape"]
+    """Make the part for the maps and the shape. Their length varies, so a last coordinate pads it to a fixed one."""
+    maps, shape = 2 * factors["maps"], 2 * factors["shape"]  # since unrelated photos are 2 apart in the other parts
     rows = torch.cat([maps**0.5 * signal.distance.vectors(code.maps), shape**0.5 * code.shape], 1)
     longest = maps * (1 + signal.distance.scenery) + shape * WIDEST**2
     return torch.cat([rows, (longest - rows.square().sum(1, keepdim=True)).clamp(min=0).sqrt()], 1)
@@ -48,6 +50,6 @@ def _maps_and_shape(signal: MappedLayout, code: MappedCode, factors: Mapping[str
 
 @functools.lru_cache(1)
 def _metric(model: Model) -> Tensor:
-    """Takes y to coordinates in which distances are those between the u: (J, J)."""
+    """Find the matrix that takes y to coordinates in which distances are those between the u: (J, J)."""
     values, vectors = torch.linalg.eigh(model.layout.dcm.overlap())
     return torch.as_tensor(vectors * values.clamp(min=0).sqrt() @ vectors.T)

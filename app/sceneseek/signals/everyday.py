@@ -44,7 +44,7 @@ class EverydaySubjects:
         self._basis = np.linalg.svd(self._subjects, full_matrices=False).Vh[:-1]  # less their mean, they lose a rank
 
     def direction(self, phrase: Vectors) -> Vectors:
-        """What sets a phrase apart, as a unit vector.
+        """Find what sets a phrase apart from the everyday subjects, as a unit vector.
 
         The part that everyday subjects also differ in counts twice, so that a broad phrase finds all its kinds.
         """
@@ -52,17 +52,17 @@ class EverydaySubjects:
         return _unit(own + self._basis.T @ (self._basis @ own))
 
     def matches(self, direction: Vectors, photos: Vectors) -> Vectors:
-        """How well each photo shows a phrase: their cosine, over the length of its cosines with the subjects."""
+        """Score how well each photo shows a phrase: their cosine, over the length of its cosines with the subjects."""
         exact = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
         return np.asarray(exact @ direction / np.linalg.norm(exact @ self._subjects.T, axis=1).clip(1e-9), np.float32)
 
     def similarities(self, examples: Vectors, photos: Vectors) -> Vectors:
-        """The cosines between photos in only the directions in which subjects differ: (examples, photos)."""
+        """Compute the cosines between photos, in only the directions in which subjects differ: (examples, photos)."""
         return _unit(examples @ self._basis.T) @ _unit(photos @ self._basis.T).T
 
 
 def load_everyday(choice: TextModel, device: str, home: Path) -> EverydaySubjects:
-    """Encoding the subjects takes some seconds, so their vectors are cached in the library's home."""
+    """Encode the subjects with a library's model. That takes some seconds, so they are cached in its home."""
     digest = hashlib.sha256(choice.sample + "".join(CAPTIONS).encode()).hexdigest()[:16]
     with _making:
         return _cached(choice, device, home / "words" / digest)

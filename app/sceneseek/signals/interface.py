@@ -44,12 +44,12 @@ class Comparison[OwnCode: Code](ABC):
 
     @abstractmethod
     def distances(self, term: str, candidates: OwnCode) -> Tensor:
-        """One of the signal's terms, from each example to each candidate: (Q, N). It is 0 for the same picture."""
+        """Compute one of the signal's terms from each example to each candidate: (Q, N). It is 0 for one picture."""
 
     def probe(self, factors: Mapping[str, float]) -> Tensor:
-        """Vectors whose inner product with a sketch estimates the terms times `factors`, less a constant: (Q, d).
+        """Make vectors whose inner product with a sketch estimates the distance, less a constant: (Q, d).
 
-        Only a signal with a sketch needs this.
+        The distance is the sum of the terms times their `factors`. Only a signal with a sketch needs this.
         """
         raise NotImplementedError
 
@@ -77,14 +77,18 @@ class Signal[OwnCode: Code](ABC):
 
     @abstractmethod
     def encode(self, canvases: Tensor, aspects: Tensor) -> OwnCode:
-        """The code of (N, S, S) or (N, S, S, 3) bytes, rounded as it is stored, so that uploads and ids rank alike.
+        """Encode canvases of (N, S, S) or (N, S, S, 3) bytes.
 
+        The code must be rounded as it is stored, so that uploads and ids rank alike.
         `aspects` has each picture's width over its height, before it was made square: (N,).
         """
 
     @abstractmethod
     def compare(self, examples: OwnCode, mask: Tensor | None) -> Comparison[OwnCode]:
-        """`mask` is 1 for each cell of the 6×6 grid that counts, (36,). A signal without cells ignores it."""
+        """Prepare a query's examples for comparing with candidates.
+
+        `mask` is 1 for each cell of the 6×6 grid that counts, (36,). A signal without cells ignores it.
+        """
 
     @property
     def sketch_length(self) -> int:
@@ -96,15 +100,18 @@ class Signal[OwnCode: Code](ABC):
         return torch.zeros(len(code), 0)
 
     def coverage(self, code: OwnCode) -> Tensor:
-        """Its 16×16 maps of subject, sky and ground in bytes, (N, 768); or just the subject at 6×6, (N, 36)."""
+        """Give what covers each part of the frame, in bytes, for paint and crops. Most signals give nothing.
+
+        It is the 16×16 maps of subject, sky and ground, (N, 768); or just the subject at 6×6, (N, 36).
+        """
         return torch.zeros(len(code), 0, dtype=torch.uint8)
 
     def describe(self, photo: Photo) -> dict[str, Any]:
-        """What it sees in a photo, as fields of an explanation's `View`."""
+        """Say what the signal sees in a photo, as fields of an explanation's `View`."""
         return {}
 
     def explain(self, query: Photo, match: OwnCode) -> dict[str, Any]:
-        """How a match differs from a query, as fields of an `Explanation`."""
+        """Say how a match differs from a query, as fields of an `Explanation`."""
         return {}
 
     @property
@@ -113,15 +120,14 @@ class Signal[OwnCode: Code](ABC):
 
     def pack(self, code: OwnCode) -> Tensor:
         """Turn codes into the bytes that are stored: (N, `code_bytes`)."""
-        return torch.cat([vars(code)[name].to(dtype).view(torch.uint8) for name, (dtype, _) in self.fields.items()], 1)
+        parts = [getattr(code, name).to(field.dtype).view(torch.uint8) for name, field in self.fields.items()]
+        return torch.cat(parts, 1)
 
     def unpack(self, packed: Tensor) -> OwnCode:
-        """Undoes `pack`. Fields stored as uint16 are indices, and come back as int32; all others as float32."""
+        """Undo `pack`. Fields stored as uint16 are indices, and come back as int32; all others as float32."""
         fields = self.fields
-        parts = zip(fields.items(), packed.split([field.bytes for field in fields.values()], 1), strict=True)
-        return self.code(
-            **{
-                name: part.view(dtype).to(torch.int32 if dtype == torch.uint16 else torch.float32)
-                for (name, (dtype, _)), part in parts
-            }
-        )
+        parts = packed.split([field.bytes for field in fields.values()], 1)
+        tensors = {}
+        for (name, field), part in zip(fields.items(), parts, strict=True):
+            tensors[name] = part.view(field.dtype).to(torch.int32 if field.dtype == torch.uint16 else torch.float32)
+        return self.code(**tensors)

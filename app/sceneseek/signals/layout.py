@@ -100,13 +100,14 @@ class LayoutComparison(Comparison[LayoutCode]):
     cells: Tensor | None  # the weight of each, (36,)
 
     def distances(self, term: str, candidates: LayoutCode) -> Tensor:
-        """PCD in excess of each example's own; or with a mask, the divergence in its cells."""
+        """Compute the PCD in excess of each example's own; or with a mask, the divergence in its cells."""
         dcm, examples = self.signal.dcm, self.examples
         if self.cells is not None and isinstance(dcm, CellCoding):
             return torch.stack([dcm.cell_divergences(y[None], candidates.y) @ self.cells for y in examples.y])
         excess = dcm.pcd_table(self._evidence, candidates.y) - self._own_pcd[:, None]
         # Matrix products round differently in different batches, so equal codes are forced to distance 0.
-        return excess.clamp(min=0) * (torch.cdist(examples.y, candidates.y, p=1) > 0)
+        is_same = torch.cdist(examples.y, candidates.y, p=1) == 0
+        return excess.clamp(min=0).masked_fill_(is_same, 0)
 
     def probe(self, factors: Mapping[str, float]) -> Tensor:
         features = self.signal.dcm.query_features(self._evidence, self.examples.y, self.cells)

@@ -73,7 +73,7 @@ class MappedLayout(Signal[MappedCode]):
         return torch.cat([self.layout.sketch(code), self.compression.candidates(self.candidate_features(code))], 1)
 
     def candidate_features(self, code: MappedCode) -> Tensor:
-        """φ, for the terms `maps` and `shape` together."""
+        """Compute the features φ that a sketch compresses, for the terms `maps` and `shape` together."""
         return torch.cat([self.distance.candidate_features(code.maps), code.shape, code.shape.square()], 1)
 
     def coverage(self, code: MappedCode) -> Tensor:
@@ -110,7 +110,7 @@ class MappedComparison(Comparison[MappedCode]):
         return torch.cat([self.layout.probe(factors), self.signal.compression.queries(self.features(factors))], 1)
 
     def features(self, factors: Mapping[str, float]) -> Tensor:
-        """ψ, the other side of `MappedLayout.candidate_features`."""
+        """Compute the query's features ψ, whose product with `MappedLayout.candidate_features` gives both terms."""
         maps = self.signal.distance.query_features(self.examples.maps, self.layout.cells)
         shape = torch.cat([-2 * self.examples.shape, torch.ones_like(self.examples.shape)], 1)
         return torch.cat([factors["maps"] * maps, factors["shape"] * shape], 1)

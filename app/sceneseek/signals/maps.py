@@ -22,30 +22,30 @@ class MapDistance:
     scenery_fade: float  # the share of the frame that a query's subject fills when that weight has fallen to 1/e
 
     def distances(self, examples: Tensor, candidates: Tensor, mask: Tensor | None) -> Tensor:
-        """From each example to each candidate: (Q, N). `mask` is the weight of each 6×6 cell, with a mean of 1."""
+        """Measure from each example to each candidate: (Q, N). `mask` weighs each 6×6 cell, with a mean of 1."""
         cells = _cell_weights(examples, mask)
         theirs = self._compared(candidates, cells)
         rows = zip(self._compared(examples, cells), self._weights(examples, cells), strict=True)
         return torch.stack([(theirs - own).square_().flatten(1) @ weights.flatten() for own, weights in rows])
 
     def candidate_features(self, maps: Tensor) -> Tensor:
-        """φ, with the distance ψ·φ plus a constant of the query. That is exact without a mask."""
+        """Compute a candidate's features φ. The distance is ψ·φ plus a constant, exactly so without a mask."""
         scaled = self._compared(maps, _cell_weights(maps, None)).flatten(1)
         return torch.cat([scaled, scaled.square()], 1)
 
     def query_features(self, maps: Tensor, mask: Tensor | None) -> Tensor:
-        """ψ, the other side of `candidate_features`."""
+        """Compute a query's features ψ, to go with `candidate_features`."""
         weights = self._weights(maps, _cell_weights(maps, mask)).flatten(1)
         return torch.cat([-2 * weights * self._compared(maps, _cell_weights(maps, None)).flatten(1), weights], 1)
 
     def vectors(self, maps: Tensor) -> Tensor:
-        """Rows whose squared distances are about those of `distances`: (N, 768)."""
+        """Make rows whose squared distances are about those of `distances`: (N, 768)."""
         cells = _cell_weights(maps, None)
         weighted = self._compared(maps, cells) * self._weights(maps, cells).sqrt()
         return weighted.flatten(1)
 
     def _compared(self, maps: Tensor, cells: Tensor) -> Tensor:
-        """The maps as they are compared. Nothing in a cell without weight has any effect on the others.
+        """Prepare maps for comparing. Nothing in a cell without weight has any effect on the others.
 
         The subject's is brought to about unit length, so that a small subject counts nearly as much as a large one.
         Sky and ground lose some of their local mean, since haze and night change their level but not their outline.
@@ -57,7 +57,7 @@ class MapDistance:
         return torch.cat([subject / length[:, :, None], scenery - self.sharpening * local_mean], 1)
 
     def _weights(self, examples: Tensor, cells: Tensor) -> Tensor:
-        """The weight of each cell of each map. Behind a large subject, sky and ground hardly matter: (Q, 3, 256)."""
+        """Weigh each cell of each map. Behind a large subject, sky and ground hardly matter: (Q, 3, 256)."""
         scenery = self.scenery * torch.exp(-(examples[:, 0] @ cells) / self.scenery_fade)
         return torch.stack([torch.ones_like(scenery), scenery, scenery], 1)[:, :, None] * cells
 

@@ -29,7 +29,7 @@ class Model:
 
     @property
     def layout(self) -> Layout:
-        """Every model has both papers' signals, since y and β are part of the API."""
+        """The DCM's signal. Every model has this and `structure`, since y and β are part of the API."""
         return self.mapped.layout if self.mapped else cast(Layout, self.signals[Layout.name])
 
     @property

@@ -1,4 +1,4 @@
-"""The direction of edges across a photo, which an explanation draws as bars."""
+"""Measures the direction of edges across a photo, which an explanation draws as bars."""
 
 import math
 
@@ -14,7 +14,7 @@ SIDE = 128  # pixels, at which edges are measured
 
 
 def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
-    """The fields of each `Bar`, from one of the photo's canvases, gray or colour."""
+    """Compute the fields of each `Bar` from the structure tensor of one of the photo's canvases, gray or colour."""
     gray = canvas.float().reshape(1, *canvas.shape[:2], -1).mean(3)
     down, across = torch.gradient(F.adaptive_avg_pool2d(normalise_contrast(gray), SIDE)[0])
     moments = torch.stack([down.square() - across.square(), 2 * down * across, down.square() + across.square()])
@@ -22,14 +22,10 @@ def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
     angles, strengths = torch.atan2(sine, cosine) / 2 % math.pi, torch.hypot(sine, cosine) / (energy + 2e-4)
     x0, y0, x1, y1 = photo.area
     width, height = (x1 - x0) * photo.size[0], (y1 - y0) * photo.size[1]
-    return [
-        {
-            "x": x0 + (x1 - x0) * (n % BARS + 0.5) / BARS,
-            "y": y0 + (y1 - y0) * (n // BARS + 0.5) / BARS,
-            "angle": math.degrees(
-                math.atan2(height * math.sin(angle), width * math.cos(angle))
-            ),  # the canvas is square
-            "strength": strength,
-        }
-        for n, (angle, strength) in enumerate(zip(angles.tolist(), strengths.tolist(), strict=True))
-    ]
+    found = []
+    for n, (angle, strength) in enumerate(zip(angles.tolist(), strengths.tolist(), strict=True)):
+        row, column = divmod(n, BARS)
+        in_photo = math.atan2(height * math.sin(angle), width * math.cos(angle))  # since the canvas is square
+        x, y = x0 + (x1 - x0) * (column + 0.5) / BARS, y0 + (y1 - y0) * (row + 0.5) / BARS
+        found.append({"x": x, "y": y, "angle": math.degrees(in_photo), "strength": strength})
+    return found

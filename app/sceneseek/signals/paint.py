@@ -1,7 +1,8 @@
-"""A painted frame as a distance: the weighted squares of what each cell has too much or too little of.
+"""Turns a painted frame into a distance, from the weighted squares of what each cell has too much or too little of.
 
 Each map has a shortfall, which is 0 for a photo that does all that its brush asks and 1 for one that does none of it.
-The distance is the length of the vector of these, so half of every wish comes before all of just one.
+The distance is the length of the vector of these, so a photo that does half of everything comes before one that does
+all of just one thing.
 
 A painted subject's shortfall is 1 less the squared cosine between its cells and the photo's. So a subject of the wrong
 size in the right place comes before none at all, which squared differences would prefer.
@@ -25,12 +26,12 @@ ORDINARY_MISPLACEMENT = 0.85  # the shortfall of an ordinary photo from a painte
 BUSY = 0.45  # the squared detail at which a cell is not empty at all
 CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
 CROP_CLOSENESS = {0.0: 1.0, 0.5: 0.25, 0.8: 0.12, 1.0: 0.0}  # by that length and a crop's costs
-BESIDE_EXAMPLES = 0.5  # the factor on it, in distances between unrelated photos
+BESIDE_EXAMPLES = 0.5  # the weight of paint in a search with examples, in distances between unrelated photos
 
 
 @dataclass(frozen=True, eq=False)
 class Paint:
-    """What is wished of the 36 cells of each of the four maps, whose values run from 0 to 1."""
+    """What a painted frame asks of the 36 cells of each of the four maps, whose values run from 0 to 1."""
 
     weights: NDArray[np.float32]  # on each squared difference, (4, 36)
     targets: NDArray[np.float32]  # (4, 36)
@@ -39,7 +40,7 @@ class Paint:
 
     @classmethod
     def of(cls, cells: str, maps: Collection[str], mirrored: bool = False) -> Self:
-        """`maps` names those that the library's model gives."""
+        """Read the 36 marks in `cells`. `maps` names the maps that the library's model gives."""
         for mark, name in BRUSHES.items():
             if mark in cells and name not in maps:
                 raise InvalidRequestError(
@@ -57,7 +58,8 @@ class Paint:
         for row, painted in ((SKY, marks == "k"), (GROUND, marks == "g")):
             if painted.any():
                 weights[row, painted], targets[row, painted] = 1 / painted.sum(), 1
-        if (empty := marks == "e").any():
+        empty = marks == "e"
+        if empty.any():
             weights[DETAIL, empty] = 1 / (BUSY * empty.sum())
             if "subject" in maps:
                 weights[SUBJECT, empty] += 1 / empty.sum()
@@ -71,6 +73,6 @@ class Paint:
         return replace(self, scale=self.scale * factor)
 
     def closeness(self, distance: float, cropped: bool = False) -> float:
-        """How well a photo or a crop at this distance does what was painted, from 0 to 1."""
+        """Say how well a photo or a crop at this distance does what was painted, from 0 to 1."""
         points = CROP_CLOSENESS if cropped else CLOSENESS
         return float(np.interp(distance / self.scale, list(points), list(points.values())))

@@ -1,4 +1,4 @@
-"""A query as one value, and its exact and approximate distances to candidates."""
+"""Computes a query's exact distances to candidates, and the probe that estimates them from sketches."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,9 +59,13 @@ class Query:
 
     @cached_property
     def unscored(self) -> list[str]:
-        """The terms that every result shows for the whole frame, and that `scores` does not give so."""
-        masked = ["layout"] * (self.mask is not None)
-        return [term for term in ("layout", "structure") if term in masked or not self.factors[term]]
+        """The terms that every result reports, but that `scores` leaves out or gives only within a mask."""
+        terms = []
+        if self.mask is not None or not self.factors["layout"]:
+            terms.append("layout")
+        if not self.factors["structure"]:
+            terms.append("structure")
+        return terms
 
     def scores(self, candidates: Codes) -> list[Score]:
         """Compute the query's distance to each candidate, and the terms that it is made of."""
@@ -70,13 +74,8 @@ class Query:
         table = torch.stack([distances, *(self._liked @ values for values in terms.values())], 1)
         return [Score(distance, dict(zip(terms, row, strict=True))) for distance, *row in table.tolist()]
 
-    def distances_by_example(self, candidates: Codes) -> Tensor:
-        """Compute each example's distance to each candidate, skipping the terms that have no share: (Q, N)."""
-        terms = [factor * self.term(term, candidates) for term, factor in self.factors.items() if factor]
-        return torch.stack(terms).sum(0)
-
     def term(self, term: str, candidates: Codes) -> Tensor:
-        """One term in its own units, from each example: (Q, N)."""
+        """Compute one term in its own units, from each example: (Q, N)."""
         signal = next(signal for signal in self.model.signals.values() if term in signal.terms)
         return self._comparisons[signal.name].distances(term, candidates.of(signal))
 
@@ -87,11 +86,12 @@ class Query:
         return [dict(zip(self.unscored, row, strict=True)) for row in table.tolist()]
 
     def closeness(self, score: Score) -> float:
+        """Turn a score into a closeness from 0 to 1."""
         relative = sum(self.factors[term] * value for term, value in score.terms.items()) / self.unrelated
         return float(np.interp(relative, *self._closeness_curve))
 
     def probe(self) -> Tensor:
-        """The vector whose inner product with a sketch estimates the distance, less a constant."""
+        """Make the vector whose inner product with a sketch estimates the distance, less a constant."""
         sketched = (name for name, signal in self.model.signals.items() if signal.sketch_length)
         return self._votes @ torch.cat([self._comparisons[name].probe(self.factors) for name in sketched], 1)
 

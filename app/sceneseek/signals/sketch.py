@@ -18,13 +18,15 @@ RANGE = 2.7  # standard deviations either way: the best span for 16 even steps o
 
 @dataclass(frozen=True, eq=False)
 class Compression:
+    """Two linear maps that shorten the features of candidates and of queries, and nearly keep their inner products."""
+
     mean: Tensor  # of φ, (F,)
     candidate_map: Tensor  # (F, d), to coordinates of unit variance
     query_map: Tensor  # (F, d)
 
     @classmethod
     def fit(cls, queries: Tensor, candidates: Tensor, dimensions: int) -> Self:
-        """The maps that best keep the inner products of sample features, (N, F) each, by balanced truncation."""
+        """Fit the maps that best keep the inner products of sample features, (N, F) each, by balanced truncation."""
         mean = candidates.mean(0)
         query_root, candidate_root = _root(queries), _root(candidates - mean)
         left, values, right = torch.linalg.svd(query_root @ candidate_root.T)
@@ -47,13 +49,13 @@ class Compression:
 
 
 def _root(rows: Tensor) -> Tensor:
-    """R with RᵀR the second moments of the rows."""
+    """Find R such that RᵀR holds the second moments of the rows."""
     scale = rows.double().square().mean(0).sqrt().clamp(min=1e-12)
     moments, directions = principal_components(rows.double() / scale, rows.shape[1])
     return moments.sqrt()[:, None] * directions * scale
 
 
 def quantise(coordinates: Tensor) -> Tensor:
-    """Two coordinates a byte, the first in the low half: (N, d) -> (N, d/2)."""
+    """Round to 4 bits, and pack two coordinates into a byte, the first in the low half: (N, d) -> (N, d/2)."""
     steps = ((coordinates + RANGE) * (8 / RANGE)).clamp(0, 15).to(torch.uint8)
     return steps[:, 0::2] | steps[:, 1::2] << 4

@@ -1,4 +1,7 @@
-"""Models as safetensors files. Tensors are stored in float16, and the dataclasses around them as JSON."""
+"""Saves and loads models as safetensors files. Tensors are stored in float16, and the dataclasses around them as JSON.
+
+A file records the names of those classes and of their fields, so neither can be renamed.
+"""
 
 import contextlib
 import hashlib
@@ -33,10 +36,9 @@ class Weights:
 
     @classmethod
     def find(cls, name: str | Path) -> "Weights":
-        """A shipped model by name, or a file."""
-        file = (
-            resources.files("sceneseek_models") / f"{name}.safetensors" if name in SHIPPED else Path(name).expanduser()
-        )
+        """Read a shipped model by its name, or else a file by its path."""
+        shipped_file = resources.files("sceneseek_models") / f"{name}.safetensors"
+        file = shipped_file if name in SHIPPED else Path(name).expanduser()
         try:
             return cls(file.read_bytes(), str(name))
         except OSError as error:
@@ -108,7 +110,7 @@ class Weights:
         return format1.upgrade(header, tensors) if header["format"] == 1 else (header, tensors)
 
     def _assemble(self, description: Any, name: str, tensors: dict[str, Tensor]) -> Any:
-        """Undoes `_take_apart`."""
+        """Undo `_take_apart`."""
         if description is None:
             return tensors[name]
         if not isinstance(description, dict):

@@ -1,4 +1,4 @@
-"""What a photo shows, by an image-text model such as SigLIP. It is optional, and far slower than the other signals."""
+"""Encodes photos and phrases with an image-text model such as SigLIP. It is optional, and far slower than a signal."""
 
 import contextlib
 import functools
@@ -21,18 +21,18 @@ from sceneseek.runtime.devices import choose_device, fastest_precision
 
 DEFAULT = "google/siglip-base-patch16-224"
 FILES = ["*.json", "*.model", "*.txt", "model*.safetensors"]  # which hold no code
-PHRASE = "a lighthouse at dusk"
+PHRASE = "a lighthouse at dusk"  # whose vector tells one model from another
 
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
 class TextModel:
-    """The model that a library has been given."""
+    """Names the image-text model that a library uses, without loading it."""
 
     id: int
     name: str = field(compare=False)
-    sample: bytes
+    sample: bytes  # its vector for `PHRASE`
 
     @property
     def length(self) -> int:
@@ -40,7 +40,10 @@ class TextModel:
 
     def is_known_by(self, sample: bytes) -> bool:
         """Whether a model that gives this vector for `PHRASE` is the same one, rounding apart."""
-        return len(sample) == self.length and float(np.vdot(*unit_vectors([sample, self.sample], self.length))) > 0.99
+        if len(sample) != self.length:
+            return False
+        given, own = unit_vectors([sample, self.sample], self.length)
+        return float(given @ own) > 0.99
 
     def load(self, device: str) -> "ImageTextEncoder":
         model = load(self.name, device)
@@ -50,7 +53,7 @@ class TextModel:
 
 
 class ImageTextEncoder:
-    """Gives vectors as signed bytes, whose directions are what counts."""
+    """Encodes pictures and texts as vectors of signed bytes. Only their directions count."""
 
     def __init__(self, folder: str, device: str) -> None:
         from transformers import AutoModel, AutoProcessor
@@ -102,7 +105,7 @@ def _load(name: str, device: str) -> ImageTextEncoder:
 
 
 def _cached(name: str) -> str | None:
-    """The model's folder in the hub's cache, if its weights are there. The hub is not asked."""
+    """Find the model's folder in the hub's cache, if its weights are there. The hub is not asked."""
     from huggingface_hub import snapshot_download
 
     with contextlib.suppress(OSError):
@@ -113,14 +116,14 @@ def _cached(name: str) -> str | None:
 
 
 def spelling(name: str) -> str:
-    """A folder as an absolute path, and a name on the hub as it is."""
+    """Make the name of a folder an absolute path. A name on the hub stays as it is."""
     path = os.path.expanduser(name)
     is_folder = os.path.isdir(path) or name.startswith((".", "~"))
     return os.path.abspath(path) if is_folder else name
 
 
 def download_size(name: str) -> int:
-    """The bytes that `load` would have to fetch."""
+    """Count the bytes that `load` would have to fetch."""
     with _explained(name):
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils.tqdm import tqdm
@@ -134,7 +137,10 @@ def download_size(name: str) -> int:
 
 @functools.cache
 def rotation(length: int) -> NDArray[np.float32]:
-    """Spreads a vector evenly over its coordinates, so that each can be kept in 4 bits. Saved indexes depend on it."""
+    """Make the fixed rotation that spreads a vector evenly over its coordinates, so that each can be kept in 4 bits.
+
+    Saved indexes depend on it.
+    """
     turn, triangle = np.linalg.qr(np.random.RandomState(0).standard_normal((length, length)))
     return np.asarray(turn * np.sign(triangle.diagonal()), np.float32)
 

@@ -17,6 +17,6 @@ def sparse_coding(model: CovariancePatterns, canvases: Tensor) -> tuple[Tensor, 
     chosen = nearest(coordinates(scatter.flatten(0, 2), model.components), model.centres)
     atoms = model.patterns.flatten(1)[chosen]
     linear = SPARSITY - (atoms @ covariances[:, :, None])[:, :, 0]
-    beta = nonnegative_minimum(atoms @ atoms.mT, linear, linear * 0)
+    beta = nonnegative_minimum(atoms @ atoms.mT, linear, linear.new_zeros(linear.shape))
     beta, chosen = (values.unflatten(0, scatter.shape[:3]) for values in (beta, chosen))
     return pyramid.pool(beta, chosen, model.descent.power, model.descent.capacity)

@@ -16,7 +16,7 @@ PRECISION = 1000.0  # η
 
 @dataclass(frozen=True)
 class Descent:
-    """How much work an image gets."""
+    """The settings of inference, which decide how much work an image gets."""
 
     stride: int  # between regions, in patches
     rounds: int  # of block coordinate descent
@@ -64,7 +64,7 @@ class CovariancePatterns:
         return coordinates(self.patterns, self.components)
 
     def encode(self, canvases: Tensor, stride: int | None = None) -> tuple[Tensor, Tensor]:
-        """The slots and levels of `pyramid.pool`: (N, S, S) -> (N, capacity) twice."""
+        """Encode canvases as the slots and levels of `pyramid.pool`: (N, S, S) -> (N, capacity) twice."""
         parts = canvases.split(2) if canvases.is_cpu else [canvases]  # more would overflow a CPU's cache
         slots, levels = zip(*(self._encode(part, stride or self.descent.stride) for part in parts), strict=True)
         return torch.cat(slots), torch.cat(levels)

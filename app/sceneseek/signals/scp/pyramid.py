@@ -52,8 +52,9 @@ def project(levels: Tensor, slots: Tensor, basis: Tensor) -> Tensor:
 
 
 def distances(levels: Tensor, slots: Tensor, queries: Tensor) -> Tensor:
-    """`structure_distances` by the faster way: for many queries, a dense matrix product beats the sparse kernel."""
-    return (inspect.unwrap(structure_distances) if len(queries) > 32 else structure_distances)(levels, slots, queries)
+    """Compute `structure_distances` by the faster way. For many queries, its plain torch beats its kernel."""
+    compute = inspect.unwrap(structure_distances) if len(queries) > 32 else structure_distances
+    return compute(levels, slots, queries)
 
 
 @fused

@@ -1,4 +1,4 @@
-"""From a canvas to the covariance of linear responses in each region."""
+"""Computes the covariance of linear responses in each region of a canvas."""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,4 @@
-"""The pyramid in its sparse form, which is 20 times smaller than the dense one."""
+"""Kernels for the pyramid in its sparse form, which is 20 times smaller than the dense one."""
 
 import numpy as np
 import torch
@@ -43,7 +43,11 @@ def _pool(beta: Array, chosen: Array, cells: Array, slots: Array, levels: Array,
 
 @kernel
 def _entries(levels: Array, slots: Array, places: Array, values: Array) -> tuple[int, float]:
-    """List the non-zeros of the whole pyramid, without branching. Returns their count and their length."""
+    """List the non-zeros of the whole pyramid. Returns their count, and the length of the vector that they make.
+
+    To avoid branches, it writes all three levels for each slot, and keeps a quadrant's or the frame's entry only
+    where that bin's run ends. The booleans count as 0 or 1.
+    """
     size = np.count_nonzero(levels)
     count, quadrant, frame = 0, np.float32(0), np.float32(0)
     for n in range(size):
