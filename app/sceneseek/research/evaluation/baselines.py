@@ -34,17 +34,15 @@ def baselines(photos: Dataset, purpose: Purpose) -> Iterator[Described]:
 
 
 def ica(pixels: Tensor) -> Tensor:
-    """Fitted on the photos themselves, without their labels."""
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # distances do not depend on the rotation
-        return torch.from_numpy(
-            FastICA(min(128, len(pixels) // 2), max_iter=50, random_state=0).fit_transform(pixels.numpy())
-        )
+    """Find independent components, fitted on the photos themselves and without their labels."""
+    model = FastICA(min(128, len(pixels) // 2), max_iter=50, random_state=0)
+    # Distances do not depend on the rotation, so it need not converge.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return torch.from_numpy(model.fit_transform(pixels.numpy()))
 
 
 def gist(images: Tensor) -> Tensor:
-    """Oliva and Torralba's descriptor, which no maintained library has: (N, 128, 128) -> (N, 4 × 8 × 16).
+    """Compute Oliva and Torralba's descriptor, which no maintained library has: (N, 128, 128) -> (N, 4 × 8 × 16).
 
     The mean magnitudes, in a 4×4 grid, of Gabor filters at 4 scales and 8 orientations, at even local contrast.
     """

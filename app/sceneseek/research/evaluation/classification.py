@@ -20,7 +20,7 @@ SPLIT_LISTS = ("TrainImages.txt", "TestImages.txt")
 def classification(
     experiment: Experiment, folder: Path, per_class: int = 100, rounds: int = 10, split: Path | None = None
 ) -> Scores:
-    """Random splits of a folder of classes, or the one split in a folder of Indoor-67 lists."""
+    """Score random splits of a folder of classes, or the one split that the Indoor-67 lists in `split` give."""
     if split:
         training, testing = (_listed(folder, split / name) for name in SPLIT_LISTS)
         paths = training + testing
@@ -36,15 +36,11 @@ def classification(
                 f"so training on {per_class} leaves none to test: lower --per-class"
             )
         random = np.random.default_rng(experiment.seed)
-        splits, protocol = (
-            [_draw(labels, per_class, random) for _ in range(rounds)],
-            f"{per_class} training images a class, {rounds} rounds",
-        )
+        splits = [_draw(labels, per_class, random) for _ in range(rounds)]
+        protocol = f"{per_class} training images a class, {rounds} rounds"
 
-    scores, everything = (
-        Scores(f"Mean accuracy over {len(names)} classes, in percent; {protocol}", classes=names),
-        torch.arange(len(paths)),
-    )
+    scores = Scores(f"Mean accuracy over {len(names)} classes, in percent; {protocol}", classes=names)
+    everything = torch.arange(len(paths))
     for method in experiment.describe(paths, "classification"):
         kernel = 1 - method.distances(everything, everything).numpy() / 2
         tables = np.stack([_confusion(kernel, labels, training) for training in splits])
@@ -62,10 +58,9 @@ def _draw(labels: NDArray[np.int64], per_class: int, random: np.random.Generator
 def _confusion(
     kernel: NDArray[np.float32], labels: NDArray[np.int64], training: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    """A linear SVM through its Gram matrix, which is far smaller than 86,016-dimensional vectors."""
-    svm = OneVsRestClassifier(SVC(kernel="precomputed", C=PENALTY)).fit(
-        kernel[np.ix_(training, training)], labels[training]
-    )
+    """Fit and test a linear SVM, through its Gram matrix, which is far smaller than 86,016-dimensional vectors."""
+    svm = OneVsRestClassifier(SVC(kernel="precomputed", C=PENALTY))
+    svm.fit(kernel[np.ix_(training, training)], labels[training])
     predicted = svm.predict(kernel[np.ix_(~training, training)])
     return np.asarray(confusion_matrix(labels[~training], predicted, labels=np.unique(labels), normalize="true"))
 
@@ -73,7 +68,8 @@ def _confusion(
 def _listed(folder: Path, listing: Path) -> list[Path]:
     lines = filter(None, map(str.strip, listing.read_text("utf-8-sig", "surrogateescape").splitlines()))
     paths = [folder / line.replace("\\", "/") for line in lines]
-    if absent := [path for path in paths if not path.is_file()]:
+    absent = [path for path in paths if not path.is_file()]
+    if absent:
         raise InvalidRequestError(f"{len(absent)} of the images in {listing} are missing, such as {absent[0]}")
     if not paths:
         raise InvalidRequestError(f"{listing} is empty")

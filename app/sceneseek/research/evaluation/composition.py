@@ -1,4 +1,4 @@
-"""Whether results have their subject where the query has, and whether they depend on the query's size."""
+"""Measures whether results have their subject where the query has, and whether they depend on the query's size."""
 
 import io
 import math
@@ -20,7 +20,7 @@ SMALL = 160  # pixels, on the longer side
 
 
 def subjects(experiment: Experiment, folder: Path) -> Scores:
-    """`folder` has photos/NAME.jpg, and masks/NAME.png in which the subject is white."""
+    """Compare the subjects of photos and their results. `folder` has photos/NAME.jpg, and white on masks/NAME.png."""
     paths = photos_in(folder / "photos", 6)
     masks = torch.stack([_mask(folder / "masks" / f"{path.stem}.png") for path in paths])
     maps = F.normalize(masks - masks.mean(0), dim=1)  # a centred subject, which most photos have, then earns little
@@ -33,6 +33,7 @@ def subjects(experiment: Experiment, folder: Path) -> Scores:
 
 
 def steady(experiment: Experiment, folder: Path) -> Scores:
+    """Measure how many of a photo's results a small copy of it also finds."""
     paths = photos_in(folder, 11)
     sharp = torch.arange(len(paths))
     small = len(paths) + sharp
@@ -41,10 +42,10 @@ def steady(experiment: Experiment, folder: Path) -> Scores:
         f"The share of a photo's top 10 that a {SMALL}-pixel copy keeps, where half of {len(paths)} are that small"
     )
     for method in experiment.describe([*paths, *map(_small_copy, paths)], "ranking"):
-        first, second = (
-            _best_others(half, 10) for half in method.distances(torch.cat([sharp, small]), library).chunk(2)
-        )
-        scores.methods[method.name] = {"kept": float((first[:, :, None] == second[:, None]).any(2).float().mean())}
+        from_sharp, from_small = method.distances(torch.cat([sharp, small]), library).chunk(2)
+        first, second = _best_others(from_sharp, 10), _best_others(from_small, 10)
+        kept = (first[:, :, None] == second[:, None]).any(2)
+        scores.methods[method.name] = {"kept": float(kept.float().mean())}
     return scores
 
 

@@ -1,4 +1,4 @@
-"""Photos as the experiments take them."""
+"""Lists and decodes the photos of an experiment."""
 
 import collections
 from collections.abc import Collection, Sequence
@@ -34,23 +34,25 @@ class Dataset:
             return list(pool.map(read_one, self.sources))
 
     def pixels(self, canvas: Canvas) -> Tensor:
-        """Every photo on one canvas: (N, S, S) bytes, or (N, S, S, 3)."""
+        """Decode every photo onto one canvas: (N, S, S) bytes, or (N, S, S, 3)."""
         return torch.from_numpy(np.stack([picture[canvas] for picture in self.read([canvas])]))
 
 
 def photos_in(folder: Path, least: int = 1) -> list[Path]:
-    if len(paths := image_files(folder)) < least:
+    paths = image_files(folder)
+    if len(paths) < least:
         raise InvalidRequestError(f"too few images: {folder} has {len(paths)}, and this needs {least}")
     return paths
 
 
 def classes_of(folder: Path, paths: Sequence[Path]) -> tuple[list[str], NDArray[np.int64]]:
-    """The class names, and each photo's: the folder that it is in."""
+    """Give the names of the classes, and the number of each photo's class, which is the folder that it is in."""
     labels = [path.parent.relative_to(folder).as_posix() for path in paths]
     counts = collections.Counter(labels)
     if len(counts) < 2:
         raise InvalidRequestError(f"{folder} needs two or more subfolders of images, one for each class")
-    if lonely := [label for label, count in counts.items() if count < 2]:
-        raise InvalidRequestError(f"the class {lonely[0]!r} has only one image, and a class needs two or more")
+    for label, count in counts.items():
+        if count < 2:
+            raise InvalidRequestError(f"the class {label!r} has only one image, and a class needs two or more")
     names, numbers = np.unique(labels, return_inverse=True)
     return names.tolist(), numbers

@@ -1,4 +1,4 @@
-"""The papers' pictures, for any model."""
+"""Draws the papers' figures, for any model."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ EXAGGERATION = 12  # of the tiled model's u in samples, since gain control leave
 
 
 def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) -> Iterator[Path]:
-    """`encoder` is on the CPU."""
+    """Save each figure into `output`, and yield its path. `encoder` must be on the CPU."""
     torch.manual_seed(seed)
     paths = photos_in(folder)
     figures = Figures(encoder, Dataset([paths[n] for n in torch.randperm(len(paths))[:SCORED]]))
@@ -36,7 +36,8 @@ def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) ->
     # A network's features cannot be drawn as pixels, so its subject map stands in for the two figures that need that.
     own = ["subject"] if encoder.model.map_names else ["eigenvectors", "samples"]
     for name in ("dictionary", "units", "leading_units", *own, "likelihood", "patterns", "structure"):
-        getattr(figures, name)().savefig(file := output / f"{name.replace('_', '-')}.png", dpi=110)
+        file = output / f"{name.replace('_', '-')}.png"
+        getattr(figures, name)().savefig(file, dpi=110)
         yield file
 
 
@@ -99,12 +100,8 @@ class Figures:
         """DCM Figure 3."""
         y, figure = self._codes.y, Figure((9, 3.5), layout="constrained")
         counts = torch.linspace(0, y.shape[1], 21).long()
-        gains = torch.stack(
-            [
-                -self._dcm.misfit(self._dcm.expand(self._codes.evidence), _strongest(y, int(count)))[0]
-                for count in counts
-            ]
-        )
+        evidence = self._dcm.expand(self._codes.evidence)
+        gains = torch.stack([-self._dcm.misfit(evidence, _strongest(y, int(count)))[0] for count in counts])
         histogram, curve = figure.subplots(1, 2)
         histogram.hist(y.flatten().numpy(), 61, log=True)
         histogram.set(xlabel="y", ylabel="count")
@@ -114,10 +111,8 @@ class Figures:
 
     def patterns(self) -> Figure:
         """SCP Figure 3."""
-        atoms, patterns = (
-            self._scp.dictionary.T.reshape(2, 8, 5, 5),
-            self._scp.patterns[torch.randperm(len(self._scp.patterns))[:40]],
-        )
+        atoms = self._scp.dictionary.T.reshape(2, 8, 5, 5)
+        patterns = self._scp.patterns[torch.randperm(len(self._scp.patterns))[:40]]
         return _grid("The atoms of D, and 40 of the covariance patterns", [*atoms, *patterns.unflatten(0, (5, 8))])
 
     def structure(self) -> Figure:
@@ -144,10 +139,8 @@ class Figures:
     @cached_property
     def _segments(self) -> tuple[Tensor, Tensor]:
         """A bar along each atom, where it lies; and how oriented the atom is."""
-        energy, axis = (
-            self._atoms.square() / self._atoms.square().sum((1, 2), keepdim=True),
-            (torch.arange(self._atoms.shape[1]) + 0.5) / self._atoms.shape[1],
-        )
+        energy = self._atoms.square() / self._atoms.square().sum((1, 2), keepdim=True)
+        axis = (torch.arange(self._atoms.shape[1]) + 0.5) / self._atoms.shape[1]
         centres = torch.stack([energy.sum(1) @ axis, energy.sum(2) @ axis], 1)
         power, fx = torch.fft.fft2(self._atoms).abs().square(), torch.fft.fftfreq(self._atoms.shape[1])
         wave = (power * torch.sgn(torch.complex(fx, fx[:, None])).square()).sum((1, 2)) / power.sum((1, 2))
@@ -176,14 +169,16 @@ class Figures:
 
     def _spectrum(self, y: Tensor) -> tuple[Tensor, Tensor]:
         """The eigenvalues of log C, ascending, and its eigenvectors as pictures."""
-        if isinstance(dcm := self._dcm, whole.WholeImage):
+        dcm = self._dcm
+        if isinstance(dcm, whole.WholeImage):
             values, vectors = torch.linalg.eigh(dcm.log_covariance(y))
             return values, _pictures(dcm, vectors)
         values, order = (y @ dcm.units).sort()
         return values, self._atoms[order]
 
     def _sample(self, y: Tensor) -> Tensor:
-        if isinstance(dcm := self._dcm, tiled.Tiled):
+        dcm = self._dcm
+        if isinstance(dcm, tiled.Tiled):
             u = dcm.by_position(y[None] @ dcm.units)[:, tiled.FILTERS : 2 * tiled.FILTERS].unflatten(2, (GRID, GRID))
             spreads = F.interpolate(EXAGGERATION * u / 2, 60, mode="bilinear").exp()
             return F.conv_transpose2d(spreads * torch.randn_like(spreads), _patches(dcm))[0, 0]
@@ -195,8 +190,9 @@ class Figures:
 
 
 def _strongest(y: Tensor, count: int) -> Tensor:
-    """y with only its `count` most active units."""
-    return y * (y.abs().argsort(dim=1, descending=True).argsort(dim=1) < count)
+    """Keep only the `count` most active units of y."""
+    ranks = y.abs().argsort(dim=1, descending=True).argsort(dim=1)
+    return torch.where(ranks < count, y, 0)
 
 
 def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> Figure:
@@ -204,7 +200,10 @@ def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> 
     figure.suptitle(title)
     for row, cells in zip(rows, figure.subplots(len(rows), len(rows[0]), squeeze=False), strict=True):
         for item, axes in zip(row, cells, strict=True):
-            draw_vector(axes, item) if getattr(item, "ndim", 2) == 1 else axes.imshow(np.asarray(item), cmap="gray")
+            if getattr(item, "ndim", 2) == 1:
+                draw_vector(axes, item)
+            else:
+                axes.imshow(np.asarray(item), cmap="gray")
             axes.set(xticks=[], yticks=[])
     return figure
 

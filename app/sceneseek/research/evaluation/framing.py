@@ -1,4 +1,4 @@
-"""Does ranking follow the framing, and not the grade?"""
+"""Measures whether ranking follows a photo's framing, and not its colour grade."""
 
 import io
 from collections.abc import Callable
@@ -35,14 +35,8 @@ VERSIONS: dict[str, tuple[float | None, Grade, Grade]] = {
     "flat": (None, flat, neutral),
 }
 WINDOW = 0.8  # of the largest frame, which leaves room to move
-REFRAMINGS = (
-    (0.1, 0, 1),
-    (-0.1, 0, 1),
-    (0, 0.1, 1),
-    (0, -0.1, 1),
-    (0, 0, 0.8),
-    (0, 0, 1.25),
-)  # shift across and down, and size
+# A shift across, a shift down, and a size.
+REFRAMINGS = ((0.1, 0, 1), (-0.1, 0, 1), (0, 0.1, 1), (0, -0.1, 1), (0, 0, 0.8), (0, 0, 1.25))
 
 
 def framing(experiment: Experiment, folder: Path) -> Scores:
@@ -57,7 +51,7 @@ def framing(experiment: Experiment, folder: Path) -> Scores:
             sources += [_frame(photo, aspect, grade, 0, 0, 1) for grade in (own, other)]
             sources += [_frame(photo, aspect, own, *reframing) for reframing in REFRAMINGS]
         for method in experiment.describe(sources, "ranking"):
-            groups = torch.arange(len(sources)).view(len(paths), -1)
+            groups = torch.arange(len(sources)).view(len(paths), -1)  # a query, its other grade, and its reframings
             wins = [method.distances(group[:1], group[1:]).argmin() == 0 for group in groups]
             scores.methods.setdefault(method.name, {})[version] = float(torch.stack(wins).float().mean())
     return scores

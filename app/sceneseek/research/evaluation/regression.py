@@ -18,7 +18,7 @@ NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 def regression(experiment: Experiment, ratings: Path) -> Scores:
-    """`ratings` is a CSV, or a folder with a ratings.csv. File names in it are relative to its folder."""
+    """Predict the ratings in a CSV, or in a folder's ratings.csv. File names in it are relative to its folder."""
     ratings = ratings / "ratings.csv" if ratings.is_dir() else ratings
     paths, columns = read_ratings(ratings)
     scores = Scores(f"Root mean squared error of ridge regression, over {FOLDS} folds of {len(paths)} photos")
@@ -41,7 +41,7 @@ def regression(experiment: Experiment, ratings: Path) -> Scores:
 
 
 def read_ratings(file: Path) -> tuple[list[Path], dict[str, np.ndarray]]:
-    """The photos in order of name, and each column of numbers, with NaN for an empty cell."""
+    """Read the photos in order of name, and each column of numbers, with NaN for an empty cell."""
     sheet = read_sheet(file.read_bytes(), FILE_COLUMNS, [*UNICODE, "cp1252"])  # none of its text is stored
     lines: dict[Path, int] = {}
     for line, row in sheet.rows:
@@ -52,36 +52,34 @@ def read_ratings(file: Path) -> tuple[list[Path], dict[str, np.ndarray]]:
             )
         if lines.setdefault(path, line) != line:
             raise InvalidRequestError(f"{file.name} line {line}: {path.name} is rated on line {lines[path]} too")
-    order = sorted(range(len(lines)), key=list(lines).__getitem__)
-    columns = {
-        name: values[order]
-        for name in sheet.columns
-        if name != sheet.key and (values := _numbers(sheet, name)) is not None
-    }
+    paths = list(lines)
+    order = sorted(range(len(paths)), key=lambda row: paths[row])
+    parsed = {name: _numbers(sheet, name) for name in sheet.columns if name != sheet.key}
+    columns = {name: values[order] for name, values in parsed.items() if values is not None}
     if not columns:
         raise InvalidRequestError(f"{file.name} has no column of numbers beside {sheet.key!r}")
     for name, values in columns.items():
-        if (count := np.isfinite(values).sum()) < FOLDS:
+        count = np.isfinite(values).sum()
+        if count < FOLDS:
             raise InvalidRequestError(f"too few ratings: {name!r} has {count}, and {FOLDS} folds need at least {FOLDS}")
     return sorted(lines), columns
 
 
 def _numbers(sheet: Sheet, column: str) -> np.ndarray | None:
-    """A column's numbers, with NaN for an empty cell; or None for a column of text."""
-    cells = {
-        line: cell.replace("−", "-")
-        for line, row in sheet.rows
-        if (cell := row.get(column, "")).casefold() not in NO_VALUE
-    }
-    matches = {line: match for line, cell in cells.items() if (match := NUMBER.fullmatch(cell))}
-    if 2 * len(matches) <= len(cells):
+    """Read a column's numbers, with NaN for an empty cell. A column that is mostly text gives None."""
+    cells = {line: row.get(column, "") for line, row in sheet.rows}
+    cells = {line: cell.replace("−", "-") for line, cell in cells.items() if cell.casefold() not in NO_VALUE}
+    numbers = [cell for cell in cells.values() if NUMBER.fullmatch(cell)]
+    if 2 * len(numbers) <= len(cells):
         return None
     values, commas = {}, [cell for cell in cells.values() if "," in cell]
     for line, cell in cells.items():
-        if not (match := matches.get(line)):
+        match = NUMBER.fullmatch(cell)
+        if not match:
             raise InvalidRequestError(f"line {line}: {cell!r} in {column!r} is not a number")
+        digits, percent_sign = match.groups()
         try:
-            values[line] = float(with_decimal_point(match[1], commas)) / (100 if match[2] else 1)
+            values[line] = float(with_decimal_point(digits, commas)) / (100 if percent_sign else 1)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"line {line}: {error}") from None
     return np.array([values.get(line, np.nan) for line, _ in sheet.rows])

@@ -1,4 +1,4 @@
-"""Ranking quality, judged by classes, by depth maps, or by pairs."""
+"""Measures the quality of ranking, judged by classes, by depth maps, or by pairs."""
 
 import math
 from pathlib import Path
@@ -19,17 +19,16 @@ TRIALS = 2597  # as many as the DCM paper collected
 
 def by_class(experiment: Experiment, folder: Path, k: int = 10, queries: int = 1000) -> Scores:
     paths = photos_in(folder, k + 1)
-    labels, everything = torch.from_numpy(classes_of(folder, paths)[1]), torch.arange(len(paths))
+    _, classes = classes_of(folder, paths)
+    labels, everything = torch.from_numpy(classes), torch.arange(len(paths))
     asked = everything[:: math.ceil(len(paths) / queries)]
     scores = Scores(
         f"The share of the top {k} in the query's class, and the most that one photo has of {len(asked)} queries"
     )
     for method in experiment.describe(paths, "ranking"):
         top = method.distances(asked, everything).scatter(1, asked[:, None], math.inf).topk(k, largest=False).indices
-        precision, hub = (
-            (labels[top] == labels[asked, None]).float().mean(),
-            top.flatten().bincount().max() / len(asked),
-        )
+        precision = (labels[top] == labels[asked, None]).float().mean()
+        hub = top.flatten().bincount().max() / len(asked)
         scores.methods[method.name] = {"precision": float(precision), "hub": float(hub)}
     return scores
 
@@ -39,11 +38,10 @@ def by_depth(experiment: Experiment, folder: Path, apart: int = 30) -> Scores:
     paths = photos_in(folder / "photos", CANDIDATES + 1)
     agreement = _depth_agreement([folder / "depth" / f"{path.stem}.png" for path in paths])
     everything = torch.arange(len(paths))
-    frames = (
-        torch.tensor([int(path.stem) for path in paths])
-        if all(path.stem.isdecimal() for path in paths)
-        else everything * (apart + 1)
-    )
+    if all(path.stem.isdecimal() for path in paths):
+        frames = torch.tensor([int(path.stem) for path in paths])
+    else:
+        frames = everything * (apart + 1)  # so that no two count as neighbours
     allowed = (frames[:, None] - frames).abs() > apart
     if allowed.sum(1).min() < CANDIDATES:
         raise InvalidRequestError(
@@ -71,7 +69,7 @@ def by_depth(experiment: Experiment, folder: Path, apart: int = 30) -> Scores:
 
 
 def _depth_agreement(paths: list[Path]) -> Tensor:
-    """Correlations of log depth, less what all the maps share."""
+    """Correlate each pair of log depth maps, less what all the maps share."""
 
     def read(path: Path) -> Tensor:
         with Image.open(path) as image:
@@ -87,8 +85,9 @@ def by_pair(experiment: Experiment, folder: Path) -> Scores:
     queries, references = photos_in(folder / "query"), photos_in(folder / "ref", 2)
     numbers = {path.relative_to(folder / "ref"): number for number, path in enumerate(references)}
     names = [path.relative_to(folder / "query") for path in queries]
-    if unpaired := [name for name in names if name not in numbers]:
-        raise InvalidRequestError(f"query/{unpaired[0]} has no file of the same name in ref/")
+    for name in names:
+        if name not in numbers:
+            raise InvalidRequestError(f"query/{name} has no file of the same name in ref/")
     answers = torch.tensor([numbers[name] for name in names])
     scores = Scores(f"The share of {len(queries)} queries whose first result, of {len(references)}, is their own pair")
     for method in experiment.describe([*queries, *references], "ranking"):

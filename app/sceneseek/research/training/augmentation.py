@@ -1,4 +1,4 @@
-"""Random changes to training photos that the network must see through, or whose effect on its targets is known."""
+"""Changes training photos at random, in ways that leave their targets alone or change them in a known way."""
 
 import torch
 import torch.nn.functional as F
@@ -28,14 +28,15 @@ def augment(canvases: Tensor, surfaces: Tensor, masks: Tensor) -> tuple[Tensor, 
     weathered = torch.randperm(len(pixels))[: int(WEATHER * len(pixels))]
     pixels[weathered] = _weather(pixels[weathered], maps[weathered])
     pixels = _regrade(pixels)
-    if count := int(SKETCHES * len(pixels)):
+    count = int(SKETCHES * len(pixels))
+    if count:
         gray = (pixels[: 2 * count] @ pixels.new_tensor(LUMA))[:, None]
         pixels[: 2 * count] = torch.cat([_lines(gray[:count]), _blocks(gray[count:])])[:, 0, :, :, None]
     return pixels.mul_(255), surfaces, maps
 
 
 def on_network_grids(surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, C, rows, columns) and (N, 3, rows, columns) -> (N, 64, C) and (N, 3, 16, 16)."""
+    """Resize the targets: (N, C, rows, columns) and (N, 3, rows, columns) -> (N, 64, C) and (N, 3, 16, 16)."""
     resized: Tensor = F.interpolate(surfaces.float(), GRID, mode="bilinear", antialias=True)
     return resized.flatten(2).mT, F.adaptive_avg_pool2d(masks.float(), MAP_SIDE)
 
@@ -90,17 +91,18 @@ def _weather(pixels: Tensor, maps: Tensor) -> Tensor:
 
 
 def _resize(canvases: Tensor, size: list[int]) -> Tensor:
-    """A CPU resizes bytes fastest, and a GPU only floats."""
+    """Resize canvases: as bytes on a CPU, which is fastest, and as floats on a GPU, which takes nothing else."""
     pixels = canvases.contiguous(memory_format=torch.channels_last) if canvases.is_cpu else canvases.float()
     resized: Tensor = F.interpolate(pixels, size, mode="bicubic", antialias=True)
     return resized
 
 
 def _regrade(pixels: Tensor) -> Tensor:
-    """Another saturation, white balance, tone curve and exposure for each photo: (N, S, S, 3) from 0 to 1."""
+    """Give each photo another saturation, white balance, tone curve and exposure: (N, S, S, 3) from 0 to 1."""
     saturation, colour, curve, exposure = torch.rand(4, len(pixels), 1, 1).to(pixels)
-    saturation = (0.4 + saturation) * (colour > GRAY)
-    balance = 1 + 0.06 * torch.randn(len(pixels), 1, 3).to(pixels) * (colour > GRAY)
+    keeps_colour = colour > GRAY
+    saturation = torch.where(keeps_colour, 0.4 + saturation, 0)
+    balance = torch.where(keeps_colour, 1 + 0.06 * torch.randn(len(pixels), 1, 3).to(pixels), 1)
     mixing = torch.lerp(pixels.new_tensor(LUMA)[:, None], torch.eye(3).to(pixels), saturation)
     tones = pixels.flatten(1, 2) @ (mixing * balance * (0.8 + 0.45 * exposure))
     tones = tones.clamp_(0, 1)
@@ -108,14 +110,14 @@ def _regrade(pixels: Tensor) -> Tensor:
 
 
 def _lines(gray: Tensor) -> Tensor:
-    """The strongest edges, dark on white, as a pencil would draw them: (N, 1, S, S) -> the same."""
+    """Draw the strongest edges dark on white, as a pencil would: (N, 1, S, S) -> the same."""
     edges = torch.hypot(*torch.gradient(_blur(gray), dim=(2, 3)))
     threshold = edges.flatten(1).quantile(0.78 + 0.17 * float(torch.rand(())), dim=1)[:, None, None, None]
     return 1 - ((edges / (threshold + 1e-4) - 0.9) * 4).clamp(0, 1)
 
 
 def _blocks(gray: Tensor) -> Tensor:
-    """Masses in a few flat tones, without detail: (N, 1, S, S) -> the same."""
+    """Draw the masses in a few flat tones, without detail: (N, 1, S, S) -> the same."""
     masses = F.interpolate(F.avg_pool2d(_blur(gray), 8), SIDE, mode="bicubic")
     return F.layer_norm(masses, [SIDE, SIDE]).add(torch.rand(())).floor().clamp(-2, 2) / 5 + 0.5
 

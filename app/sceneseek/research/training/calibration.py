@@ -15,6 +15,7 @@ MASK_SHAPES = {1: (1, 1), 4: (2, 2), 12: (2, 6)}  # people choose neighbouring c
 
 
 def calibrate(model: Model, codes: Codes) -> Calibration:
+    """Find the distances that unrelated pairs reach only rarely, for each share of layout and size of mask."""
     examples, candidates = codes[:QUERIES], codes[QUERIES : QUERIES + CANDIDATES]
     terms = {term: Query(model, examples).term(term, candidates) for term in model.scales}
     if "shape" in terms:  # a library may well have just one shape, so sharing it is not counted as rare
@@ -31,7 +32,7 @@ def calibrate(model: Model, codes: Codes) -> Calibration:
 
 
 def _masked_terms(model: Model, examples: Codes, candidates: Codes, height: int, width: int) -> dict[str, Tensor]:
-    """The terms that a mask changes, with another block of cells for each example. A model without cells has none."""
+    """Compute the terms that a mask changes, with a random block of cells for each example, if the model has cells."""
     if not isinstance(model.layout.dcm, CellCoding):
         return {}
     queries = [Query(model, examples[[n]], mask=random_block(height, width)) for n in range(len(examples))]
@@ -40,7 +41,7 @@ def _masked_terms(model: Model, examples: Codes, candidates: Codes, height: int,
 
 
 def random_block(height: int, width: int) -> Tensor:
-    """A mask of neighbouring cells, anywhere in the frame: (36,)."""
+    """Draw a mask of neighbouring cells, anywhere in the frame: (36,)."""
     top, left = (int(torch.randint(GRID - size + 1, ())) for size in (height, width))
     mask = torch.zeros(GRID, GRID)
     mask[top : top + height, left : left + width] = 1

@@ -57,7 +57,7 @@ def distil(
 
 
 def loss(predicted: Outputs, wanted: Outputs) -> Tensor:
-    """The angle to each position's surface, the squared error of the cosines between them, and the maps' error."""
+    """Add three errors: of each position's surface, of the cosines between positions, and of the maps."""
     (surfaces, logits), (true_surfaces, true_maps) = predicted, wanted
     angles = 1 - (surfaces * true_surfaces).sum(2).mean()
     regions = F.mse_loss(surfaces @ surfaces.mT, true_surfaces @ true_surfaces.mT)
@@ -66,7 +66,7 @@ def loss(predicted: Outputs, wanted: Outputs) -> Tensor:
 
 
 def _agreement(predicted: Outputs, wanted: Outputs) -> dict[str, float]:
-    """The mean cosine between the surfaces, and each map's intersection over union."""
+    """Measure the mean cosine between the surfaces, and each map's intersection over union."""
     (surfaces, logits), (true_surfaces, true_maps) = predicted, wanted
     found, true = logits > 0, true_maps > 0.5
     overlaps = (found & true).sum((0, 2, 3)) / (found | true).sum((0, 2, 3)).clamp(min=1)

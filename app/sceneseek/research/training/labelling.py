@@ -37,7 +37,7 @@ def label_canvases(photos: TrainingSet, tokens: NDArray[np.float16], run: Run) -
         seen, own = read(batches[step])
         with torch.no_grad():
             predicted = torch.cat([subject.label(seen), scenery(seen)], 3)
-        # Empty masks may come from a photo's class and not from a look at it, so the probes overrule them.
+        # Empty masks may come from a photo's class and not from the photo itself, so the probes overrule them.
         label = torch.where(own.amax((1, 2), keepdim=True) > 0, own, predicted)
         label[..., 1:] *= 1 - label[..., :1]  # neither sky nor ground shows through the subject
         labels[batches[step].numpy()] = label.cpu().numpy()
@@ -46,8 +46,8 @@ def label_canvases(photos: TrainingSet, tokens: NDArray[np.float16], run: Run) -
 
 def _stand_in_for_masks(photos: TrainingSet, given: NDArray[np.float16], run: Run) -> None:
     """Where a map has no masks at all, take those that the shipped model draws for some of the canvases."""
-    lacking = _has_mask(photos, given).any(0).logical_not().nonzero()[:, 0].tolist()
-    state = {"lacking": lacking}
+    has_any = _has_mask(photos, given).any(0)
+    state = {"lacking": [channel for channel in range(len(MAPS)) if not has_any[channel]]}
     batches, shipped = photos.training[:: 1 + len(photos) // STAND_INS].split(64), None
     for step in run.steps("Masks", len(batches), state):
         if not state["lacking"]:

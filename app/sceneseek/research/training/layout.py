@@ -1,4 +1,4 @@
-"""Training the DCM: inference and learning in turn, on minibatches."""
+"""Trains the DCM, by inference and learning in turn, on minibatches."""
 
 import math
 from typing import Any
@@ -21,7 +21,7 @@ CHECKS = 20  # of held-out likelihood; the best weights are kept
 def train_layout(
     photos: TrainingSet, recipe: Recipe, optimiser: Optimiser, run: Run
 ) -> tuple[DistributionCoding, dict[str, float]]:
-    """The model, and its mean gain in log p(x, ŷ) over white noise, in nats an image."""
+    """Train the model. Returns it with its mean gains in log p(x, ŷ) over white noise, in nats an image."""
     run.seed("DCM start")
     sample = photos.pick(SAMPLE)
     assert recipe.start
@@ -38,7 +38,8 @@ def train_layout(
     for step in run.steps("DCM", total, state):
         evidence = observe(photos.pick(recipe.batch))
         y = infer(with_parameters(start, state["parameters"]), evidence, min(start.steps, 12))
-        _learn(start, state, evidence, y, optimiser, recipe.rate, (1 + math.cos(math.pi * step / total)) / 2)
+        decay = (1 + math.cos(math.pi * step / total)) / 2
+        _learn(start, state, evidence, y, optimiser, recipe.rate, decay)
         if (total - 1 - step) % (total // CHECKS) == 0:
             gain = likelihood_gain(with_parameters(start, state["parameters"]), held_out)
             if gain > state["gain"]:
@@ -62,6 +63,7 @@ def _learn(
     rate: float,
     decay: float,
 ) -> None:
+    """Take one learning step, and put the new parameters in `state`."""
     parameters = {name: value.clone().requires_grad_() for name, value in state["parameters"].items()}
     if optimiser == "lbfgs":
         # A fresh history a batch. Going only part of the way averages out what is peculiar to the batch.

@@ -1,4 +1,4 @@
-"""Masks of the subject, the sky and the ground, for those training canvases that have them."""
+"""Reads masks of the subject, the sky and the ground, for those training canvases that have them."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""How a network's parameters are moved: Muon for its hidden matrices, and Adam for the rest."""
+"""Optimises a network, with Muon for its hidden matrices and Adam for the rest."""
 
 import torch
 from torch import Tensor, nn
@@ -35,6 +35,6 @@ class Optimisers:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """A context in which a network runs in bfloat16, if the device is faster that way."""
+    """Make a context in which a network runs in bfloat16, if the device is faster that way."""
     precision = fastest_precision(device)
     return torch.autocast(device.type, precision, enabled=precision != torch.float32)

@@ -1,6 +1,5 @@
-"""A folder of photos as a file of small canvases, from which minibatches are read in bounded memory."""
+"""Reads training photos onto small canvases, and minibatches from a file of those, in bounded memory."""
 
-import functools
 import itertools
 import math
 import random
@@ -46,8 +45,8 @@ def read_views(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[list[
 
     try:
         with ThreadPoolExecutor(cores()) as pool:
-            batches = (enumerate(paths[start : start + 1024], start) for start in range(0, len(paths), 1024))
-            yield from itertools.chain.from_iterable(map(functools.partial(pool.map, read), batches))
+            for batch in itertools.batched(enumerate(paths), 1024, strict=False):
+                yield from pool.map(read, batch)
     finally:
         decoders.close()
 
@@ -72,11 +71,11 @@ class TrainingSet:
         return len(self.training) + len(self.held_out)
 
     def pick(self, count: int) -> Tensor:
-        """The numbers of up to `count` different training photos."""
+        """Draw the numbers of up to `count` different training photos."""
         return self.training[torch.randperm(len(self.training))[:count]]
 
     def read(self, numbers: Tensor) -> Tensor:
-        """The canvases as they are stored, in bytes."""
+        """Read canvases as they are stored, in bytes."""
         canvases = np.empty((len(numbers), *self._shape), np.uint8)
         with self._file.open("rb", buffering=0) as file:
             for canvas, number in zip(canvases, numbers.tolist(), strict=True):
@@ -89,7 +88,7 @@ class TrainingSet:
         return torch.from_numpy(array[numbers.numpy()]).to(self.device)
 
     def read_gray(self, numbers: Tensor, side: int) -> Tensor:
-        """The canvases in gray, and reduced to `side` pixels if they have more."""
+        """Read canvases in gray, and reduced to `side` pixels if they have more."""
         gray = self.read(numbers).float()
         gray = gray @ gray.new_tensor(LUMA) if gray.ndim == 4 else gray
         return F.interpolate(gray[:, None], side, mode="bicubic", antialias=True)[:, 0] if side < SIDE else gray

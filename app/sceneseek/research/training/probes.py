@@ -23,7 +23,7 @@ Draw = Callable[[str, int], tuple[Tensor, Tensor]]  # the tokens and masks of so
 
 
 class SubjectProbe(nn.Module):
-    """Says whether a picture has a subject, and where it would be. Asked as one question, the answer is timid."""
+    """Says whether a picture has a subject, and where it would be. One output for both gave faint maps."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,13 +42,13 @@ class SubjectProbe(nn.Module):
         return whether[:, 0].float(), cells[:, 0].float()
 
     def label(self, tokens: Tensor) -> Tensor:
-        """The chance that each cell is subject: (N, 48, 48, 1)."""
+        """Predict the chance that each cell is subject: (N, 48, 48, 1)."""
         whether, where = self.forward(tokens)
         return (torch.sigmoid(DECISIVENESS * (whether + BENEFIT_OF_DOUBT))[:, None, None] * where.sigmoid())[..., None]
 
 
 class SceneryProbe(nn.Module):
-    """Looks at each token and its height alone, since there are too few masks to learn more from."""
+    """Finds sky and ground from each token and its height alone, since there are too few masks to learn more from."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,9 +73,8 @@ def fit_subject_probe(draw: Draw, device: torch.device, run: Run) -> SubjectProb
         present = (mask.amax((1, 2)) > 0.5).float()
         overlap = (chances * mask).sum((1, 2)) / (chances + mask - chances * mask).sum((1, 2))
         misplaced = F.binary_cross_entropy_with_logits(where, mask, reduction="none").mean((1, 2)) + (1 - overlap) / 2
-        optimisers.descend(
-            (present * misplaced).mean() + F.binary_cross_entropy_with_logits(whether, present) / 4, step
-        )
+        loss = (present * misplaced).mean() + F.binary_cross_entropy_with_logits(whether, present) / 4
+        optimisers.descend(loss, step)
     return probe
 
 
@@ -87,9 +86,9 @@ def fit_scenery_probe(draw: Draw, device: torch.device, run: Run) -> SceneryProb
         for name, weight in (("ground", 1), ("sky", SKY_ONLY)):
             tokens, given = draw(name, SCENERY_BATCH)
             scenery = given[..., 1:]
-            (
-                weight * F.binary_cross_entropy(probe(tokens), scenery.nan_to_num(), scenery.isfinite().float())
-            ).backward()
+            has_mask = scenery.isfinite().float()
+            loss = weight * F.binary_cross_entropy(probe(tokens), scenery.nan_to_num(), weight=has_mask)
+            loss.backward()
         adam.param_groups[0]["lr"] = SCENERY_RATE * (1 - step / SCENERY_STEPS)
         adam.step()
         adam.zero_grad()

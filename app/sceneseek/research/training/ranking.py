@@ -1,4 +1,4 @@
-"""What ranking learns from the codes of training photos: the summary of β, the blend's balance and the sketches."""
+"""Fits what ranking needs to the codes of training photos: the summary of β, the blend's balance and the sketches."""
 
 import math
 from collections.abc import Mapping
@@ -47,22 +47,24 @@ UNFITTED = Compression(*torch.zeros(3, 0))
 def train_ranking(
     photos: TrainingSet, dcm: DistributionCoding, scp: CovariancePatterns, recipe: Recipe, run: Run
 ) -> Model:
+    """Encode a sample of the photos with a trained DCM and SCP, and fit the rest of a model to their codes."""
     run.seed("ranking")
-    sample, layout, layouts, pyramids = photos.pick(SAMPLE), Layout(dcm, UNFITTED), [], []
+    sample = photos.pick(SAMPLE)
+    layout = Layout(dcm, UNFITTED)
     signal: Signal[Any] = MappedLayout(layout, MAP_DISTANCE, UNFITTED) if isinstance(dcm, Mapped) else layout
     numbers = sample.tensor_split(math.ceil(len(sample) / 128))
+    layouts, pyramids = [], []
     for batch in run.track("Ranking", numbers, len(numbers)):
         aspects = torch.tensor(ASPECTS, device=photos.device)[torch.randint(len(ASPECTS), [len(batch)])]
         layouts.append(signal.encode(photos.read(batch), aspects))
         slots, levels = _pyramid(scp, normalise_contrast(photos.read_gray(batch, recipe.side)), recipe.side)
-        pyramids.append(StructureCode(levels[:, :0], slots, levels))
+        pyramids.append(StructureCode(levels[:, :0], slots, levels))  # without a summary, until that has been fitted
     structure = Structure(scp, _fit_texture(pyramids, recipe.patterns), UNFITTED, recipe.side)
     summarised = [replace(part, summary=structure.texture.summarise(part.levels, part.slots)) for part in pyramids]
     codes = Codes({signal.name: signal.code.join(layouts), structure.name: StructureCode.join(summarised)})
 
-    model = _balance(
-        Model({signal.name: signal, structure.name: structure}, {}, Calibration([])), codes, recipe.emphasis
-    )
+    unscaled = Model({signal.name: signal, structure.name: structure}, {}, Calibration([]))
+    model = _balance(unscaled, codes, recipe.emphasis)
     signal = layout = replace(layout, compression=_fit_layout_sketch(dcm, codes.of(layout), recipe.sketch["layout"]))
     if model.mapped:
         signal = MappedLayout(layout, MAP_DISTANCE, _fit_map_sketch(model, model.mapped, codes, recipe.sketch["maps"]))
@@ -70,13 +72,13 @@ def train_ranking(
     return replace(model, signals={signal.name: signal, structure.name: structure}, calibration=calibrate(model, codes))
 
 
-def _pyramid(scp: CovariancePatterns, graded: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """The slots and levels of training canvases, as near as can be to those of photos on a canvas of `side`."""
-    if graded.shape[-1] == side:
-        return scp.encode(graded)
+def _pyramid(scp: CovariancePatterns, canvases: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Encode training canvases so that their slots and levels are like those of photos on a canvas of `side`."""
+    if canvases.shape[-1] == side:
+        return scp.encode(canvases)
     # Half the canvas at half the stride has about as many regions as a photo gets when it is encoded. Soft and
     # small photos use other patterns than sharp ones, and the projections must cover those too.
-    sharp, soft = graded.chunk(2)
+    sharp, soft = canvases.chunk(2)
     sharp_codes = scp.encode(sharp, math.ceil(scp.descent.stride / 2))
     soft_codes = scp.encode(F.interpolate(soft[:, None], side, mode="bicubic")[:, 0])
     slots, levels = map(torch.cat, zip(sharp_codes, soft_codes, strict=True))
@@ -119,7 +121,7 @@ def _fit_layout_sketch(dcm: DistributionCoding, code: LayoutCode, length: int) -
 
 
 def _fit_map_sketch(model: Model, signal: MappedLayout, codes: Codes, length: int) -> Compression:
-    """Fit it for the default blend, over the whole frame and, with less say, within masks."""
+    """Fit the maps' sketch for the default blend, over the whole frame and, with less weight, within masks."""
     code, factors = codes.of(signal), Query(model, codes).factors
     queries = [signal.compare(code, None).features(factors)]
     for start in range(0, len(code) // 4, 16):
@@ -128,11 +130,11 @@ def _fit_map_sketch(model: Model, signal: MappedLayout, codes: Codes, length: in
 
 
 def _fit_structure_sketch(model: Model, codes: Codes, length: int) -> Compression:
-    """Fit it for Eq. 20 alone and for the default blend, with equal say."""
-    blend, projection, summary = Query(model, codes).factors, model.structure.texture, codes.of(model.structure).summary
-    alone, blended = (
-        projection.query_features(summary, *pair) for pair in ((1.0, 0.0), (blend["structure"], blend["texture"]))
-    )
+    """Fit the structure's sketch for Eq. 20 alone and for the default blend, with equal weight."""
+    factors = Query(model, codes).factors
+    projection, summary = model.structure.texture, codes.of(model.structure).summary
+    alone = projection.query_features(summary, 1.0, 0.0)
+    blended = projection.query_features(summary, factors["structure"], factors["texture"])
     candidates = projection.candidate_features(summary)
     centred = (candidates - candidates.mean(0))[:512]
     queries = torch.cat([features / (features[:512] @ centred.T).std() for features in (alone, blended)])

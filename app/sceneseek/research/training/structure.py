@@ -1,4 +1,4 @@
-"""Training SCP: principal components and k-means to start, then Eq. 17 and Eq. 19 on minibatches."""
+"""Trains SCP. Principal components and k-means give the start, and Eq. 17 and Eq. 19 refine it on minibatches."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,11 +21,11 @@ DICTIONARY_STEPS = 40
 CLUSTER_STEPS = 40
 # Two dozen short steps give most of the fall in divergence. Many more push the patterns to extremes, which ranks worse.
 PATTERN_STEPS = 24
-LENGTH = 0.1
+STEP_LENGTH = 0.1  # of the first of those
 
 
 def train_structure(photos: TrainingSet, recipe: Recipe, run: Run) -> tuple[CovariancePatterns, dict[str, float]]:
-    """The model, and the held-out divergence of Θ from Σ before and after Eq. 19."""
+    """Train the model. Returns it with the held-out divergence of Θ from Σ before and after Eq. 19."""
 
     def normalised(numbers: Tensor) -> Tensor:
         return normalise_contrast(photos.read_gray(numbers, recipe.side))
@@ -56,14 +56,13 @@ def train_structure(photos: TrainingSet, recipe: Recipe, run: Run) -> tuple[Cova
     before = _divergence(model, held_out)
     for step in run.steps("SCP patterns", PATTERN_STEPS, state):
         regions = replace(model, patterns=state["patterns"]).infer(scatter(photos.pick(BATCH)))
-        state["patterns"] = learning.pattern_step(state["patterns"], regions, LENGTH * (1 - step / PATTERN_STEPS))
+        state["patterns"] = learning.pattern_step(state["patterns"], regions, STEP_LENGTH * (1 - step / PATTERN_STEPS))
     model = replace(model, patterns=state["patterns"])
     return model, {"held_out_divergence_before": before, "held_out_divergence": _divergence(model, held_out)}
 
 
 def _learn_dictionary(draw: Callable[[], Tensor], descent: Descent, run: Run) -> CovariancePatterns:
-    """D, in a model whose patterns are still all the identity."""
-
+    """Learn D, and return it in a model whose patterns are still all the identity."""
     run.seed("SCP dictionary")
     variances, directions = principal_components(patches(draw()).flatten(0, 2), ATOMS)
     identity = torch.eye(ATOMS).to(variances).expand(PATTERNS, -1, -1) / ATOMS

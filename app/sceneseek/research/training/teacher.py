@@ -1,4 +1,4 @@
-"""What the network learns to predict: DINOv2's view of a photo, less what the photo is of."""
+"""Computes what the network learns to predict: DINOv2's view of a photo, less what the photo is of."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -42,7 +42,7 @@ class Teacher:
 
     @torch.no_grad()
     def tokens(self, canvases: Tensor) -> Tensor:
-        """RGB canvases, (N, S, S, 3) bytes -> (N, 144, layers, D)."""
+        """Compute the tokens of RGB canvases: (N, S, S, 3) bytes -> (N, 144, layers, D)."""
         pixels = canvases.permute(0, 3, 1, 2) / 255
         pixels = F.interpolate(pixels, GRID * self._model.config.patch_size, mode="bicubic", antialias=True)
         mean, spread = (pixels.new_tensor(rgb)[:, None, None] for rgb in (IMAGENET_MEAN, IMAGENET_SPREAD))
@@ -80,7 +80,9 @@ class TokenProjection:
 def ask_teacher(photos: TrainingSet, name: str, run: Run) -> NDArray[np.float16]:
     """Compute every canvas's tokens, into a file among the checkpoints: (N, 12, 12, 256)."""
     tokens = run.array("tokens", (len(photos), GRID, GRID, CHANNELS))
-    batches, state, teacher = torch.arange(len(photos)).split(16), dict[str, Tensor](), None
+    batches = torch.arange(len(photos)).split(16)
+    state: dict[str, Tensor] = {}  # the fields of the projection
+    teacher = None  # loaded only if any steps are left
     for step in run.steps("Teacher", len(batches), state):
         teacher = teacher or Teacher(name, photos.device)
         if not state:

@@ -1,4 +1,4 @@
-"""From a folder of photos to a weights file."""
+"""Runs every stage of training, from a folder of photos to a weights file."""
 
 import functools
 import hashlib
@@ -63,9 +63,8 @@ def train(
     first = Weights.find(start) if start else None
     parameters = _network_of(first, place) if first else {}
     settings = recipe, seed, optimiser, learned and teacher, names, mask_folder.files, first and first.identity
-    checkpoints = output.with_name(
-        f"{output.name}.checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
-    )
+    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:8]  # so that only the same call resumes
+    checkpoints = output.with_name(f"{output.name}.checkpoint-{digest}")
     if learned and not checkpoints.exists():
         Teacher(teacher, place)  # so that a wrong name fails now, and not after every photo has been read
     checkpoints.mkdir(parents=True, exist_ok=True)
