@@ -1,4 +1,4 @@
-"""Who may do what. It is middleware, since forms are parsed before a route's dependencies run."""
+"""Decides who may do what. It is middleware, since forms are parsed before a route's dependencies run."""
 
 import hashlib
 import hmac
@@ -7,6 +7,7 @@ import re
 import secrets
 from typing import Literal
 
+from pydantic import SecretStr
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
@@ -35,12 +36,13 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
+    """Finds a request's role from its key or its cookie, and what that role may do."""
+
     def __init__(self, settings: Settings, sessions: Sessions) -> None:
-        keys = {"write": settings.api_key, "read": settings.read_key}
-        self._keys: dict[Role, bytes] = {
-            role: key.get_secret_value().encode() for role in ("write", "read") if (key := keys[role])
-        }
-        self._sessions, self.keyless = sessions, not self._keys
+        keys: dict[Role, SecretStr | None] = {"write": settings.api_key, "read": settings.read_key}
+        self._keys = {role: key.get_secret_value().encode() for role, key in keys.items() if key}
+        self._sessions = sessions
+        self.keyless = not self._keys
         self.command_line_key = secrets.token_urlsafe(32)  # it may read, and only the home's owner can learn it
         # Browsers share cookies between the ports of a host, so each service has its own name for it.
         derived = hashlib.scrypt(self._keys.get("write", b""), salt=b"sceneseek", n=2**12, r=8, p=1, dklen=2)
@@ -58,14 +60,17 @@ class Access:
 
     def sign_in(self, request: Request) -> str | None:
         """Begin a session for a request that has a key, and return its cookie. A cookie cannot get another."""
-        if not (role := self._key_holder(request)):
+        role = self._key_holder(request)
+        if not role:
             return None
         cookie = secrets.token_urlsafe(32)
         self._sessions.begin(_digest(self._keys[role], cookie), SESSION_SECONDS)
         return cookie
 
     def sign_out(self, request: Request) -> None:
-        if (digests := self._digests(request)) and (digest := self._sessions.find(digests)):
+        digests = self._digests(request)
+        digest = self._sessions.find(digests) if digests else None
+        if digest:
             self._sessions.end(digest)
 
     def _key_holder(self, request: Request) -> Role | None:
@@ -73,7 +78,7 @@ class Access:
         return next((role for role, own in self._keys.items() if hmac.compare_digest(given, own)), None)
 
     def _digests(self, request: Request) -> dict[str, Role]:
-        """What the request's session would be known by under each key. Changing a key so ends its sessions."""
+        """Digest the request's cookie with each key. Sessions are stored so, and thus end when their key changes."""
         cookie = request.cookies.get(self.cookie_name)
         # SameSite treats another port or subdomain as the same site. A link or an image there may use the cookie,
         # since that page cannot read the answer; a script names its origin.
@@ -85,8 +90,10 @@ class Access:
     async def admit(self, request: Request) -> tuple[int, str] | None:
         """Note the request's role in its state. Returns the status and the reason, if it is refused."""
         path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
-        public, request.state.role = PUBLIC.fullmatch(path), None
-        if self.keyless and (foreign := _foreign(request)):
+        public = PUBLIC.fullmatch(path)
+        request.state.role = None
+        foreign = _foreign(request) if self.keyless else None
+        if foreign:
             return 403, f"without a key, a request {foreign} is refused: {REMEDY}"
         try:
             request.state.role = role = await self.role(request)
@@ -103,15 +110,21 @@ class Access:
 
 
 class Guard:
+    """Middleware that passes on only the requests that `Access` admits."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = await self._access.admit(Request(scope)) if scope["type"] == "http" else None
-        if refusal and refusal[0] == 401 and _is_a_visit_to_the_docs(Request(scope)):
+        if refusal is None:
+            await self._app(scope, receive, send)
+            return
+        status, reason = refusal
+        if status == 401 and _is_a_visit_to_the_docs(Request(scope)):
             await RedirectResponse("./?then=docs")(scope, receive, send)
         else:
-            await (problem(*refusal) if refusal else self._app)(scope, receive, send)
+            await problem(status, reason)(scope, receive, send)
 
 
 def _bearer_key(request: Request) -> bytes:
@@ -128,7 +141,7 @@ def _digest(key: bytes, cookie: str) -> str:
 
 
 def _foreign(request: Request) -> str | None:
-    """Without a key, only programs and our own page on this machine are served."""
+    """Say how a request is foreign, or give None if it is from a program or our own page on this machine."""
     if any(header in request.headers for header in PROXY_HEADERS):
         return "forwarded by a proxy"
     if not is_loopback(re.sub(r":\d+$", "", request.headers.get("host", ""))):
@@ -139,11 +152,10 @@ def _foreign(request: Request) -> str | None:
 
 
 def _is_cross_origin(request: Request) -> bool:
-    """By the browser's own word where it gives it, since a proxy may rewrite Host."""
-    if site := request.headers.get("sec-fetch-site"):
+    """Whether another origin's page sent it. The browser's own word comes first, since a proxy may rewrite Host."""
+    site = request.headers.get("sec-fetch-site")
+    if site:
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")
-    return origin is not None and origin.partition("://")[2] not in (
-        request.headers.get("host"),
-        request.headers.get("x-forwarded-host"),
-    )
+    own_hosts = request.headers.get("host"), request.headers.get("x-forwarded-host")
+    return origin is not None and origin.partition("://")[2] not in own_hosts

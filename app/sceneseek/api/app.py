@@ -24,7 +24,7 @@ PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+x
 
 
 def create_app(library: Library) -> FastAPI:
-    """The application starts the library, and closes it when it shuts down."""
+    """Build the application. It starts the library, and closes it when it shuts down."""
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -28,7 +28,8 @@ class Router(APIRouter):
 
     def add_api_route(self, path: str, endpoint: Endpoint, **options: Any) -> None:
         if "POST" in options["methods"]:
-            if parameter := _model_parameter(endpoint):
+            parameter = _model_parameter(endpoint)
+            if parameter:
                 hidden: dict[str, Any] = {"route_class_override": JsonRoute, "include_in_schema": False}
                 super().add_api_route(path, _taking_json(endpoint, parameter), **options | hidden)
                 options["openapi_extra"] = _describe_json(get_args(parameter.annotation)[0])
@@ -79,7 +80,7 @@ def _has_body(headers: Headers) -> bool:
 
 
 def _model_parameter(endpoint: Endpoint) -> inspect.Parameter | None:
-    """The parameter that is declared as in `Annotated[SomeModel, Form()]`, or with `File()` or `Query()`."""
+    """Find the parameter that is declared as in `Annotated[SomeModel, Form()]`, or with `File()` or `Query()`."""
     for parameter in inspect.signature(endpoint).parameters.values():
         match get_args(parameter.annotation):
             case (type() as model, params.Form() | params.Query()) if issubclass(model, BaseModel):
@@ -88,7 +89,7 @@ def _model_parameter(endpoint: Endpoint) -> inspect.Parameter | None:
 
 
 def _taking_json(endpoint: Endpoint, parameter: inspect.Parameter) -> Endpoint:
-    """The same endpoint, with that parameter declared as a JSON body."""
+    """Copy an endpoint, with that parameter declared as a JSON body."""
 
     @functools.wraps(endpoint)
     def same(**arguments: Any) -> Any:
@@ -102,7 +103,7 @@ def _taking_json(endpoint: Endpoint, parameter: inspect.Parameter) -> Endpoint:
 
 
 def _describe_json(model: type[BaseModel]) -> dict[str, Any]:
-    """The JSON body in OpenAPI's terms. It has all the model's fields but for files."""
+    """Describe the JSON body in OpenAPI's terms. It has all the model's fields but for files."""
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
     schema.pop("$defs", None)
     for name, field in model.model_fields.items():

@@ -1,4 +1,4 @@
-"""What routes are handed."""
+"""The dependencies that FastAPI hands to routes."""
 
 import asyncio
 import threading

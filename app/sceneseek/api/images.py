@@ -1,4 +1,4 @@
-"""Browsing, organising and taking away images."""
+"""The routes that browse, organise and export images."""
 
 import mimetypes
 import re
@@ -36,13 +36,13 @@ class Selection(Filters):
     """Images with the boxes to crop them to. In a form, each is written as in `42:0.1,0,0.9,0.4`."""
 
     def named(self) -> list[Pick] | None:
-        """None if the filters choose. An empty list chooses nothing."""
+        """List the images that are named, or give None if the filters choose. An empty list chooses nothing."""
         if self.ids is None and self.picks is None:
             return None
         return [*(Pick(id=image_id) for image_id in self.ids or ()), *(self.picks or ())]
 
     def chosen(self, library: Library) -> Iterable[tuple[Image, AnyBox | None]]:
-        """Named images are read at once, so that a missing one is refused before the download starts."""
+        """Read the images with their boxes. Named ones are read now, so that a missing one stops the download."""
         named = self.named()
         if named is None:
             return ((image, None) for image in library.images(**self.conditions()))
@@ -109,13 +109,13 @@ def thumbnail(library: TheLibrary, may_write: MayWrite, image_id: int, v: str | 
 
 @router.get("/images/{image_id}/preview", **_binary("image/jpeg"))
 def preview(library: TheLibrary, image_id: int) -> Response:
-    """The same up to 1,600 pixels, or the thumbnail while the original is out of reach."""
+    """A JPEG like the thumbnail, of up to 1,600 pixels. It is the thumbnail while the original is out of reach."""
     return _jpeg(library.preview(image_id), None)
 
 
 @router.post("/preview", **_binary("image/jpeg"))
 def preview_of_file(library: TheLibrary, file: UploadFile) -> Response:
-    """The same for a file that a browser cannot show, such as HEIC or RAW. Nothing is stored."""
+    """A preview of a file that a browser cannot show, such as HEIC or RAW. Nothing is stored."""
     return _jpeg(library.preview(file.file.read()), None)
 
 
@@ -215,7 +215,7 @@ def _jpeg(data: bytes, version: str | None) -> Response:
 
 
 def _attachment(name: str) -> dict[str, str]:
-    """Browsers read the exact name, and `curl -OJ` only the plain one."""
+    """Make the headers of a download. Browsers read the exact name, and `curl -OJ` only the plain one."""
     plain = re.sub(r"[^\w .()-]", "_", name, flags=re.ASCII)
     return {
         "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
@@ -228,7 +228,7 @@ def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
 
 
 def _gathered(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Each block that is sent costs a change of threads, which takes longer than making a small one."""
+    """Join small blocks, since each one that is sent costs a change of threads."""
     held = b""
     for block in blocks:
         held += block

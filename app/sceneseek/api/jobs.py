@@ -1,4 +1,4 @@
-"""Adding photos, and following jobs."""
+"""The routes that add photos, and follow jobs."""
 
 from collections.abc import AsyncIterable
 from typing import Annotated
@@ -56,7 +56,7 @@ def find_duplicates(library: TheLibrary, options: Annotated[DuplicateOptions, Qu
 
 @router.get("/jobs")
 def jobs(library: TheLibrary, limit: Annotated[int, Query(ge=1, le=1000)] = 20, failed: bool = False) -> list[Job]:
-    """The latest first. With `failed`, only those that failed, or in which a file did."""
+    """List jobs, the latest first. With `failed`, only those that failed, or in which a file did."""
     return library.jobs(limit, failed)
 
 
@@ -85,12 +85,13 @@ async def events(library: TheLibrary, current: Annotated[Job, Depends(job)]) -> 
     yield current
     while not current.finished:
         await anyio.sleep(0.25)
-        yield (current := await anyio.to_thread.run_sync(library.job, current.id))
+        current = await anyio.to_thread.run_sync(library.job, current.id)
+        yield current
 
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel(library: TheLibrary, job_id: int) -> Job:
-    """What the job has indexed stays; uploads that it has not are discarded."""
+    """Stop a job. What it has indexed stays, and the rest of its uploads are discarded."""
     return library.cancel(job_id)
 
 

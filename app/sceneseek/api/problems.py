@@ -50,7 +50,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
 
 
 async def _unparsed(request: Request, error: HTTPException) -> Response:
-    """FastAPI calls anything that stops it reading a form a bad request, even a disk that has no room for it."""
+    """Name the true cause when a form cannot be read. FastAPI calls any such failure a bad request."""
     if is_disk_full(error.__cause__):
         return problem(507, "the disk of the server's temporary folder is full")
     if error.status_code == 413:
@@ -61,7 +61,7 @@ async def _unparsed(request: Request, error: HTTPException) -> Response:
 
 
 class TooLargeAsJson:
-    """Starlette refuses an oversized request in plain text, whatever the application has answered."""
+    """Middleware that rewrites Starlette's refusal of an oversized request, which is plain text, as JSON."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -12,7 +12,7 @@ OPTIONAL_LISTS = ("ids", "picks")  # which a form repeats, as it does other list
 
 
 def leave_options_blank(app: FastAPI) -> None:
-    """Swagger UI makes up a value for every field that has no example, and those seldom make a valid request."""
+    """Give each optional field a blank example. Swagger UI would make up values, which are seldom valid together."""
     document = app.openapi()
     for operation in (each for methods in document["paths"].values() for each in methods.values()):
         for parameter in operation.get("parameters", ()):
@@ -41,8 +41,9 @@ def _present_form(content: Json, form: Json) -> None:
 
 
 def _blank(schema: Json) -> None:
-    """A form has no null, and carries a crop, a mask, an object or a choice of types as text."""
-    if options := schema.pop("anyOf", None):
+    """Give an optional field one type and a blank example. A form carries a crop, a mask or an object as text."""
+    options = schema.pop("anyOf", None)
+    if options:
         kinds = [option for option in options if option.get("type") != "null"]
         is_plain = len(kinds) == 1 and kinds[0].get("type") not in ("array", "object")
         schema.update(kinds[0] if is_plain else {"type": "string"})

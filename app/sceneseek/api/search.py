@@ -1,4 +1,4 @@
-"""Searching, encoding and explaining."""
+"""The routes that search, encode and explain."""
 
 from typing import Annotated, Any
 
@@ -31,10 +31,13 @@ class OneImage(Request):
         return self
 
     def given(self) -> list[AnyExample]:
-        return [self.file.file] if self.file else [] if self.image_id is None else [self.image_id]
+        if self.file:
+            return [self.file.file]
+        return [] if self.image_id is None else [self.image_id]
 
     def required(self) -> AnyExample:
-        if not (given := self.given()):
+        given = self.given()
+        if not given:
             raise InvalidRequestError("give `file` or `image_id`")
         return given[0]
 

@@ -51,7 +51,8 @@ def serve(library: Library, listener: socket.socket, root_path: str) -> None:
     MultiPartParser.spool_max_size = 2**17  # so that thousands of small files do not all wait in memory
     host, port, *_ = listener.getsockname()
     log.info("Serving on %s/", _url(host, port))
-    if advice := library.health().advice:
+    advice = library.health().advice
+    if advice:
         log.info("%s", advice)
     config = configure(library, root_path)
     own_url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
@@ -64,7 +65,7 @@ def _url(host: str, port: int) -> str:
 
 
 class AnnouncedServer(uvicorn.Server):
-    """Is announced from when it answers until just before it gives up its port."""
+    """A server that the command line can find, from when it answers until just before it gives up its port."""
 
     def __init__(self, config: uvicorn.Config, announcement: contextlib.AbstractContextManager[None]) -> None:
         super().__init__(config)
@@ -93,13 +94,16 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
             "level": record.levelname,
             "logger": record.name,
+            "message": record.getMessage(),
+            **getattr(record, "fields", {}),
         }
-        line |= {"message": record.getMessage(), **getattr(record, "fields", {})}
-        return json.dumps(line | ({"traceback": self.formatException(record.exc_info)} if record.exc_info else {}))
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(line)
 
 
 def configure_logs(as_json: bool) -> None:
-    """JSON has a line for every request too."""
+    """Log to standard error as plain text, or as JSON with a line for every request too."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines() if as_json else logging.Formatter("%(message)s"))
     logging.basicConfig(handlers=[handler], force=True)

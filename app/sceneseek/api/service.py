@@ -1,4 +1,4 @@
-"""The page, signing in, health and metrics."""
+"""The routes for the page, signing in, health and metrics."""
 
 import contextlib
 from importlib import resources
@@ -52,7 +52,8 @@ async def session(request: Request) -> Session:
 def sign_in(request: Request, response: Response) -> Session:
     """Trade the key for a cookie, since a page's images and event streams cannot send a header. It lasts a week."""
     access: Access = request.app.state.access
-    if cookie := access.sign_in(request):
+    cookie = access.sign_in(request)
+    if cookie:
         _set_cookie(request, response, cookie, SESSION_SECONDS)
     return Session(role=request.state.role, keyless=access.keyless)
 

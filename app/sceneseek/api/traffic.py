@@ -1,4 +1,4 @@
-"""What every request goes through: admission, protective headers, timing and the access log."""
+"""Middleware that limits the requests under way, adds protective headers, and times and logs each request."""
 
 import logging
 import time
@@ -28,32 +28,39 @@ class Traffic:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started, status, counted = time.perf_counter(), 500, not scope["path"].endswith(UNCOUNTED)
+        started = time.perf_counter()
+        status = 500  # unless an answer is sent
 
         async def observe(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, message["headers"] = message["status"], [*message["headers"], *HEADERS]
+                status = message["status"]
+                message["headers"] = [*message["headers"], *HEADERS]
             await send(message)
 
-        app = (
-            problem(503, "the service is overloaded: try again shortly")
-            if counted and self._in_flight >= MAX_IN_FLIGHT
-            else self._app
-        )
-        self._in_flight += counted
         try:
-            await app(scope, receive, observe)
+            if scope["path"].endswith(UNCOUNTED):
+                await self._app(scope, receive, observe)
+            else:
+                await self._run_if_there_is_room(scope, receive, observe)
         finally:
-            self._in_flight -= counted
-            # The route's template and not the URL, which holds whatever the caller put there.
-            route, seconds = getattr(scope.get("route"), "path", "other"), time.perf_counter() - started
-            method = scope["method"] if scope["method"] in METHODS else "other"
-            REQUESTS.labels(method, route, status).observe(seconds)
-            log.info(
-                "%s %s %d",
-                method,
-                route,
-                status,
-                extra={"fields": {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}},
-            )
+            _record(scope, status, time.perf_counter() - started)
+
+    async def _run_if_there_is_room(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._in_flight >= MAX_IN_FLIGHT:
+            await problem(503, "the service is overloaded: try again shortly")(scope, receive, send)
+            return
+        self._in_flight += 1
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._in_flight -= 1
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    """Count and log a request by its route, and never by its URL, which holds whatever the caller put there."""
+    route = getattr(scope.get("route"), "path", "other")
+    method = scope["method"] if scope["method"] in METHODS else "other"
+    REQUESTS.labels(method, route, status).observe(seconds)
+    fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
+    log.info("%s %s %d", method, route, status, extra={"fields": fields})

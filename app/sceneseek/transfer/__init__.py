@@ -1,1 +1,1 @@
-"""Getting data out of a library and back in: CSV, zip, exports and backups."""
+"""Gets data out of a library and back in: CSV, zips of photos, XMP sidecars, codes and backups."""

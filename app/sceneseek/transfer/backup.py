@@ -28,7 +28,8 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
     if file.exists():
         raise InvalidRequestError(f"{file} exists: back up to a new file")
     with scratch_folder(file.parent, catalog.settings.home) as scratch:
-        (partial := scratch / "backup.zip").touch(0o600)  # as private as the home
+        partial = scratch / "backup.zip"
+        partial.touch(0o600)  # as private as the home
         with zipfile.ZipFile(partial, "w") as archive:
             with contextlib.closing(Database(None, scratch)) as copy:
                 copy.migrate()
@@ -45,9 +46,13 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
 
 
 def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -> list[str]:
+    """Add the uploads and the thumbnails. Returns the names of the uploads that are lost or cut short."""
+    originals = contents.stored_originals(connection)
+
     def fetch(sha256: str) -> BinaryIO | None:
+        _, size = originals[sha256]
         with contextlib.suppress(NotFoundError):
-            if originals[sha256][1] > SMALL:
+            if size > SMALL:
                 return store.open("originals", sha256)
             return io.BytesIO(store.read("originals", sha256))
         return None
@@ -59,7 +64,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
             return source.tell()
         return None
 
-    originals, lost = contents.stored_originals(connection), []
+    lost = []
     for some in batched(originals, AT_ONCE):
         for sha256, source in zip(some, store.each(fetch, some), strict=True):
             name, size = originals[sha256]
@@ -94,15 +99,17 @@ def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
 
 
 def _restore_file(archive: zipfile.ZipFile, store: Store, name: str) -> None:
+    sha256 = name.rpartition("/")[2]
     with archive.open(name) as member:
-        store.put("originals" if name.startswith("originals") else "thumbnails", name[-64:], member)
+        store.put("originals" if name.startswith("originals") else "thumbnails", sha256, member)
 
 
 def _switch(catalog: Catalog, source: Connection, sweep: bool) -> None:
     """Replace the catalog. The store belongs to both libraries meanwhile, so that either opens after a crash."""
+    new_history = secrets.token_hex(16)
     with catalog.database.read() as connection:
         catalog.store.claim(token(connection), token(source))
-        catalog.store.hand_to(history(connection), new_history := secrets.token_hex(16))
+        catalog.store.hand_to(history(connection), new_history)
     copying.restore_tables(source, catalog.database, new_history, sweep)
     catalog.store.claim(token(source))
     catalog.database.analyse()
@@ -116,7 +123,8 @@ def _verified(file: Path) -> zipfile.ZipFile:
             names = archive.namelist()
             if CATALOG not in names or archive.comment != str(len(names)).encode():
                 raise zipfile.BadZipFile("it is not complete")
-            if damaged := archive.testzip():
+            damaged = archive.testzip()
+            if damaged:
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InvalidRequestError(
@@ -131,7 +139,8 @@ def _require_unused(catalog: Catalog, restored_token: str) -> None:
             raise InvalidRequestError(
                 "there is a library here already: restore to another home or database, or replace it with --overwrite"
             )
-        if (owners := catalog.store.owners()) and not {restored_token, token(connection)} & {*owners}:
+        owners = set(catalog.store.owners())
+        if owners and owners.isdisjoint([restored_token, token(connection)]):
             raise InvalidRequestError(
                 f"{catalog.store.location} holds another library's files: "
                 "restore elsewhere, or take it over with --overwrite"

@@ -1,4 +1,4 @@
-"""Records and codes in files that pandas and NumPy read directly. Row n of each is the same image."""
+"""Exports records and codes as files that pandas and NumPy read directly. Row n of each is the same image."""
 
 import shutil
 import tempfile
@@ -23,9 +23,10 @@ FILES = ("images.jsonl", "ids.npy", "y.npy", "beta.npz")
 
 
 def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callable[[Connection], Iterable[int]]) -> int:
-    """`chosen` gives the ids of the images to export, as they are at one moment."""
-    if taken := [name for name in FILES if (folder / name).exists()]:
-        raise InvalidRequestError(f"{folder / taken[0]} exists: export to a new folder")
+    """Write `FILES` into a folder, and return the number of rows. `chosen` reads the ids from the same snapshot."""
+    for name in FILES:
+        if (folder / name).exists():
+            raise InvalidRequestError(f"{folder / name} exists: export to a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     with (
         catalog.database.snapshot() as connection,
@@ -40,7 +41,8 @@ def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callab
         _write_header(y, "<f4", len(ids), len(model.encoder.model.layout.dcm.units))
         lengths = [0]
         for some in batched(ids, 128):
-            rows = list(map(images.rows(connection, some).__getitem__, some))
+            by_id = images.rows(connection, some)
+            rows = [by_id[id] for id in some]
             lines.writelines(record.model_dump_json() + "\n" for record in images.records(connection, rows))
             _, stored = codes.read(connection, model, [row.content_id for row in rows])
             structure = stored.of(model.encoder.model.structure)
@@ -54,7 +56,7 @@ def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callab
 
 
 def _write_sparse(file: Path, values: IO[bytes], columns: IO[bytes], starts: np.ndarray) -> None:
-    """SciPy's CSR layout, streamed, since a million rows would not fit in memory."""
+    """Write β in SciPy's CSR layout. It is streamed, since a million rows would not fit in memory."""
     np.savez(file, format="csr", shape=(len(starts) - 1, BINS * PATTERNS), indptr=starts)
     with zipfile.ZipFile(file, "a") as archive:
         for name, kind, source in (("data", "<f4", values), ("indices", "<i4", columns)):

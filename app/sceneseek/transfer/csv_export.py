@@ -1,4 +1,4 @@
-"""Images as a CSV that can be edited and imported again."""
+"""Exports images as a CSV that can be edited and imported again."""
 
 import json
 import re
@@ -21,12 +21,13 @@ QUOTED_KEY = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"') 
 
 
 def as_csv(picks: Sequence[Picked]) -> Iterator[bytes]:
-    """One row for each pick, and one column for each key of metadata. If any pick has a box, there are more."""
+    """Write a row for each pick, with a column for each key of metadata, and `CROP_COLUMNS` if any has a box."""
     keys = sorted({key for pick in picks for key in pick.image.metadata})
     crop_columns = CROP_COLUMNS if any(pick.box for pick in picks) else ()
 
     def row(image: Image, box: Box | None) -> list[object]:
-        first, later = ([getattr(image, column) for column in columns] for columns in (COLUMNS, LATER_COLUMNS))
+        first = [getattr(image, column) for column in COLUMNS]
+        later = [getattr(image, column) for column in LATER_COLUMNS]
         crop = _crop_cells(image, box) if box else [None] * len(crop_columns)
         return [*first, tags_cell(image), *later, *crop, *(as_cell(image.metadata.get(key)) for key in keys)]
 
@@ -49,13 +50,13 @@ def as_cell(value: JsonValue) -> str | float | None:
 
 
 def heading_of(key: str) -> str:
-    """A key that is empty, padded or has a NUL is written as a JSON string, since a heading loses those."""
+    """Give the heading for a key of metadata. One that is empty, padded or has a NUL becomes a JSON string."""
     if not key or key != key.strip() or "\0" in key or QUOTED_KEY.fullmatch(key):
         return PREFIX + json.dumps(key, ensure_ascii=False)
     return PREFIX + key if key.casefold() in RESERVED or key.startswith(PREFIX) else key
 
 
 def key_of(heading: str) -> str:
-    """Undoes `heading_of`."""
+    """Undo `heading_of`."""
     key = heading.removeprefix(PREFIX)
     return str(json.loads(key)) if key != heading and QUOTED_KEY.fullmatch(key) else key

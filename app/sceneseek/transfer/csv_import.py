@@ -1,4 +1,4 @@
-"""Tags, collections and metadata from a CSV."""
+"""Imports tags, collections and metadata from a CSV."""
 
 import collections
 import contextlib
@@ -40,13 +40,16 @@ def import_csv(database: Database, data: bytes, encoding: str | None = None) -> 
         current = {image.id: image for image in records(connection, list(rows(connection, named).values()))}
     for line, row in sheet.rows:
         try:
-            ids = find(name := row.pop(sheet.key, ""))
+            name = row.pop(sheet.key, "")
+            ids = find(name)
             if exported:  # perhaps from another library, where the id means another image
                 ids = [id for id in ids if id in current and _is_about(row, current[id])]
             if sheet.key == "sourcefile":
                 edits.append((ids, _from_exiftool(row)))
+            elif exported and ids:
+                edits.append((ids, _from_export(row, current[ids[0]])))
             else:
-                edits.append((ids, _edits(row, current[ids[0]]) if exported and ids else _changes(row)))
+                edits.append((ids, _from_plain_row(row)))
         except InvalidRequestError as error:
             raise InvalidRequestError(f"line {line}: {error}") from None
         if not ids:
@@ -63,7 +66,8 @@ def _split_tags(cell: str, whole: Collection[str] = ()) -> list[str]:
     return re.findall(rf"({tag})\s*(?:[;,]|$)", cell)
 
 
-def _changes(row: dict[str, str]) -> Changes:
+def _from_plain_row(row: dict[str, str]) -> Changes:
+    """Read a row of anyone's own CSV. Every column but the tags and the collection is metadata."""
     fields: dict[str, object] = {}
     for column in list(row):
         if column.casefold() == "tags":
@@ -79,8 +83,8 @@ def _is_about(row: dict[str, str], image: Image) -> bool:
     return cells.get("sha256", image.sha256) == image.sha256 or cells.get("name") == read_back(image.name)
 
 
-def _edits(row: dict[str, str], image: Image) -> Changes:
-    """What differs in a row of an export, in which the image's values have all become text."""
+def _from_export(row: dict[str, str], image: Image) -> Changes:
+    """Find what has been edited in a row of an export, where all the image's values have become text."""
     fields, metadata = dict[str, object](), {}
     for column, cell in row.items():
         name = column.casefold()
@@ -97,7 +101,7 @@ def _edits(row: dict[str, str], image: Image) -> Changes:
 
 
 def _from_exiftool(row: dict[str, str]) -> Changes:
-    """A row of `exiftool -csv`, with or without group names. Positions and binary data are left out."""
+    """Read a row of `exiftool -csv`, with or without group names. Positions and binary data are left out."""
     fields, paths, metadata = dict[str, object](), list[Keyword](), {}
     for column, cell in row.items():
         tag = column.rpartition(":")[2].casefold()
@@ -117,7 +121,7 @@ def _from_exiftool(row: dict[str, str]) -> Changes:
 
 
 def _value(cell: str, before: JsonValue) -> JsonValue:
-    """What was a number, a list or the like stays one, if the cell reads as one."""
+    """Parse a cell. A value that was a number, a list or the like `before` stays one, if the cell reads as one."""
     if type(before) in (int, float):
         cell = with_decimal_point(cell)
     if not isinstance(before, str):
@@ -132,8 +136,8 @@ def _spelling(name: str) -> str:
 
 
 def _finder(connection: Connection, key: str, wanted: set[str]) -> Callable[[str], list[int]]:
-    """Finds an image by id; or by path or name; or else by the end of its path, if that is not ambiguous."""
-    whole, bare = collections.defaultdict(list), collections.defaultdict(list)
+    """Make a function that finds an image by its id, path or name, or else by an end of its path that is unique."""
+    whole, endings = collections.defaultdict(list), collections.defaultdict(list)
     filenames = {spelling.rpartition("/")[2] for spelling in wanted}
     for id, name, root in names(connection):
         for spelling in {str(id)} if key == "id" else {name, _spelling(f"{root}/{name}") if root else name}:
@@ -142,10 +146,10 @@ def _finder(connection: Connection, key: str, wanted: set[str]) -> Callable[[str
         if key != "id" and name.rpartition("/")[2] in filenames:
             parts = (_spelling(f"{root}/{name}") if root else name).split("/")
             for start in range(len(parts)):
-                bare["/".join(parts[start:])].append(id)
+                endings["/".join(parts[start:])].append(id)
 
     def find(name: str) -> list[int]:
-        ids = whole.get(_spelling(name)) or bare.get(_spelling(name), [])
+        ids = whole.get(_spelling(name)) or endings.get(_spelling(name), [])
         if len(ids) > 1:
             raise InvalidRequestError(f"{name!r} names {len(ids)} images: give its folder too, or its full path")
         return ids

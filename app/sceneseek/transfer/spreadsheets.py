@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them, and as spreadsheets can safely open them."""
+"""Reads CSV files as spreadsheets save them, and writes ones that spreadsheets can safely open."""
 
 import contextlib
 import csv
@@ -32,9 +32,9 @@ class Sheet:
 
 
 def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNICODE, cased: bool = False) -> Sheet:
-    """The table below the first row that has one of `keys` as a heading. Cells are stripped; empty rows left out.
+    """Read the table below the first row that has one of `keys` as a heading.
 
-    Headings that differ only in case are refused, unless they are `cased`.
+    Cells are stripped, and empty rows left out. Headings that differ only in case are refused, unless they are `cased`.
     """
     decoded = from_bytes(data, cp_isolation=list(encodings), threshold=1).best()
     text = str(decoded)
@@ -86,7 +86,7 @@ def _find_header(text: str, delimiter: str, keys: Sequence[str]) -> _Header | No
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with its line number."""
+    """Yield the rows that are not empty, each with its line number."""
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
     )
@@ -100,6 +100,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _named(header: list[str], cells: list[str]) -> dict[str, str]:
+    """Key a row's filled cells by their headings. One beyond the last heading gets the key ""."""
     return {heading: cell for heading, cell in zip(header + [""] * len(cells), cells, strict=False) if cell}
 
 
@@ -108,13 +109,13 @@ def _guarded(cell: str) -> str:
 
 
 def _unguarded(cell: str) -> str:
-    """A cell without its padding, and without the apostrophe that `write_rows` gave it."""
+    """Strip a cell of its padding, and of the apostrophe that `write_rows` gave it."""
     cell = cell.strip()
     return cell[1:].strip() if cell.startswith("'") and FORMULA.match(cell, 1) else cell
 
 
 def read_back(value: object) -> str:
-    """The cell that `read_sheet` finds where `write_rows` has written a value."""
+    """Give the cell that `read_sheet` finds where `write_rows` has written a value."""
     return "" if value is None else _unguarded(_guarded(str(value)))
 
 
@@ -123,8 +124,10 @@ def with_decimal_point(cell: str, column: Collection[str] = ()) -> str:
 
     `1,234` could be either, unless another cell of its `column` shows that commas are decimal. Other text is unchanged.
     """
-    if DECIMAL_COMMA.fullmatch(cell) and not all(THOUSANDS.fullmatch(each) for each in column or [cell] if "," in each):
-        return cell.replace(",", ".")
+    if DECIMAL_COMMA.fullmatch(cell):
+        with_commas = (each for each in column or [cell] if "," in each)
+        if not all(THOUSANDS.fullmatch(each) for each in with_commas):
+            return cell.replace(",", ".")
     if GROUPED.fullmatch(cell):
         raise InvalidRequestError(
             f"{cell!r} could be thousands or decimals: write it with a decimal point, and no other separators"
@@ -133,7 +136,7 @@ def with_decimal_point(cell: str, column: Collection[str] = ()) -> str:
 
 
 def write_rows(rows: Iterable[Collection[object]]) -> Iterator[bytes]:
-    """UTF-8 that Excel recognises. Text that would run as a formula gets a leading apostrophe."""
+    """Write rows as UTF-8 that Excel recognises. Text that would run as a formula gets a leading apostrophe."""
     yield "\ufeff".encode()
     for row in rows:
         line = io.StringIO()

@@ -22,11 +22,11 @@ RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # which would contra
 NO_FLAG = "0"
 
 
-def edited_sidecar(own: bytes | None, said: FileMetadata, before: Description, labels: LabelSet) -> bytes:
-    """The sidecar of an image whose files say one thing, and whose `labels` may say another.
+def edited_sidecar(own: bytes | None, found: FileMetadata, before: Description, labels: LabelSet) -> bytes:
+    """Write an image's `labels` into its `own` sidecar, or into a new one if that is None.
 
-    `before` is the description that `said` gives. The image's `own` sidecar comes back byte for byte if the labels
-    agree with that. A new one also gets what the files say, uncut.
+    `found` is all the metadata in the image's files, and `before` the description that it gives. If the labels agree
+    with that, the sidecar comes back byte for byte. A new one also gets the files' metadata, uncut.
     """
     is_new = own is None
     tags = dict.fromkeys(filter(None, map(as_tag, labels.tags)))
@@ -35,13 +35,13 @@ def edited_sidecar(own: bytes | None, said: FileMetadata, before: Description, l
     edited = [name for name in ("rating", *TEXTS) if getattr(labels, name) != getattr(before, name)]
     if own is not None and not (added or removed or edited):
         return own
-    packet, keywords = Packet(own or EMPTY), said.keywords()
+    packet, keywords = Packet(own or EMPTY), found.keywords()
     if added or removed or (is_new and keywords):
         _edit_keywords(packet, keywords, added, removed)
     if "rating" in edited or (is_new and labels.rating is not None):
         _set_rating(packet, labels.rating)
     for name, xmp_name in TEXTS.items():
-        text = getattr(labels, name) if name in edited else said.first(name)
+        text = getattr(labels, name) if name in edited else found.first(name)
         if name in edited or (is_new and text):
             packet.set_text(xmp_name, text and CONTROLS.sub("", text))
     return bytes(packet)
@@ -62,15 +62,17 @@ def _set_rating(packet: Packet, rating: int | None) -> None:
             packet.set("xmpDM:good", None)  # Lightroom's copy of it
 
 
-def _edit_keywords(packet: Packet, said: list[Keyword], added: list[str], removed: Collection[str]) -> None:
-    """Programs differ in the list that they read, and read no other. So each gets the edit, and a new one is whole.
+def _edit_keywords(packet: Packet, found: list[Keyword], added: list[str], removed: Collection[str]) -> None:
+    """Add and remove tags in each list of keywords, since programs differ in the one that they read.
+
+    A list that is new gets all the keywords.
 
     A sidecar's first keywords would hide those in the photo's other files, so those are then written too.
     """
     lists, own = keyword_lists(packet), packet_keywords(packet)
     remains = {
         keyword: tuple(level for level in keyword if not removed or as_tag(level) not in removed)
-        for keyword in own or said
+        for keyword in own or found
     }
     new: list[Keyword] = [(tag,) for tag in added]
     whole = [*filter(None, remains.values()), *new]
@@ -86,7 +88,7 @@ def _edit_keywords(packet: Packet, said: list[Keyword], added: list[str], remove
 def _replacements(
     items: Mapping[str, Keyword], remains: Mapping[Keyword, Keyword], separator: str
 ) -> dict[str, str | None]:
-    """What becomes of each item that has lost a level. None takes it out, if nothing new is left of it."""
+    """Give the new text of each item that has lost a level, or None if nothing new is left of it."""
     there = {"", *(item for item, keyword in items.items() if remains[keyword] == keyword)}
     replacements = {}
     for item, keyword in items.items():
@@ -98,7 +100,7 @@ def _replacements(
 
 
 def _as_items(keywords: list[Keyword], name: str) -> list[str]:
-    """Keywords as one of the lists has them. A list of hierarchies cannot hold a word with its separator in it."""
+    """Spell keywords as the list `name` has them. A list of hierarchies cannot hold a word with its separator in it."""
     if name == FLAT:
         items = [level for keyword in keywords for level in keyword]
     else:

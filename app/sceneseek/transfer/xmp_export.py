@@ -1,4 +1,4 @@
-"""Gives labels back as XMP sidecars, named so that copying them beside the photos replaces only the photos' own."""
+"""Exports labels as XMP sidecars, named so that copying them beside the photos replaces only the photos' own."""
 
 import collections
 import functools
@@ -35,7 +35,7 @@ PROBLEMS = (SceneseekError, OSError, ValueError)  # that cost only one photo
 
 
 def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -> Iterator[bytes]:
-    """A zip. A photo is left out if its sidecar might lose something, or might replace another file."""
+    """Stream a zip of sidecars. A photo is left out if its sidecar might lose something, or replace another file."""
     names, roots = dict[int, str](), dict[int, str | None]()
     by_folder = collections.defaultdict(list)  # so that each is listed once
     for image in chosen:
@@ -49,12 +49,12 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
         plans, problems = planner.plan(ids)
         readings = decoders.run_each([plan.reader for plan in plans])
         parts = list[bytes]()
-        for plan, said in zip(plans, readings, strict=True):
+        for plan, found in zip(plans, readings, strict=True):
             folder = "" if in_one_root else _folder_for(plan.row)
             try:
-                if isinstance(said, Exception):
-                    raise said
-                path, data = plan.writer(said)
+                if isinstance(found, Exception):
+                    raise found
+                path, data = plan.writer(found)
                 _require_exact(folder + path, archive)
             except PROBLEMS as error:
                 problems[plan.row.id] = error
@@ -64,7 +64,7 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
         for id, problem in problems.items():
             archive.leave_out(names[id], problem)
         yield b"".join(parts)  # a server hands each piece from one thread to another
-    yield from archive.close(_directions(folders))
+    yield from archive.close(_where_to_unzip(folders))
 
 
 def _folder_for(row: ImageRow) -> str:
@@ -74,7 +74,7 @@ def _folder_for(row: ImageRow) -> str:
     return "-".join(["root", str(row.root_id), *words]) + "/"
 
 
-def _directions(folders: Mapping[str, str | None]) -> str:
+def _where_to_unzip(folders: Mapping[str, str | None]) -> str:
     if "" in folders:
         return f"Unzip into {folders['']}"
     return "\n".join(
@@ -84,7 +84,7 @@ def _directions(folders: Mapping[str, str | None]) -> str:
 
 
 def _require_exact(member: str, archive: ZipStream) -> None:
-    """A sidecar under any other name would describe no photo, or the wrong one."""
+    """Refuse a name that the zip cannot hold exactly. Under another, a sidecar might describe the wrong photo."""
     if ALTERED.search(member):
         raise ValueError("its path has a backslash, a control character or bytes that are not UTF-8: rename it")
     if len(member.rpartition("/")[2].encode()) > LONGEST_NAME:
@@ -109,7 +109,10 @@ class Neighbourhood:
         return bool(owners) and owners.issubset(self.files)
 
     def new_names(self) -> Iterator[str]:
-        """Lightroom reads sidecars only for RAW files, and only as `a.xmp`. darktable and digiKam write `a.jpg.xmp`."""
+        """Yield the names that a new sidecar may take, the best first.
+
+        Lightroom reads sidecars only for RAW files, and only as `a.xmp`. darktable and digiKam write `a.jpg.xmp`.
+        """
         main = self.files[-1]
         short = [os.path.splitext(main)[0] + ".xmp"] if suffix(main) in RAW_SUFFIXES else []
         return (name for name in [*short, f"{main}.xmp"] if self.owns(name))
@@ -133,7 +136,7 @@ class Planner:
         self._verdicts = functools.lru_cache(4)(self._read_verdicts)
 
     def plan(self, ids: Sequence[int]) -> tuple[list[Plan], dict[int, Exception]]:
-        """The plans for some images; and by id, why each of the others has none."""
+        """Plan the sidecars of some images. Returns the plans, and by id the error of each image that has none."""
         with self._catalog.database.read() as connection:
             labels, rows = file_labels.labelled(connection, ids), images.rows(connection, ids)
         uploaded = upload_metadata.find(self._catalog, [row for row in rows.values() if row.root_id is None])
@@ -156,10 +159,10 @@ class Planner:
             free = (each for each in place.new_names() if self._sidecar_owners.get(each, set()) <= {*files.names})
             name = next(free, f"{row.name}.xmp")
 
-        def writer(found: FileMetadata) -> tuple[str, bytes]:
-            said = files.with_sidecar(found)
-            current = labels.as_of(upload_metadata.renewed(row, said).labels)
-            return name, edited_sidecar(own, said, said.description(), current)
+        def writer(embedded: FileMetadata) -> tuple[str, bytes]:
+            found = files.with_sidecar(embedded)
+            current = labels.as_of(upload_metadata.renewed(row, found).labels)
+            return name, edited_sidecar(own, found, found.description(), current)
 
         return Plan(row, files.reader, writer)
 
@@ -172,12 +175,12 @@ class Planner:
                 raise problem
         place = Neighbourhood([row.filename, *(name for name in beside if not is_sidecar(name))], names)
 
-        def writer(said: FileMetadata) -> tuple[str, bytes]:
-            if said.problems:
-                raise ValueError("; ".join(said.problems.values()))
+        def writer(found: FileMetadata) -> tuple[str, bytes]:
+            if found.problems:
+                raise ValueError("; ".join(found.problems.values()))
             name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
-            description = said.description()
-            return row.folder + name, edited_sidecar(own, said, description, labels.as_of(LabelSet.of(description)))
+            description = found.description()
+            return row.folder + name, edited_sidecar(own, found, description, labels.as_of(LabelSet.of(description)))
 
         sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
         return Plan(row, functools.partial(read_metadata, location, sidecars), writer)
@@ -212,7 +215,7 @@ class Planner:
 
 
 def _target(row: ImageRow, place: Neighbourhood, sidecars: list[str]) -> tuple[str, bytes | None]:
-    """The name and contents of the first sidecar that is the image's alone; or else a name that nothing has."""
+    """Find the name and contents of the first sidecar that is the image's alone, or else a name that is free."""
     for name in sidecars:
         with locations.open_file(_beside(row, name)) as file:
             data = read_sidecar(file)

@@ -1,4 +1,4 @@
-"""Zips that are written as they are downloaded."""
+"""Exports photos and crops as a zip that is written while it is downloaded."""
 
 import functools
 import io
@@ -60,7 +60,7 @@ class ZipStream:
         self._absent.append(" ".join(f"{name}: {reason}".splitlines()) + "\n")
 
     def close(self, comment: str = "") -> Iterator[bytes]:
-        """`unzip` prints the comment."""
+        """Add the list of what was left out, and end the zip. `unzip` prints its `comment`."""
         if self._absent:
             listing = "".join(self._absent).encode(errors="replace")
             yield from self.add(ABSENT, [listing], len(listing))
@@ -75,9 +75,9 @@ def as_zip(
     raw_name: Callable[[int], str | None],
     crop: Callable[[int, Box], Cutout],
 ) -> Iterator[bytes]:
-    """A zip with the crop of each pick that has a box, and the original of each other, with any uploaded RAW file.
+    """Stream a zip with the crop of each pick that has a box, and the original of each other.
 
-    Each is dated by its capture.
+    An uploaded RAW file comes with its original. Each member is dated by its capture.
     """
 
     def files(image: Image, box: Box | None) -> Iterator[tuple[str, BinaryIO]]:
@@ -106,7 +106,7 @@ def as_zip(
 
 
 def _free_name(name: str, image_id: int, taken: Collection[str]) -> str:
-    """A name that no other member has, even where case is ignored, and that stays below where it is unpacked."""
+    """Choose a name that no other member has, even where case is ignored, and that stays below where it is unpacked."""
     stem, ending = os.path.splitext(name.replace("\\", "_").replace(":", "_"))
     marks = itertools.chain(["", f" ({image_id})"], (f" ({image_id}-{n})" for n in itertools.count(2)))
     return next(stem + mark + ending for mark in marks if (stem + mark + ending).casefold() not in taken)
