@@ -14,6 +14,7 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from sceneseek.errors import TooLargeError, UnreadableImageError
+from sceneseek.imaging import profiles
 from sceneseek.imaging.decode import decode
 from sceneseek.imaging.readers import preview_colours
 from sceneseek.imaging.readers.boxes import whole
@@ -86,6 +87,40 @@ def test_a_jpeg_xl_s_size_is_read_from_its_codestream_and_not_from_its_metadata(
     assert error(wrapped(small, decoy=huge)) < 1
     with pytest.raises(TooLargeError):
         decode(io.BytesIO(wrapped(huge, decoy=small)))
+
+
+def linear(image):
+    encoded = np.asarray(image, np.float32) / 255
+    return np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+
+
+JPEG_XL_COLOURS = {
+    "P3": lambda: imagecodecs.jpegxl_encode(np.asarray(in_space(PHOTO, "p3")), primaries="p3"),
+    "lossy P3": lambda: imagecodecs.jpegxl_encode(np.asarray(in_space(PHOTO, "p3")), primaries="p3", distance=0.1),
+    "a profile": lambda: imagecodecs.jpegxl_encode(np.asarray(ADOBE), iccprofile=profiles.adobe_rgb()),
+    "linear floats": lambda: imagecodecs.jpegxl_encode(linear(PHOTO)),
+    "linear floats in P3": lambda: imagecodecs.jpegxl_encode(linear(in_space(PHOTO, "p3")), primaries="p3"),
+}
+
+
+@pytest.mark.parametrize("variant", JPEG_XL_COLOURS)
+def test_a_jpeg_xl_has_its_true_colours_and_is_decoded_again_in_an_older_library(variant, tmp_path):
+    (tmp_path / "a.jxl").write_bytes(JPEG_XL_COLOURS[variant]())
+    assert error((tmp_path / "a.jxl").read_bytes()) < 1.5
+    assert was_misread(str(tmp_path / "a.jxl"))
+
+
+def test_a_jpeg_xl_in_pq_is_tone_mapped():
+    power = (linear(PHOTO) * 203 / 10_000) ** 0.1593017578125
+    signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    assert error(imagecodecs.jpegxl_encode((65535 * signal).astype(np.uint16), transfer=16)) < 4
+
+
+def test_a_jpeg_xl_in_srgb_gives_its_very_pixels_and_an_animation_its_first_frame(tmp_path):
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(np.asarray(PHOTO)))
+    assert error((tmp_path / "a.jxl").read_bytes()) == 0
+    assert not was_misread(str(tmp_path / "a.jxl"))
+    assert error(imagecodecs.jpegxl_encode(np.stack([PHOTO, ADOBE]))) == 0
 
 
 def test_boxes_of_every_form_of_size_are_found_and_nonsense_ends_them():

@@ -87,6 +87,13 @@ def test_colours_keep_their_numbers_and_their_profile(kind):
     assert part.getpixel((5, 5)) == pytest.approx((20, 200, 40), abs=3)
 
 
+def test_a_jpeg_xl_s_crop_keeps_its_numbers_and_its_profile():
+    data = imagecodecs.jpegxl_encode(np.full((48, 64, 3), (20, 200, 40), np.uint8), iccprofile=profiles.adobe_rgb())
+    part = Image.open(io.BytesIO(crop(data).data))
+    assert part.info["icc_profile"] == profiles.adobe_rgb()
+    assert part.getpixel((5, 5)) == (20, 200, 40)
+
+
 def test_a_camera_s_adobe_rgb_gets_a_profile():
     part = Image.open(io.BytesIO(crop(saved(PHOTO, exif=dcf_exif())).data))
     assert part.info["icc_profile"] == profiles.adobe_rgb()

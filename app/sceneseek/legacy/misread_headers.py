@@ -6,7 +6,7 @@ from typing import BinaryIO
 from PIL import Image
 
 from sceneseek.imaging import colour, formats, locations, profiles
-from sceneseek.imaging.readers import exif, heif_items, preview_colours
+from sceneseek.imaging.readers import exif, heif_items, jpeg_xl, preview_colours
 
 # They searched the start of a HEIC or AVIF for these boxes, whichever item they belonged to.
 SEARCHED = 2**18  # bytes
@@ -23,6 +23,8 @@ def was_misread(location: str) -> bool:
             return _heif_was_misread(file)
         if kind in ("TIFF", "RAW"):  # a plain TIFF names Adobe RGB as a RAW file does
             return preview_colours.is_adobe_rgb(file)
+        if kind == "JPEG XL":
+            return jpeg_xl.has_own_colours(file)
         if kind == "JPEG":
             image = Image.open(file, formats=["JPEG"])
             return not image.info.get("icc_profile") and exif.says_adobe_rgb(exif.of(image))

@@ -28,7 +28,8 @@ def read_samples(file: BinaryIO, kind: str) -> Samples | None:
     if kind == "TIFF":
         return _from_tiff(file)
     if kind == "JPEG XL":
-        return _gray_or_rgb(jpeg_xl.samples(file), 1, None)
+        pixels, colours = jpeg_xl.samples(file)
+        return _gray_or_rgb(pixels, 1, colours.profile)
     if kind == "PNG" and file.read(PNG_DEPTH + 1)[-1] == 16:
         return _from_png(file)
     return None

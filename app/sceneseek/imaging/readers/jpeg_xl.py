@@ -1,76 +1,64 @@
 """Reads JPEG XL, through libjxl."""
 
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sceneseek.imaging.readers.boxes import whole
-from sceneseek.imaging.readers.picture import Picture, Size, require_room
+from sceneseek.imaging import colour, profiles
+from sceneseek.imaging.readers.picture import Picture, require_room
 from sceneseek.imaging.readers.samples import BlockMeans, as_image
 
-CODESTREAM = b"\xff\x0a"  # its signature
-SIZE_FIELD = 9  # bytes, at most
-RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+SRGB_PRIMARIES, LINEAR, SRGB_CURVE = 1, 8, 13  # as ITU-T H.273 numbers them, which JPEG XL follows
+JPEG_XL_P3, DISPLAY_P3 = 11, 12  # but for these primaries, whose white point it gives separately
+
+
+class Colours(NamedTuple):
+    """What a file's samples mean."""
+
+    primaries: int  # this and the next are 0 if the file has only a profile, or if it is gray and has no primaries
+    transfer: int
+    profile: bytes | None  # None for plain sRGB or gray
 
 
 def read(file: BinaryIO, resolution: int) -> Picture:
-    pixels = samples(file)
+    pixels, colours = samples(file)
     height, width, channels = pixels.shape
     size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
     blocks = BlockMeans(size, len(mode), resolution)
     blocks.add(pixels)
-    return Picture.of(as_image(blocks.means(), mode, None, pixels.dtype.kind != "f"), size)
+    means, profile, is_float = blocks.means(), colours.profile, pixels.dtype.kind == "f"
+    if is_float and colours.transfer == LINEAR:  # light, which may pass white, and whose shadows 8 bits would lose
+        light = means[:, :, : len(mode.removesuffix("A"))]
+        light[:] = colour.as_srgb(light / max(1, float(np.quantile(light, 0.995)))) / 255
+        profile = profiles.wide_gamut(colours.primaries) if colours.primaries in profiles.WIDE_GAMUTS else None
+    image = as_image(means, mode, None, whole_numbers=not is_float)
+    if colours.transfer in colour.HDR:
+        return Picture.of(colour.tone_mapped(image, colours.transfer, colours.primaries), size)
+    return Picture.of(image, size, profile=profile)
 
 
-def samples(file: BinaryIO) -> NDArray[Any]:
+def samples(file: BinaryIO) -> tuple[NDArray[Any], Colours]:
     """Decode the first frame, upright: (rows, columns, channels)."""
     import imagecodecs
 
-    require_room(_size(_start_of_codestream(file)), 3, 16)
     file.seek(0)
-    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(file.read(), index=0, numthreads=1))
-    return pixels.reshape(pixels.shape[-3:])
+    data = file.read()
+    info = imagecodecs.jpegxl_info(data)
+    height, width = info["shape"][1:3] if info["frames"] > 1 else info["shape"][:2]
+    require_room((width, height), 3, 16)
+    pixels = np.atleast_3d(imagecodecs.jpegxl_decode(data, index=0, numthreads=1))
+    return pixels.reshape(pixels.shape[-3:]), _colours(info)
 
 
-def _start_of_codestream(file: BinaryIO) -> bytes:
-    """Read the codestream's first bytes. It is the whole file, one box, or boxes that each begin with their number."""
-    wanted = len(CODESTREAM) + SIZE_FIELD
-    start = file.read(wanted)
-    if start.startswith(CODESTREAM):
-        return start
-    start = b""
-    for box in whole(file).children():
-        if box.kind == b"jxlc":
-            return box.read(wanted)
-        if box.kind == b"jxlp":
-            start += box.read(4 + wanted)[4:]
-        if len(start) >= wanted:
-            break
-    return start
+def has_own_colours(file: BinaryIO) -> bool:
+    """Whether a file is in anything but plain sRGB or gray."""
+    import imagecodecs
+
+    return _colours(imagecodecs.jpegxl_info(file.read())).profile is not None
 
 
-def _size(start: bytes) -> Size:
-    """Parse the picture's size from the codestream, since the decoder gives it only with the pixels."""
-    if not start.startswith(CODESTREAM):
-        raise ValueError("it has no codestream")
-    header = int.from_bytes(start.removeprefix(CODESTREAM), "little")
-
-    def take(bits: int) -> int:
-        nonlocal header
-        header, value = divmod(header, 2**bits)
-        return int(value)
-
-    def side() -> int:
-        if small:
-            return 8 * (take(5) + 1)
-        bits = (9, 13, 18, 30)[take(2)]
-        return take(bits) + 1
-
-    small = take(1)
-    height = side()
-    ratio = take(3)
-    if ratio == 0:  # the width follows
-        return side(), height
-    across, down = RATIOS[ratio - 1]
-    return height * across // down, height
+def _colours(info: dict[str, Any]) -> Colours:
+    primaries = DISPLAY_P3 if info["primaries"] == JPEG_XL_P3 else int(info["primaries"] or 0)
+    is_plain = info["transfer"] == SRGB_CURVE and primaries in (0, SRGB_PRIMARIES)
+    return Colours(primaries, int(info["transfer"] or 0), None if is_plain else info["iccprofile"])

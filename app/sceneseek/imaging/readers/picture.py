@@ -88,10 +88,12 @@ def reduction(size: Size, resolution: int) -> int:
 
 
 def reduced(image: Image.Image, resolution: int) -> Image.Image:
-    """Make a smaller copy in 8-bit channels. It goes band by band, so that a large picture is never held twice."""
-    if resolution == FULL_SIZE and image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
-        return image
+    """Reduce a picture, into 8-bit channels. It goes band by band, so that a large picture is never held twice."""
     factor = reduction(image.size, resolution)
+    is_plain = image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data
+    # Other formats are copied even so, since Pillow's WebP reader fails once `colour.displayable` has cleared its info.
+    if is_plain and factor == 1 and (image.format in ("JPEG", "MPO") or resolution == FULL_SIZE):
+        return image
     rows = max(1, BAND // image.width // factor) * factor
     bands = (image.crop((0, top, image.width, min(top + rows, image.height))) for top in range(0, image.height, rows))
     parts = [colour.resamplable(band).reduce(factor) for band in (bands if rows < image.height else [image])]
