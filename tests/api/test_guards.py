@@ -69,7 +69,9 @@ def test_the_read_key_changes_nothing_and_gets_no_originals(locked):
 
 def test_the_cookie_is_not_the_key_and_works_only_from_our_own_page(locked):
     cookie = locked.post("/session", headers=WRITE).headers["set-cookie"]
-    assert ("write-key" in cookie, "HttpOnly" in cookie, "SameSite=strict" in cookie) == (False, True, True)
+    assert "write-key" not in cookie
+    assert "HttpOnly" in cookie
+    assert "SameSite=strict" in cookie
     assert locked.get("/images/1/thumbnail").status_code == 200
     for foreign in ({"Sec-Fetch-Site": "same-site"}, {"Origin": "http://127.0.0.1:1"}):
         assert locked.delete("/images/1", headers=foreign).status_code == 401
@@ -109,7 +111,8 @@ def test_without_a_key_foreign_and_forwarded_requests_are_refused(serve):
         {"Forwarded": "for=x"},
     ):
         response = client.get("/images", headers=headers)
-        assert (response.status_code, "SCENESEEK_API_KEY" in response.text) == (403, True)
+        assert response.status_code == 403
+        assert "SCENESEEK_API_KEY" in response.text
     for headers in ({"Host": "localhost:1"}, {"Host": "[::1]:1"}, {"Origin": str(client.base_url)}):
         assert client.get("/images", headers=headers).status_code == 200
 
@@ -147,12 +150,14 @@ def test_an_oversized_body_is_refused_before_it_is_sent(serve, path, size):
         )
         with http.client.HTTPResponse(connection) as response:
             response.begin()
-            assert (response.status, "limited to" in json.load(response)["detail"]) == (413, True)
+            assert response.status == 413
+            assert "limited to" in json.load(response)["detail"]
 
 
 def test_too_many_files_give_413(serve):
     response = serve().post("/index", files=[("files", ("a", b""))] * 10_001)
-    assert (response.status_code, "10,000 files" in response.json()["detail"]) == (413, True)
+    assert response.status_code == 413
+    assert "10,000 files" in response.json()["detail"]
 
 
 def test_exhaustive_searches_starve_nobody_and_overload_gets_503(serve, monkeypatch):
@@ -172,10 +177,12 @@ def test_exhaustive_searches_starve_nobody_and_overload_gets_503(serve, monkeypa
                 for _ in range(64)
             ]
             refused = eventually(lambda: next((future.result() for future in slow if future.done()), None))
-            assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+            assert refused.status_code == 503
+            assert refused.headers["retry-after"] == "1"
             assert client.search(jpeg(1)) == []
             monkeypatch.setattr(traffic, "MAX_IN_FLIGHT", 1)
-            assert (client.get("/images").status_code, client.get("/health").status_code) == (503, 200)
+            assert client.get("/images").status_code == 503
+            assert client.get("/health").status_code == 200
         finally:
             release.set()
     assert {future.result().status_code for future in slow} == {200, 503}

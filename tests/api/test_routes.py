@@ -28,37 +28,51 @@ def test_upload_search_browse_and_delete(client):
     )
     assert [job[name] for name in ("state", "total", "indexed", "skipped", "failed")] == ["done", 4, 3, 0, 1]
     [failure] = client.ok("GET", f"/jobs/{job['id']}/errors")
-    assert (failure["name"], "truncated" in failure["reason"]) == ("cut.jpg", True)
+    assert failure["name"] == "cut.jpg"
+    assert "truncated" in failure["reason"]
     assert client.ok("GET", "/health").items() >= {"status": "ok", "images": 3}.items()
 
     best, *others = client.search(original, tags=["new"], metadata='{"by": "me"}')
-    assert (best["name"], best["width"], best["taken"], len(others)) == ("a.jpg", 2400, "2020-01-02T03:04:05", 2)
+    assert best["name"] == "a.jpg"
+    assert best["width"] == 2400
+    assert best["taken"] == "2020-01-02T03:04:05"
+    assert len(others) == 2
     url = f"/images/{best['id']}"
     for route, width in (("thumbnail", 512), ("preview", 1600)):
         picture = Image.open(io.BytesIO(client.get(f"{url}/{route}").content))
-        assert (picture.format, picture.width, dict(picture.getexif())) == ("JPEG", width, {})
+        assert picture.format == "JPEG"
+        assert picture.width == width
+        assert dict(picture.getexif()) == {}
     assert client.get(f"{url}/original").content == original
 
     first = client.ok("GET", "/images", params={"limit": 2})
     second = client.ok("GET", "/images", params={"limit": 2, "cursor": first["next"]})
-    assert (names(first["items"] + second["items"]), second["next"]) == (["a.jpg", "b.jpg", "c.jpg"], None)
+    assert names(first["items"] + second["items"]) == ["a.jpg", "b.jpg", "c.jpg"]
+    assert second["next"] is None
 
     changed = client.ok(
         "PATCH", url, json={"add_tags": ["best"], "collection": "c", "metadata": {"by": None, "n": [1]}}
     )
-    assert (changed["tags"], changed["collection"], changed["metadata"]) == (["best", "new"], "c", {"n": [1]})
+    assert changed["tags"] == ["best", "new"]
+    assert changed["collection"] == "c"
+    assert changed["metadata"] == {"n": [1]}
     assert client.ok("GET", "/labels") == {"collections": {"c": 1}, "tags": {"best": 1, "new": 3}}
     assert client.ok("DELETE", url)["name"] == "a.jpg"
-    assert (client.get(url).status_code, client.delete(url).status_code, len(client.search(original))) == (404, 404, 2)
+    assert client.get(url).status_code == 404
+    assert client.delete(url).status_code == 404
+    assert len(client.search(original)) == 2
     assert client.ok("POST", f"{url}/restore") == changed
 
 
 def test_encode_gives_y_and_the_whole_pyramid(client):
     code = client.ok("POST", "/encode", files={"file": jpeg(1)})
-    assert (len(code["y"]), code["beta"]["size"], code["model"]) == (512, 86016, client.ok("GET", "/health")["model"])
+    assert len(code["y"]) == 512
+    assert code["beta"]["size"] == 86016
+    assert code["model"] == client.ok("GET", "/health")["model"]
     assert sum(value**2 for value in code["beta"]["values"]) == pytest.approx(1, abs=1e-4)
     good, bad = client.ok("POST", "/encode/batch", files=[("files", ("a", jpeg(1))), ("files", ("b", b""))])
-    assert (good["encoding"], bad["error"]) == (code, "the file is empty")
+    assert good["encoding"] == code
+    assert bad["error"] == "the file is empty"
 
 
 @only_sqlite
@@ -73,7 +87,8 @@ def test_every_kind_of_query_goes_through_a_form(client):
         files=[("like_files", jpeg(3)), ("unlike_files", jpeg(4))],
         data={"like_ids": [1], "unlike_ids": [2], "k": 3},
     )
-    assert (mixed["results"][0]["name"], mixed["next_offset"]) == ("3.jpg", 3)
+    assert mixed["results"][0]["name"] == "3.jpg"
+    assert mixed["next_offset"] == 3
     answers = client.ok("POST", "/search/batch", files=[("files", ("q", jpeg(5)))], data={"image_ids": [1, 99], "k": 1})
     assert [(answer["query"], bool(answer["results"])) for answer in answers] == [
         ("q", True),
@@ -115,7 +130,8 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(client):
     ]
     for files, data, status, cause in forms:
         response = client.post("/search", files=files, data=data)
-        assert (response.status_code, cause in response.json()["detail"]) == (status, True), (data, response.text)
+        assert response.status_code == status, (data, response.text)
+        assert cause in response.json()["detail"], (data, response.text)
     assert client.search(jpeg(1), crop="", mask="") == client.search(jpeg(1))  # as a form sends what is left blank
     for path in (
         "/images/9",
@@ -126,7 +142,8 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(client):
         "/jobs/9/events",
     ):
         assert client.get(path).status_code == 404
-    assert [client.post("/index").status_code, client.get("/images?limit=0").status_code] == [422, 422]
+    assert client.post("/index").status_code == 422
+    assert client.get("/images?limit=0").status_code == 422
 
 
 def test_a_job_streams_its_progress_until_it_ends(client):
@@ -136,7 +153,8 @@ def test_a_job_streams_its_progress_until_it_ends(client):
         for line in client.get(f"/jobs/{job['id']}/events").text.splitlines()
         if line.startswith("data:")
     ]
-    assert (events[-1]["state"], events[-1]["indexed"]) == ("done", 5)
+    assert events[-1]["state"] == "done"
+    assert events[-1]["indexed"] == 5
 
 
 def test_exports_keep_equal_names_apart_and_say_what_is_absent(library, serve, photos):

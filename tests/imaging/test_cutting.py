@@ -135,7 +135,8 @@ def test_the_credit_is_written_as_exif_and_as_xmp(tmp_path, variant):
     credit = Credit.of({"creator": ["Zoë Ng", "李 <b>"], "rights": "© 2020\nZoë\0"})
     (tmp_path / "a").write_bytes(crop(VARIANTS[variant](), credit=credit).data)
     tags = read_tags(tmp_path / "a")
-    assert (tags["Artist"], tags["Creator"]) == ("Zoë Ng; 李 <b>", ["Zoë Ng", "李 <b>"])
+    assert tags["Artist"] == "Zoë Ng; 李 <b>"
+    assert tags["Creator"] == ["Zoë Ng", "李 <b>"]
     assert tags["Copyright"] == tags["Rights"] == describe(str(tmp_path / "a"), []).metadata["rights"] == "© 2020 Zoë"
 
 

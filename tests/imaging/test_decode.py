@@ -159,7 +159,8 @@ def test_a_thumbnail_honours_the_profile_and_carries_no_metadata():
 @pytest.mark.parametrize("size", [(1, 1), (2, 900), (20000, 40)])
 def test_tiny_images_and_panoramas_work(size):
     photo = read_photo(saved(PHOTO.resize(size), "PNG"), thumbnail=True)
-    assert (photo.size, photo.canvases[GRAY].shape) == (size, (256, 256))
+    assert photo.size == size
+    assert photo.canvases[GRAY].shape == (256, 256)
 
 
 def test_a_200_megapixel_jpeg_is_decoded_small():
@@ -280,7 +281,8 @@ def test_a_large_picture_is_reduced_as_it_is_read(size, kind):
     else:
         data = imagecodecs.jpegxl_encode(np.asarray(large), effort=1) if kind == "jxl" else saved(large, kind)
     picture = decode(io.BytesIO(data))
-    assert (picture.size, max(picture.image.size) <= 1400) == (size, True)
+    assert picture.size == size
+    assert max(picture.image.size) <= 1400
     assert difference(data, PHOTO.convert("L")) < 2.5
 
 
@@ -305,7 +307,8 @@ def test_the_shared_cases_look_like_what_they_were_made_from(shared):
         taken = describe(
             str(path), [Sidecar(each.name, str(each)) for each in path.parent.glob(f"{path.name}.xmp")]
         ).taken
-        assert (path.name, own.size, taken.isoformat() if taken else "") == (path.name, size, row["taken"])
+        assert own.size == size, path.name
+        assert (taken.isoformat() if taken else "") == row["taken"], path.name
         assert np.corrcoef(own.canvases[GRAY].ravel(), source.canvases[GRAY].ravel())[0, 1] > 0.9, path.name
 
 

@@ -68,14 +68,17 @@ def box(kind, data):
 @needs_exiftool
 @pytest.mark.parametrize("kind", FILES)
 def test_every_format_gives_its_xmp_and_exif_and_no_position(tmp_path, kind):
-    (path := tmp_path / f"a.{kind.replace('HEIF', 'heic')}").write_bytes(FILES[kind]())
+    path = tmp_path / f"a.{kind.replace('HEIF', 'heic')}"
+    path.write_bytes(FILES[kind]())
     xmp = ["Subject=Zürich", "HierarchicalSubject=Places|Москва", "Rating=4", "Description=A <b> & c", "Creator=Zoë"]
     exif = ["DateTimeOriginal=2011:09:17 13:14:15", "Make=NIKON CORPORATION", "Model=NIKON D750", "LensModel=50mm"]
     xmp.append("Title=Lake")
     exif += "FocalLength=4.25", "FNumber=2.8", "ISO=400"
     set_tags(path, *(f"XMP:{each}" for each in xmp), *(f"EXIF:{each}" for each in exif), "GPSLatitude=47.3769")
     found = describe(str(path), [])
-    assert (found.tags, found.rating, found.caption) == (["Places", "Zürich", "Москва"], 4, "A <b> & c")
+    assert found.tags == ["Places", "Zürich", "Москва"]
+    assert found.rating == 4
+    assert found.caption == "A <b> & c"
     assert found.title == "Lake"
     exposure = {"focal_length": 4.25, "aperture": 2.8, "iso": 400}
     assert found.metadata == {"creator": "Zoë", "camera": "NIKON D750", "lens": "50mm"} | exposure
@@ -86,7 +89,8 @@ def test_every_format_gives_its_xmp_and_exif_and_no_position(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF", "PSD"])
 @pytest.mark.parametrize("charset", [[], ["CodedCharacterSet=UTF8"]])
 def test_iptc_is_read_in_either_character_set(tmp_path, kind, charset):
-    (path := tmp_path / f"a.{kind}").write_bytes(FILES[kind]())
+    path = tmp_path / f"a.{kind}"
+    path.write_bytes(FILES[kind]())
     fields = [
         "Keywords=été",
         "Keywords=sea",
@@ -97,9 +101,12 @@ def test_iptc_is_read_in_either_character_set(tmp_path, kind, charset):
     ]
     set_tags(path, *(f"IPTC:{each}" for each in charset + fields))
     found = describe(str(path), [])
-    assert (found.tags, found.caption, found.metadata) == (["sea", "été"], "Über", {"rights": "© Ana"})
+    assert found.tags == ["sea", "été"]
+    assert found.caption == "Über"
+    assert found.metadata == {"rights": "© Ana"}
     assert found.title == "Côte"
-    assert (found.taken, found.shutter) == (datetime(1987, 6, 14), None)
+    assert found.taken == datetime(1987, 6, 14)
+    assert found.shutter is None
 
 
 @pytest.mark.parametrize(
@@ -162,7 +169,8 @@ def test_a_sidecar_s_entities_are_never_expanded(tmp_path, entity):
         '<r:Description><subject xmlns="http://purl.org/dc/elements/1.1/">&e;</subject></r:Description></r:RDF>'
     )
     found = describe(str(tmp_path / "a.jpg"), [Sidecar("a.xmp", str(tmp_path / "a.xmp"))])
-    assert (found.tags, "document type" in found.problems["a.xmp"]) == ([], True)
+    assert found.tags == []
+    assert "document type" in found.problems["a.xmp"]
 
 
 @pytest.mark.parametrize(
@@ -305,7 +313,8 @@ def test_metadata_is_found_wherever_the_container_puts_it(tmp_path, kind):
         "ORF": b"MMOR" + tags.tobytes()[10:],
     }[kind]
     found = described(tmp_path, {"a": data + far})
-    assert (found.tags, found.shutter) == (["sea"], datetime(2019, 5, 4, 18, 3, 22))
+    assert found.tags == ["sea"]
+    assert found.shutter == datetime(2019, 5, 4, 18, 3, 22)
 
 
 @pytest.mark.parametrize(
@@ -339,4 +348,5 @@ def test_damage_anywhere_in_the_metadata_gives_a_description_that_can_be_stored(
 def test_a_sidecar_that_cannot_be_opened_costs_only_what_it_says(tmp_path):
     write(tmp_path, {"a.jpg": with_exif(Artist="Ana")})
     found = describe(str(tmp_path / "a.jpg"), [Sidecar("a.xmp", str(tmp_path / "a.xmp"))])
-    assert (found.metadata, list(found.problems)) == ({"creator": "Ana"}, ["a.xmp"])
+    assert found.metadata == {"creator": "Ana"}
+    assert list(found.problems) == ["a.xmp"]

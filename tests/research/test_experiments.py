@@ -83,7 +83,9 @@ def test_the_judge_itself_is_right_in_every_depth_trial(photos):
         yield Described("blind", lambda rows, columns: torch.rand(30, 30, generator=torch.Generator().manual_seed(0)))
 
     judged, blind = retrieval.by_depth(Experiment([judge]), photos, apart=0).methods.values()
-    assert (judged["hits"], judged["mean rank"], blind["mean rank"]) == (100, 1, pytest.approx(13, abs=3))
+    assert judged["hits"] == 100
+    assert judged["mean rank"] == 1
+    assert blind["mean rank"] == pytest.approx(13, abs=3)
 
 
 def test_subjects_are_judged_by_their_masks(experiment, photos):
@@ -144,7 +146,8 @@ def test_ratings_work_as_spreadsheets_save_them(photos, header, row, encoding):
     paths, columns = regression.read_ratings(
         write(photos, {f"{n}.jpg": b"" for n in range(10)} | {"r.csv": text.encode(encoding)}) / "r.csv"
     )
-    assert ([path.stem for path in paths], list(columns)) == (list("0123456789"), ["depth"])
+    assert [path.stem for path in paths] == list("0123456789")
+    assert list(columns) == ["depth"]
     assert columns["depth"] == pytest.approx(np.arange(10) / 10)
 
 

@@ -54,7 +54,8 @@ def test_an_interrupted_run_resumes_and_gives_a_working_model(photos, tmp_path):
     assert list(output.parent.iterdir()) == [output]
 
     weights = Weights.find(output)
-    assert (weights.card["photos"], weights.card["passed_over"]) == (600, 2)
+    assert weights.card["photos"] == 600
+    assert weights.card["passed_over"] == 2
     encoder = Encoder(weights, "cpu")
     clean, dimmed = (
         encoder.encode(drawn((scene(n).point(lambda level, by=by: level // by) for n in range(900, 908)), encoder))
@@ -109,7 +110,8 @@ def test_the_default_recipe_learns_from_a_teacher_and_resumes_without_it(photos,
     with Library(tmp_path / "home", model=str(tmp_path / "model")) as library:
         library.index(files={f"{seed}.jpg": jpeg(seed) for seed in range(900, 908)})
         best, other = library.search(jpeg(903, (640, 480)), k=2)
-        assert (best.name, best.closeness > 0.5 > other.closeness) == ("903.jpg", True)
+        assert best.name == "903.jpg"
+        assert best.closeness > 0.5 > other.closeness
 
 
 def test_a_resumed_distillation_ends_where_an_unbroken_one_does(tmp_path, teacher):
@@ -175,7 +177,8 @@ def test_a_resumed_alternation_ends_where_an_unbroken_one_does(tmp_path, optimis
 
     with pytest.raises(KeyboardInterrupt):
         learn("resumed", report=stop_at("DCM", 2))
-    assert torch.equal(learn("resumed"), unbroken := learn("unbroken"))
+    resumed, unbroken = learn("resumed"), learn("unbroken")
+    assert torch.equal(resumed, unbroken)
     assert not torch.equal(unbroken, learn("other seed", seed=1))
 
 

@@ -71,7 +71,8 @@ def test_the_weights_have_unit_norm(dcm):
 
 def test_the_paper_model_has_the_published_shape_and_a_general_b():
     dcm = Weights.find("paper").load().layout.dcm
-    assert (dcm.units.shape, dcm.dictionary.shape) == ((60, 596), (596, 596))
+    assert dcm.units.shape == (60, 596)
+    assert dcm.dictionary.shape == (596, 596)
     assert (dcm.dictionary.T @ dcm.dictionary - torch.eye(596)).abs().max() > 0.1
 
 

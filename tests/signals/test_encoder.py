@@ -50,7 +50,8 @@ def test_stored_codes_are_the_encoder_s_own(encoder):
 def test_weights_keep_their_signals_identities_when_they_are_written_again():
     weights = Weights.find("classic")
     again = Weights.of(weights.load(), weights.card)
-    assert (again.signal_identities, again.load().scales) == (weights.signal_identities, weights.load().scales)
+    assert again.signal_identities == weights.signal_identities
+    assert again.load().scales == weights.load().scales
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,8 @@ def test_a_signal_is_added_by_a_resumable_job_while_the_others_serve(library, op
             patch.setattr(signal, "encode", None)
         resumed = False
         interrupted = library.reindex(tinted)
-        assert (interrupted.state, replica.health().model.startswith("default")) == ("failed", True)
+        assert interrupted.state == "failed"
+        assert replica.health().model.startswith("default")
         resumed, encoded = True, []
         assert library.reindex().state == "done"
     assert 0 < sum(encoded) == 41 - interrupted.indexed < 41

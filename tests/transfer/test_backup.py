@@ -53,7 +53,8 @@ def test_restore_overwrites_only_when_asked_and_a_running_library_follows(backup
         Library.restore_backup(backup, **settings)
     assert len(library) == 6
     Library.restore_backup(backup, overwrite=True, **settings)
-    assert (names(library.search(jpeg(9), k=1)), len(library)) == (["up.jpg"], 4)
+    assert names(library.search(jpeg(9), k=1)) == ["up.jpg"]
+    assert len(library) == 4
 
 
 @only_sqlite
@@ -79,11 +80,9 @@ def test_an_export_is_read_by_numpy_and_scipy(library, tmp_path):
     ]
     code, beta = library.encode(records[2]["id"]), scipy.sparse.load_npz(out / "beta.npz")
     assert np.load(out / "y.npy")[2].tolist() == code.y
-    assert (beta.shape, beta[2].indices.tolist(), beta[2].data.tolist()) == (
-        (3, 86016),
-        code.beta.indices,
-        pytest.approx(code.beta.values),
-    )
+    assert beta.shape == (3, 86016)
+    assert beta[2].indices.tolist() == code.beta.indices
+    assert beta[2].data.tolist() == pytest.approx(code.beta.values)
 
 
 def test_the_doctor_finds_lost_files_and_a_viewed_thumbnail_mends_itself(original, photos):

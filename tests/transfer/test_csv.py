@@ -31,10 +31,8 @@ def library(library, photos):
 def test_a_csv_as_spreadsheets_save_it_gives_the_clean_result(library, form):
     assert library.import_csv(SAVED[form]).updated == 2
     images = by_name(library)
-    assert (images["x/a.jpg"].tags, images["x/a.jpg"].metadata) == (
-        ["blue", "red"],
-        {"place": "Zürich", "year": "2019"},
-    )
+    assert images["x/a.jpg"].tags == ["blue", "red"]
+    assert images["x/a.jpg"].metadata == {"place": "Zürich", "year": "2019"}
     assert images["b.jpg"].metadata == {"place": 'Rome; "old" town'}
     assert names(library.images(metadata={"year": 2019})) == ["x/a.jpg"]
 

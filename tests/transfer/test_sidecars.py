@@ -212,7 +212,8 @@ def test_a_raw_file_s_sidecar_is_not_its_tiff_s(library, photos):
     library.index(write(photos, {"a.dng": dng(scene(1)), "a.tif": saved(scene(1), "TIFF"), "a.xmp": raw_s}))
     assert {name: image.tags for name, image in by_name(library).items()} == {"a.dng": ["raw"], "a.tif": []}
     archive = exported(library)
-    assert (sorted(archive.namelist()), archive.read("a.xmp")) == (["a.tif.xmp", "a.xmp"], raw_s)
+    assert sorted(archive.namelist()) == ["a.tif.xmp", "a.xmp"]
+    assert archive.read("a.xmp") == raw_s
 
 
 def test_the_raw_file_of_another_shot_keeps_its_sidecar(library, photos):
