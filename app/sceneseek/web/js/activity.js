@@ -1,10 +1,10 @@
 // The view of what the library is doing: its folders, its jobs with their failures, and missing files.
 
 import { call } from "./api.js";
-import { el, oneAtATime, plural, reasons } from "./dom.js";
+import { el, oneAtATime, plural, reasonItems } from "./dom.js";
 import { MAX_JOBS, dismissFailures, entriesOf, failedJobs, filesDone, isUnfinished } from "./jobs.js";
 
-export const DOING = {
+export const JOB_LABELS = {
   index: "Indexing",
   reindex: "Converting",
   duplicates: "Comparing",
@@ -49,7 +49,7 @@ export const activityView = {
 };
 
 function folder({ path, images, offline, paused }) {
-  const trouble = offline
+  const problem = offline
     ? "Offline. Its photos can be searched, but not downloaded."
     : paused && "Not watched, since its scan was cancelled.";
   return el(
@@ -57,7 +57,7 @@ function folder({ path, images, offline, paused }) {
     {},
     el("strong", {}, path),
     el("span", { class: "muted" }, plural(images, "photo")),
-    trouble && el("span", { class: "error" }, trouble),
+    problem && el("span", { class: "error" }, problem),
     paused && action("Scan again", ["index"], { form: { path } }),
   );
 }
@@ -92,7 +92,7 @@ function entry({ id, kind, state, created, error, parts, ...counts }) {
   const when = new Date(created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const { total, indexed, unchanged, failed } = counts;
   const skipped = counts.skipped - unchanged;
-  const account = [
+  const facts = [
     `${filesDone(counts).toLocaleString()} of ${plural(total, "file")}`,
     `${indexed.toLocaleString()} new or changed`,
     unchanged && `${unchanged.toLocaleString()} unchanged`,
@@ -104,8 +104,8 @@ function entry({ id, kind, state, created, error, parts, ...counts }) {
   return el(
     "li",
     {},
-    el("strong", {}, `${DOING[kind]}: ${state}`),
-    el("span", { class: "muted" }, `${when} · ${account.filter(Boolean).join(", ")}`),
+    el("strong", {}, `${JOB_LABELS[kind]}: ${state}`),
+    el("span", { class: "muted" }, `${when} · ${facts.filter(Boolean).join(", ")}`),
     error && el("span", { class: "error" }, error),
     failed > 0 && list(`${id} failed`, `${failed.toLocaleString()} failed`, () => filesOf(failing, "errors")),
     skipped > 0 &&
@@ -134,7 +134,7 @@ function list(key, title, load) {
   const ontoggle = async ({ target }) => {
     if (!target.open) return unfolded.delete(key);
     unfolded.add(key);
-    files.replaceChildren(...reasons(await load()));
+    files.replaceChildren(...reasonItems(await load()));
   };
   return el("details", { ontoggle, ...(unfolded.has(key) && { open: "" }) }, el("summary", {}, title), files);
 }

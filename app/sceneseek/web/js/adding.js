@@ -1,17 +1,17 @@
-// Uploading photos. Files wait until they are labelled and sent, and adds that overlap share one account.
+// Uploading photos. Files wait until they are labelled and sent, and uploads that overlap share one progress bar.
 
-import { call, pack, refusal } from "./api.js";
-import { $, plural, reasons } from "./dom.js";
+import { call, encodeFields, requestError } from "./api.js";
+import { $, plural, reasonItems } from "./dom.js";
 import { filesDone, follow, totalsOf } from "./jobs.js";
 
-const BATCH_FILES = 64; // so few overtake bulk jobs
+const BATCH_FILES = 64; // the service lets a job of so few files overtake bulk ones
 const BATCH_BYTES = 200e6;
 const dialog = $("#adding");
 const bar = $("#adding progress");
 let chosen = [];
-let run; // the batches still to send, and the jobs of those that have been
+let upload; // the batches still to send, and the jobs of those that have been
 
-export const isUploading = () => Boolean(run);
+export const isUploading = () => Boolean(upload);
 
 /** `files` are `{ name, file }`, where a name may have folders in it. */
 export function add(files) {
@@ -26,7 +26,7 @@ function choose(files) {
   $("#add-start").textContent = `Add ${plural(files.length, "file")}`;
 }
 
-/** A RAW file, its JPEG and their sidecars stay in one batch, where the service can pair them. */
+/** Splits files into batches. A RAW file, its JPEG and their sidecars stay in one, where the service can pair them. */
 function* batches(files) {
   const stem = ({ name }) => name.replace(/(-edited)?(\(\d+\))?\.[^/]*$/, "").toLowerCase();
   let [batch, bytes] = [[], 0];
@@ -41,7 +41,7 @@ function* batches(files) {
   yield batch;
 }
 
-/** Resolves with the job. Only a large upload that is far from its end is broken off, since any other may arrive. */
+/** Sends a batch, and resolves with its job. Only one that is far from its end is aborted, since others may arrive. */
 function post(form, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
@@ -51,13 +51,13 @@ function post(form, signal) {
     request.onloadend = () =>
       request.status === 202
         ? resolve(JSON.parse(request.response))
-        : reject(refusal(request.status, request.response));
+        : reject(requestError(request.status, request.response));
     request.send(form);
   });
 }
 
-function account(...unfinished) {
-  const { indexed, unchanged, skipped, failed } = totalsOf([...run.jobs, ...unfinished]);
+function progressText(...unfinished) {
+  const { indexed, unchanged, skipped, failed } = totalsOf([...upload.jobs, ...unfinished]);
   return [
     `${plural(indexed, "photo")} added`,
     unchanged && `${unchanged.toLocaleString()} here already`,
@@ -71,20 +71,20 @@ function account(...unfinished) {
 const say = (text) => ($("#add-status").textContent = text);
 
 async function sendBatch({ files, labels }) {
-  const { signal } = run.stopping;
-  const form = pack({ ...labels, part_of: run.jobs[0]?.id });
+  const { signal } = upload.stopping;
+  const form = encodeFields({ ...labels, part_of: upload.jobs[0]?.id });
   for (const { name, file } of files) form.append("files", file, name);
   const started = await post(form, signal);
   signal.onabort = () => call("POST", `jobs/${started.id}/cancel`);
   if (signal.aborted) await signal.onabort();
   const job = await follow(started, (job) => {
-    bar.value = (run.sent + (files.length * filesDone(job)) / (job.total || 1)) / run.files;
-    say(`${account(job)}…`);
+    bar.value = (upload.sent + (files.length * filesDone(job)) / (job.total || 1)) / upload.files;
+    say(`${progressText(job)}…`);
   });
   signal.onabort = null;
-  run.sent += files.length;
-  run.jobs.push(job);
-  if (job.failed) $("#add-failures").append(...reasons(await call("GET", `jobs/${job.id}/errors`)));
+  upload.sent += files.length;
+  upload.jobs.push(job);
+  if (job.failed) $("#add-failures").append(...reasonItems(await call("GET", `jobs/${job.id}/errors`)));
   if (job.state === "failed") throw new Error(`${job.error}.`);
 }
 
@@ -93,17 +93,17 @@ async function sendAll() {
   bar.removeAttribute("value");
   window.onbeforeunload = (event) => event.preventDefault();
   say("Uploading…");
-  let trouble;
-  while (run.waiting.length && !run.stopping.signal.aborted && !trouble) {
-    await sendBatch(run.waiting[0]).then(
-      () => run.waiting.shift(),
-      (error) => (trouble = error.message),
+  let problem;
+  while (upload.waiting.length && !upload.stopping.signal.aborted && !problem) {
+    await sendBatch(upload.waiting[0]).then(
+      () => upload.waiting.shift(),
+      (error) => (problem = error.message),
     );
   }
-  bar.value = run.sent / run.files;
-  say(`${run.stopping.signal.aborted ? "Cancelled:" : (trouble ?? "Done:")} ${account()}.`);
-  if (trouble && !run.stopping.signal.aborted) add(run.waiting.flatMap(({ files }) => files)); // to be sent again
-  window.onbeforeunload = run = null;
+  bar.value = upload.sent / upload.files;
+  say(`${upload.stopping.signal.aborted ? "Cancelled:" : (problem ?? "Done:")} ${progressText()}.`);
+  if (problem && !upload.stopping.signal.aborted) add(upload.waiting.flatMap(({ files }) => files)); // to be sent again
+  window.onbeforeunload = upload = null;
   $("#add-cancel").hidden = true;
 }
 
@@ -111,10 +111,10 @@ $("#add-form").onsubmit = (event) => {
   event.preventDefault();
   if (!chosen.length) return;
   const labels = Object.fromEntries([...new FormData(event.target)].map(([name, value]) => [name, value.trim()]));
-  const isFirst = !run;
-  run ??= { waiting: [], stopping: new AbortController(), files: 0, sent: 0, jobs: [] };
-  run.waiting.push(...[...batches(chosen)].map((files) => ({ files, labels })));
-  run.files += chosen.length;
+  const isFirst = !upload;
+  upload ??= { waiting: [], stopping: new AbortController(), files: 0, sent: 0, jobs: [] };
+  upload.waiting.push(...[...batches(chosen)].map((files) => ({ files, labels })));
+  upload.files += chosen.length;
   choose([]);
   if (!isFirst) return;
   $("#add-failures").replaceChildren();
@@ -124,7 +124,7 @@ $("#add").onclick = () => add([]);
 $("#add-discard").onclick = () => choose([]);
 $("#add-cancel").onclick = () => {
   say("Cancelling…");
-  run.stopping.abort();
+  upload.stopping.abort();
 };
 for (const kind of ["files", "folder"]) {
   const input = $(`#add-${kind}`);

@@ -1,7 +1,7 @@
 // The HTTP API. URLs are relative, so the page works under any sub-path.
 
-/** FormData or URLSearchParams, with a list as a repeated field. */
-export function pack(fields, packed = new FormData()) {
+/** Puts fields into FormData or URLSearchParams. A list becomes a repeated field, and blank values are left out. */
+export function encodeFields(fields, packed = new FormData()) {
   for (const [name, values] of Object.entries(fields)) {
     for (const value of [values].flat()) if (value != null && value !== "") packed.append(name, value);
   }
@@ -9,21 +9,21 @@ export function pack(fields, packed = new FormData()) {
 }
 
 export async function send(method, path, { query, form, json, headers = {}, signal } = {}) {
-  const url = query ? `${path}?${pack(query, new URLSearchParams())}` : path;
-  const body = json ? JSON.stringify(json) : form && (form instanceof FormData ? form : pack(form));
+  const url = query ? `${path}?${encodeFields(query, new URLSearchParams())}` : path;
+  const body = json ? JSON.stringify(json) : form && (form instanceof FormData ? form : encodeFields(form));
   if (json) headers["Content-Type"] = "application/json";
   const response = await fetch(url, { method, body, headers, signal }).catch((error) => {
     if (signal?.aborted) throw error;
     dispatchEvent(new Event("unreachable"));
-    throw refusal(0);
+    throw requestError(0);
   });
   if ([401, 403].includes(response.status)) dispatchEvent(new Event("refused"));
   if (response.status >= 502) dispatchEvent(new Event("unreachable"));
   if (response.ok) return response;
-  throw refusal(response.status, await response.text());
+  throw requestError(response.status, await response.text());
 }
 
-export function refusal(status, body) {
+export function requestError(status, body) {
   let detail;
   try {
     detail = JSON.parse(body).detail.replace(/`(.*?)`/g, "“$1”");
@@ -35,7 +35,7 @@ export function refusal(status, body) {
 
 export const call = async (...request) => (await send(...request)).json();
 
-/** No answer came, or one that says to try again. Any other refusal is about the request. */
+/** Whether the service gave no answer, or said to try again. Any other error is the fault of the request. */
 export const isOutage = (error) => error.status === 0 || error.status >= 502 || error.name === "TimeoutError";
 
 // `v` changes with the picture, so that a browser never shows one from before an edit.

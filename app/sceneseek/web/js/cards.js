@@ -2,7 +2,7 @@
 
 import { thumbnailOf } from "./api.js";
 import { WHOLE, asText, aspectOf, carriedOver, wholeAround } from "./boxes.js";
-import { $, clamp, el, iconButton, oneAtATime, over, setStyle } from "./dom.js";
+import { $, clamp, el, iconButton, oneAtATime, styleOver, setStyle } from "./dom.js";
 import { recordOf, remove, restore } from "./library.js";
 import { cropOf, pinButton, showPin } from "./pins.js";
 import { current, go, isSearch, searchLike, vote } from "./state.js";
@@ -11,7 +11,7 @@ const SAME_WORDS = [
   [0.97, "Same"],
   [0.7, "Almost the same"],
 ];
-const WORDS = [
+const CLOSENESS_WORDS = [
   [0.4, "Very close"],
   [0.25, "Close"],
   [0.12, "Similar"],
@@ -21,9 +21,9 @@ const UNFOLDED_AT_ONCE = 24;
 const byTouch = matchMedia("(pointer: coarse)");
 const shown = new WeakMap(); // each card's image, and how to redraw and unfold it
 
-/** No photo is the same as a painted frame, which has no PCD. */
+/** Names a closeness. The match with a painted frame, which has no PCD, is never called "Same". */
 export function closenessWord({ closeness, pcd }) {
-  const words = pcd == null ? WORDS : [...SAME_WORDS, ...WORDS];
+  const words = pcd == null ? CLOSENESS_WORDS : [...SAME_WORDS, ...CLOSENESS_WORDS];
   return words.find(([least]) => closeness >= least)[1];
 }
 
@@ -44,7 +44,7 @@ export function updateCards(records) {
   }
 }
 
-/** + and −, where there is a search to steer. */
+/** Makes the buttons + and −, if there is a search for them to steer. */
 export function voteButtons(image) {
   const state = current();
   return [
@@ -53,7 +53,7 @@ export function voteButtons(image) {
   ].filter(Boolean);
 }
 
-/** With `review`, the card has the file's folder and size, and a button to remove or restore it. */
+/** Makes a card. With `review`, it has the file's folder and size, and a button to remove or restore it. */
 export function card(image, review = false) {
   const isPresent = () => image.state === "present";
   const open = () => go({ open: image.id });
@@ -81,7 +81,7 @@ export function card(image, review = false) {
   function redraw() {
     const box = cropOf(image);
     setStyle(node, { "--ratio": box ? aspectOf(box, image) : clamp(image.width / image.height, 0.4, 5) });
-    setStyle(picture, over(wholeAround(box ?? WHOLE)));
+    setStyle(picture, styleOver(wholeAround(box ?? WHOLE)));
     if (picture.getAttribute("src") !== thumbnailOf(image)) picture.src = thumbnailOf(image);
     photo.ariaLabel = `${opens ? "Open" : "Find photos like"} ${image.name}`;
     caption.title = `Details of ${image.name}`;
@@ -102,7 +102,7 @@ export function card(image, review = false) {
     node.classList.toggle("gone", !isPresent() && current().view !== "removed");
   }
 
-  /** Puts some of the near-duplicates beside the card, starting with `first`. They are compared as it is. */
+  /** Puts some of the near-duplicates beside the card, starting with `first`. They take its crop and its flip. */
   async function unfold(first = folded()[0]) {
     const ids = [...new Set([first, ...folded()])].slice(0, UNFOLDED_AT_ONCE);
     const records = (await stillPresent(ids)).filter(({ id }) => !cardOf(id));

@@ -18,7 +18,10 @@ function cellsAlong([x0, y0], [x1, y1]) {
     .map(([x, y]) => 6 * Math.floor(6 * y) + Math.floor(6 * x));
 }
 
-/** `stroke` gets the first cell's number, and returns a function to call with a list of those that are passed over. */
+/**
+ * Fills `grid` with the cells, and returns them. When a stroke begins, `stroke` is called with its first cell's number.
+ * It returns a function, which is then called with each list of cells that the pointer crosses.
+ */
 export function cellsIn(grid, stroke) {
   const cells = Array.from({ length: 36 }, (_, n) =>
     el("button", { class: "repeats", "aria-label": cellName(n), tabindex: n ? -1 : 0 }),

@@ -1,7 +1,7 @@
 // How to match, and the filters. The URL holds only what differs from the defaults.
 
 import { call } from "./api.js";
-import { $, el, reflect } from "./dom.js";
+import { $, el, showValue } from "./dom.js";
 import { labels } from "./library.js";
 import { FILTERS, current, go } from "./state.js";
 
@@ -20,7 +20,7 @@ export function showControls(state) {
   for (const control of forms.flatMap((form) => [...form.elements])) {
     const value = state[control.name] ?? DEFAULTS[control.name] ?? "";
     if (control.type === "checkbox") control.checked = value === "true";
-    else reflect(control, value);
+    else showValue(control, value);
   }
   const count = FILTERS.filter((name) => name !== "value" && state[name]).length;
   $("#filter-count").textContent = count || "";

@@ -1,7 +1,7 @@
 // A crop on its whole photo. It is moved and resized by pointer or keyboard, and always keeps its shape.
 
 import { boxAround, centreOf, pixelsOf, sizeOf } from "./boxes.js";
-import { clamp, el, over, pointIn, setStyle } from "./dom.js";
+import { clamp, el, styleOver, pointIn, setStyle } from "./dom.js";
 import { moveCrop } from "./pins.js";
 
 const SMALLEST = 0.1; // of the largest crop of its shape
@@ -55,7 +55,7 @@ export function cropper(image) {
 
   function place(wanted) {
     box = wanted;
-    setStyle(node, over(box));
+    setStyle(node, styleOver(box));
     pixels.textContent = pixelsOf(box, image).join(" × ");
   }
 

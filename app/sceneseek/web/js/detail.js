@@ -14,7 +14,7 @@ import { current, go, listingOf, searchLike } from "./state.js";
 const dialog = $("#detail");
 const views = $("#detail-views");
 let image; // the one that is shown
-let infoSaid; // all that its details were drawn from
+let infoKey; // all that its details were drawn from
 let cameFromPanel;
 
 /** Shows the open photo at once, and then finds it in the listing, which gives its neighbours and its match. */
@@ -33,7 +33,7 @@ export async function showDetail() {
     dialog.close();
     clearStage();
     if (!cameFromPanel) cardOf(image.id)?.node.querySelector(".caption").focus();
-    image = infoSaid = null;
+    image = infoKey = null;
     return;
   }
   const wanted = cardOf(open)?.image ?? (await recordOf(open).catch(closeIfGone));
@@ -112,9 +112,9 @@ function showInfo() {
     ["Collection", image.collection],
     ...Object.entries(image.metadata).map(metadataLine),
   ];
-  const said = JSON.stringify([image, box, pinState(image), listingOf(current())]);
-  if (said === infoSaid) return; // redrawing would drop a selection, or a click that is under way
-  infoSaid = said;
+  const key = JSON.stringify([image, box, pinState(image), listingOf(current())]);
+  if (key === infoKey) return; // redrawing would drop a selection, or a click that is under way
+  infoKey = key;
   refill($("#detail-actions"), [...voteButtons(image), pinButton(image)]);
   $("#detail-name").textContent = image.name.split("/").at(-1);
   $("#detail-info").replaceChildren(

@@ -9,7 +9,7 @@ const PRESENT = 0.45; // the value at which a shape's outline runs
 const CALM = 0.45; // detail below this gets no dot
 const LEAST_SHARE = 0.01; // of the frame; less is not mentioned
 
-/** `ratio` is the width of the mapped area over its height. */
+/** Draws the sketch on a new canvas. `ratio` is the width of the mapped area over its height. */
 export function diagram(maps, ratio) {
   const [width, height] = ratio > 1 ? [WIDTH, WIDTH / ratio] : [WIDTH * ratio, WIDTH];
   const size = { width: Math.ceil(width), height: Math.ceil(height) };
@@ -55,7 +55,7 @@ function drawDetail(context, rows) {
   }
 }
 
-/** Such as "Subject 12%, left · Sky 40%". */
+/** Describes the maps, as in "Subject 12%, left · Sky 40%". */
 export function inWords(maps, mirrored = false) {
   const percent = (rows) => `${Math.round(100 * shareOf(rows))}%`;
   const has = (rows) => shareOf(rows) >= LEAST_SHARE;

@@ -4,7 +4,7 @@ export const $ = (selector) => document.querySelector(selector);
 
 const SVG_TAGS = ["svg", "use", "line"];
 
-/** `on…` keys are listeners, `style` is an object, and children that are false or empty are left out. */
+/** Makes an element. `on…` keys are listeners, `style` is an object, and false or empty children are left out. */
 export function el(tag, attributes = {}, ...children) {
   const node = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
@@ -33,7 +33,7 @@ export function iconButton(icon, label, onclick, extra = "") {
 const percent = (share) => `${100 * share}%`;
 
 /** The style that puts an element over part of its parent. */
-export const over = ([x0, y0, x1, y1]) => ({
+export const styleOver = ([x0, y0, x1, y1]) => ({
   left: percent(x0),
   top: percent(y0),
   width: percent(x1 - x0),
@@ -57,16 +57,16 @@ export function refill(parent, children) {
   if (focused >= 0) (parent.children[focused] ?? parent.lastChild)?.focus({ preventScroll: true });
 }
 
-const reflected = new WeakMap();
+const shownValues = new WeakMap();
 
 /** Shows a value of the URL in a field. What has been typed there stays until that value changes. */
-export function reflect(field, value) {
-  if (reflected.get(field) !== value && field.value !== value) field.value = value;
-  reflected.set(field, value);
+export function showValue(field, value) {
+  if (shownValues.get(field) !== value && field.value !== value) field.value = value;
+  shownValues.set(field, value);
 }
 
-/** The promise that `answers` has for a key, or else a new one from `ask`. One that fails is forgotten. */
-export function remembered(answers, key, ask) {
+/** Gives the promise that `answers` has for a key, or else a new one from `ask`. One that fails is forgotten. */
+export function cached(answers, key, ask) {
   if (!answers.has(key)) {
     answers.set(key, ask());
     answers.get(key).catch(() => answers.delete(key));
@@ -94,5 +94,5 @@ addEventListener(
   { capture: true },
 );
 
-export const reasons = (files) =>
+export const reasonItems = (files) =>
   files.map(({ name, reason }) => el("li", {}, el("strong", {}, name), el("span", { class: "muted" }, reason)));

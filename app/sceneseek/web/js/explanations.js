@@ -1,7 +1,7 @@
 // What the model sees in the query, and how a result differs from it. Answers are remembered, and failures are not.
 
 import { call } from "./api.js";
-import { remembered } from "./dom.js";
+import { cached } from "./dom.js";
 import { exampleFields } from "./state.js";
 
 const known = new Map();
@@ -12,7 +12,7 @@ export function explain(state, match = {}, box) {
     call("POST", "explain", {
       form: { ...(await exampleFields(state)), match_id: match.id, mirrored: match.mirrored, box },
     });
-  return remembered(known, key, ask);
+  return cached(known, key, ask);
 }
 
 addEventListener("librarychange", () => known.clear());

@@ -1,6 +1,6 @@
 // Taking photos away. The dialog says which and how many, and exactly those are exported.
 
-import { call, pack, refusal } from "./api.js";
+import { call, encodeFields, requestError } from "./api.js";
 import { asText } from "./boxes.js";
 import { shownImages } from "./cards.js";
 import { $, el, oneAtATime, plural } from "./dom.js";
@@ -13,16 +13,16 @@ const MAX_PICKS = 2000; // more than so many photos are exported by their filter
 const CROPS_ELSEWHERE = "To have the crops from another browser, open the address of its “Pinned” here.";
 let choices = [];
 
-/** Through a form in a hidden frame: the browser streams the file to disk, and a refusal cannot replace the page. */
+/** Downloads through a form in a hidden frame, so that the file streams to disk and an error cannot replace the page. */
 export function download(method, path, fields = {}) {
   const name = `download-${Math.random()}`;
   const frame = el("iframe", { name, hidden: "" });
-  const inputs = [...pack(fields)].map(([name, value]) => el("input", { name, value }));
+  const inputs = [...encodeFields(fields)].map(([name, value]) => el("input", { name, value }));
   const form = el("form", { method, action: path, target: name, hidden: "" }, inputs);
   document.body.append(frame, form);
   frame.onload = () => {
     if (frame.contentDocument?.URL === "about:blank") return;
-    toast(`The download failed. ${refusal(0, frame.contentDocument?.querySelector("pre")?.textContent).message}`);
+    toast(`The download failed. ${requestError(0, frame.contentDocument?.querySelector("pre")?.textContent).message}`);
     frame.remove();
   };
   form.submit();
@@ -79,7 +79,7 @@ function loaded({ aspect }) {
   );
 }
 
-/** The likeliest comes first. */
+/** Lists what could be exported from a view, with the likeliest choice first. */
 function choicesFor(state) {
   const filters = filterFields(state);
   const active = Object.keys(filters).filter((name) => filters[name]);

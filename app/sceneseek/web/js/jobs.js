@@ -1,4 +1,4 @@
-// Jobs as people think of them: one add is one entry, however many requests it took, and a failure stays until dismissed.
+// Groups jobs into entries, so that one upload is one entry however many requests it took. Failures stay until dismissed.
 
 import { call } from "./api.js";
 
@@ -11,7 +11,7 @@ export const isUnfinished = (job) => ["queued", "running"].includes(job.state);
 export const totalsOf = (jobs) =>
   Object.fromEntries(COUNTS.map((name) => [name, jobs.reduce((sum, job) => sum + job[name], 0)]));
 
-/** Each has the id of its first job, its jobs as `parts`, and their counts together. The latest is first. */
+/** Makes the entries, the latest first. Each has its first job's id, its jobs as `parts`, and their total counts. */
 export function entriesOf(jobs) {
   const groups = Map.groupBy(jobs, (job) => job.part_of ?? job.id);
   return [...groups].map(([id, parts]) => ({

@@ -1,9 +1,9 @@
 // What the page knows of the library, and its changes to images. Whatever is remembered goes when the library changes.
 
 import { call, previewOf, send } from "./api.js";
-import { $, el, remembered } from "./dom.js";
+import { $, el, cached } from "./dom.js";
 import { toast } from "./messages.js";
-import { fileOf, isUpload } from "./uploads.js";
+import { fileOf, isUpload } from "./uploaded_examples.js";
 
 /** The counts of collections and tags by name, and the paths of indexed folders by id. */
 export const labels = { collections: {}, tags: {}, roots: {} };
@@ -18,18 +18,18 @@ export async function loadLabels() {
 const records = new Map();
 const uploadPreviews = new Map();
 
-export const recordOf = (id) => remembered(records, `${id}`, () => call("GET", `images/${id}`));
+export const recordOf = (id) => cached(records, `${id}`, () => call("GET", `images/${id}`));
 
 /** A URL that shows an example. The service draws uploads too, since browsers turn some formats their own way. */
 export async function pictureOf(example) {
   if (!isUpload(example)) return previewOf(await recordOf(example));
-  return remembered(uploadPreviews, example, async () => {
+  return cached(uploadPreviews, example, async () => {
     const answer = await send("POST", "preview", { form: { file: await fileOf(example) } });
     return URL.createObjectURL(await answer.blob());
   });
 }
 
-/** Tells whatever shows the image. */
+/** Sends a change to an image, and announces its new record to whatever shows it. */
 async function change(...request) {
   const record = await call(...request);
   records.delete(`${record.id}`);

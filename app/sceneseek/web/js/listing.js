@@ -4,7 +4,7 @@ import { isOutage } from "./api.js";
 import { allCards, cardOf, updateCards } from "./cards.js";
 import { $, el } from "./dom.js";
 import { say, sayWhyEmpty, sayWhyFailed } from "./notice.js";
-import { holdingPlace, rememberPlace, rememberedPlace, scrollToPlace } from "./place.js";
+import { holdingPlace, rememberPlace, rememberedPlace, scrollToPlace } from "./scrolling.js";
 import { current, listingOf } from "./state.js";
 import { viewOf } from "./views.js";
 
@@ -36,9 +36,9 @@ class Reading {
 class Listing {
   items = []; // those that are drawn
   changedHere = new Set(); // the ids of the images that this page has changed
-  changes = 0; // how often it has
+  changes = 0; // how many such changes there have been
   isOutdated = false; // the library has changed since the reading began
-  isWaiting = false; // a refresh is in the queue
+  isRefreshQueued = false; // a refresh is in the queue
   failed = false;
   stopping = new AbortController();
   #queue = Promise.resolve();
@@ -70,11 +70,11 @@ class Listing {
   }
 
   /** Brings every card up to date. Where other photos now belong, it redraws if that disturbs nothing, or offers to. */
-  async refresh(insist = false) {
+  async refresh(forceRedraw = false) {
     const changes = this.changes;
     const fresh = await this.#read(this.reading?.pages ?? 1);
     const differs = this.#differsFrom(fresh);
-    const redraws = insist || !this.items.length || (differs && this.#isUndisturbed());
+    const redraws = forceRedraw || !this.items.length || (differs && this.#isUndisturbed());
     if (redraws || !differs || this.failed || this.view.pagesByOffset) this.reading = fresh;
     if (redraws) return holdingPlace(() => this.#draw());
     // An answer that was under way while this page changed a photo would undo that change.
@@ -92,7 +92,7 @@ class Listing {
 
   #idsIn = (items) => items.flatMap(this.view.imagesOf).map(({ id }) => id);
 
-  /** A photo that was removed or untagged here keeps its card, so that it can be put back. That is no difference. */
+  /** Whether a fresh reading has other photos. One removed or untagged here does not count: its card stays, for Undo. */
   #differsFrom(fresh) {
     if (this.view.name === "activity") return JSON.stringify(this.items) !== JSON.stringify(fresh.items);
     const now = this.#idsIn(fresh.items);
@@ -123,7 +123,7 @@ class Listing {
     $("#update").hidden = true;
     if (focused)
       (cardOf(focused.image.id)?.node.querySelector(".photo") ?? $("#listing")).focus({ preventScroll: true });
-    if (this.reading) this.#settle();
+    if (this.reading) this.#finishDrawing();
   }
 
   /** Adds the items of the reading that come after the last one drawn. */
@@ -133,10 +133,10 @@ class Listing {
     const added = this.reading.items.slice(this.reading.items.findLastIndex(isDrawn) + 1);
     this.items.push(...added);
     this.list.append(...added.map(this.view.draw));
-    this.#settle();
+    this.#finishDrawing();
   }
 
-  #settle() {
+  #finishDrawing() {
     this.failed = false;
     if (!this.items.length) sayWhyEmpty(this.state, this.view, this.stopping.signal);
     else say(null, this.reading.done && this.view.ending?.(this.reading.items));
@@ -185,14 +185,14 @@ export async function reveal(id) {
   }
 }
 
-/** Reads the listing again. With `insist`, it is redrawn even if that moves what the reader is looking at. */
-export function refreshListing(insist = false) {
+/** Reads the listing again. With `forceRedraw`, it is redrawn even if that moves what the reader is looking at. */
+export function refreshListing(forceRedraw = false) {
   const listing = shown;
-  if (listing.isWaiting && !insist) return;
-  listing.isWaiting = true;
+  if (listing.isRefreshQueued && !forceRedraw) return;
+  listing.isRefreshQueued = true;
   return listing.enqueue(() => {
-    listing.isWaiting = false;
-    return listing.refresh(insist);
+    listing.isRefreshQueued = false;
+    return listing.refresh(forceRedraw);
   });
 }
 
@@ -204,10 +204,10 @@ function remember() {
   if (shown?.reading && listingOf(shown.state) === listingOf(current())) rememberPlace(shown.reading.pages);
 }
 
-let settling;
+let scrollTimer;
 addEventListener("scroll", () => {
-  clearTimeout(settling);
-  settling = setTimeout(remember, 200);
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(remember, 200);
 });
 addEventListener("leaving", remember);
 addEventListener("librarychange", () => (shown.isOutdated = true));

@@ -1,29 +1,29 @@
 // Signs in, then shows the current state whenever it changes.
 
 import "./dropping.js";
-import "./peek.js";
-import "./tools.js";
+import "./first_results.js";
+import "./review.js";
 import { showColours } from "./colours.js";
 import { showControls } from "./controls.js";
 import { openDetail, showDetail } from "./detail.js";
 import { $ } from "./dom.js";
-import { showFrame } from "./frame.js";
+import { showQueryCrop } from "./query_crop.js";
 import { showListing } from "./listing.js";
 import { toast } from "./messages.js";
 import { showPaint } from "./paint.js";
-import { showParts } from "./parts.js";
+import { showParts } from "./search_parts.js";
 import { showPhrase } from "./phrase.js";
 import { showQuery } from "./query.js";
 import { keepLinkedCrops, showPinned } from "./pins.js";
 import { showShapes } from "./shapes.js";
-import { showStarts } from "./starts.js";
+import { showStarts } from "./starting_points.js";
 import { signIn } from "./session.js";
 import { current, go, malformed } from "./state.js";
-import { watch } from "./watching.js";
+import { keepPolling } from "./polling.js";
 
-const PARTS = [
+const PANELS = [
   showQuery,
-  showFrame,
+  showQueryCrop,
   showShapes,
   showStarts,
   showPaint,
@@ -39,7 +39,7 @@ async function show() {
   $("#panel").hidden = Boolean(state.view);
   for (const link of document.querySelectorAll("nav [data-view]"))
     link.ariaCurrent = link.dataset.view === (state.view ?? "") ? "page" : null;
-  for (const part of PARTS) part(state);
+  for (const showPanel of PANELS) showPanel(state);
   const isOpening = state.open && !$("#detail").open;
   if (!isOpening) showDetail();
   await showListing(state);
@@ -69,5 +69,5 @@ addEventListener("statechange", show);
 for (const event of ["reconnect", "librarychange"]) addEventListener(event, () => showQuery(current()));
 if (malformed().length) toast(`This link is damaged, so these parts of it are left out: ${malformed().join(", ")}.`);
 show();
-watch();
+keepPolling();
 keepLinkedCrops(current());

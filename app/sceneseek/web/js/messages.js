@@ -1,4 +1,4 @@
-// What the page says in passing: a toast, and that the service is away.
+// Shows toasts, and keeps them and the notice of an outage above any open dialog.
 
 import { $, el } from "./dom.js";
 

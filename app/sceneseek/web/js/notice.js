@@ -3,9 +3,9 @@
 import { $, el } from "./dom.js";
 import { recordOf } from "./library.js";
 import { toast } from "./messages.js";
-import { partsOf } from "./parts.js";
+import { partsOf } from "./search_parts.js";
 import { NO_EXAMPLES, go } from "./state.js";
-import { isUpload } from "./uploads.js";
+import { isUpload } from "./uploaded_examples.js";
 import { findsAny } from "./views.js";
 
 export function say(title, text, ...actions) {
@@ -22,12 +22,12 @@ export async function sayWhyEmpty(state, view, signal) {
   say("No photos match");
   const trials = await Promise.allSettled(parts.map(({ without }) => findsAny({ ...state, ...without }, signal)));
   if (signal.aborted || $("#items .card")) return;
-  const culprits = parts.filter((_, n) => trials[n].value);
-  if (culprits.length) {
-    const buttons = culprits.map(({ label, without }) => action(label, () => go(without)));
+  const obstacles = parts.filter((_, n) => trials[n].value);
+  if (obstacles.length) {
+    const buttons = obstacles.map(({ label, without }) => action(label, () => go(without)));
     return say(
       "No photos match",
-      `There are some if you take away ${culprits[1] ? "one of these" : "this"}:`,
+      `There are some if you take away ${obstacles[1] ? "one of these" : "this"}:`,
       ...buttons,
     );
   }

@@ -37,7 +37,7 @@ export function showPaint(state) {
   unfoldIfWanted(state);
 }
 
-/** On a phone the frame opens only once there is a brief. Nothing but a new query folds it, so never a stroke. */
+/** Opens or folds the paint panel. On a phone it opens only with paint or a shape, and only a new query folds it. */
 function unfoldIfWanted({ id, paint, aspect }) {
   const isWanted = Boolean(paint || (!id && (aspect || innerWidth > 760)));
   if (isWanted && !before.isWanted) $("#painting").open = true;

@@ -1,6 +1,6 @@
 // The search box. It looks in the pictures while words are on, and otherwise in names, tags and captions.
 
-import { $, reflect } from "./dom.js";
+import { $, showValue } from "./dom.js";
 import { current, go } from "./state.js";
 
 const box = $("#search").elements.phrase;
@@ -9,7 +9,7 @@ let service = {}; // its latest answer about its health
 export function showPhrase(state) {
   const { words, unseen } = service;
   const phrase = state.text ?? state.keyword;
-  reflect(box, phrase ?? "");
+  showValue(box, phrase ?? "");
   box.placeholder = words ? "Search for what a photo shows" : "Search names, tags and captions";
   $("#search-in").hidden = !phrase;
   $(`#search-in [value=${state.keyword && !state.text ? "keyword" : "text"}]`).checked = true;

@@ -3,7 +3,7 @@
 import { isUploading } from "./adding.js";
 import { call, send } from "./api.js";
 import { $ } from "./dom.js";
-import { forgetUploads } from "./uploads.js";
+import { forgetUploads } from "./uploaded_examples.js";
 
 const form = $("#sign-in");
 

@@ -2,7 +2,7 @@
 
 import { aspectOf } from "./boxes.js";
 import { shownImages } from "./cards.js";
-import { $, el, reflect, setStyle } from "./dom.js";
+import { $, el, showValue, setStyle } from "./dom.js";
 import { current, go, ratioIn } from "./state.js";
 
 const NAMES = { "3:1": "Banner", "16:9": "16:9", "3:2": "3:2", "1:1": "Square", "4:5": "4:5", "9:16": "Story" };
@@ -17,7 +17,7 @@ export function shapeName(aspect) {
 export function showShapes({ aspect = "", id }) {
   for (const button of document.querySelectorAll("#shaping button")) button.ariaPressed = button.value === aspect;
   $("#own-shape").hidden = !id;
-  reflect(typed, NAMES[aspect] || aspect === "query" ? "" : aspect);
+  showValue(typed, NAMES[aspect] || aspect === "query" ? "" : aspect);
   if (aspect !== "query") setStyle(document.body, { "--aspect": ratioIn(aspect) ?? null });
 }
 

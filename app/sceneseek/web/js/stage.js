@@ -5,7 +5,7 @@ import { previewOf, thumbnailOf } from "./api.js";
 import { asText, wholeAround } from "./boxes.js";
 import { cropper } from "./cropper.js";
 import { diagram, inWords, legend } from "./diagram.js";
-import { $, el, over, setStyle } from "./dom.js";
+import { $, el, styleOver, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
 import { pictureOf } from "./library.js";
 import { painting } from "./paint.js";
@@ -116,7 +116,7 @@ const picture = (side, ...children) => el("div", { class: "picture", style: { "-
 
 /** The whole picture with its overlays, placed so that its encoded area fills the parent. */
 function encoded(side, ...overlays) {
-  const style = over(wholeAround(side.area));
+  const style = styleOver(wholeAround(side.area));
   return el("div", { class: side.mirrored ? "mirrored" : "" }, el("div", { style }, layers(side), overlays));
 }
 
@@ -131,7 +131,12 @@ function wipe(query, result) {
 
 /** Darkens all but the subject. The browser smooths the few pixels as it stretches them. */
 function spotlight({ subject: rows, area }) {
-  const canvas = el("canvas", { class: "spotlight", width: rows[0].length, height: rows.length, style: over(area) });
+  const canvas = el("canvas", {
+    class: "spotlight",
+    width: rows[0].length,
+    height: rows.length,
+    style: styleOver(area),
+  });
   const pixels = rows.flat().flatMap((share) => [0, 0, 0, 150 * (1 - share)]);
   canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels), canvas.width), 0, 0);
   return canvas;

@@ -1,8 +1,8 @@
-// What is being looked at. It all lives in the URL, so Back and reloading work.
+// The page's state: the view, the search and the open photo. It all lives in the URL, so Back and reloading work.
 
-import { pack } from "./api.js";
+import { encodeFields } from "./api.js";
 import { toast } from "./messages.js";
-import { fileOf, isUpload, keep } from "./uploads.js";
+import { fileOf, isUpload, keep } from "./uploaded_examples.js";
 
 export const FILTERS = [
   "collection",
@@ -24,7 +24,7 @@ export const FILTERS = [
 export const NO_EXAMPLES = { id: null, like: [], unlike: [], crop: null, mask: null };
 const MAX_EXAMPLES = 16;
 const MAX_ASPECT = 10;
-const RANKINGS = ["id", "paint", "text", "aspect", "colour"]; // any one of which makes a search
+const SEARCH_FIELDS = ["id", "paint", "text", "aspect", "colour"]; // any one of which makes a search
 const LISTS = ["like", "unlike", "box"];
 
 const matching = (pattern) => (text) => pattern.test(text);
@@ -76,18 +76,19 @@ const CHECKS = new Map(
     taken_to: isDay,
   }),
 );
-const isSound = ([name, value]) => !CHECKS.has(name) || CHECKS.get(name)(value);
+const isValid = ([name, value]) => !CHECKS.has(name) || CHECKS.get(name)(value);
 const inUrl = () => [...new URLSearchParams(location.search)].filter(([, value]) => value);
 
 /** The names of the values in the URL that make no sense, and that `current` leaves out. */
-export const malformed = () => inUrl().flatMap((entry) => (isSound(entry) ? [] : [entry[0]]));
+export const malformed = () => inUrl().flatMap((entry) => (isValid(entry) ? [] : [entry[0]]));
 
 /**
+ * Reads the state from the URL.
  * `id` is the main example, and `like` and `unlike` list others. Each is an image's id, or an upload's token.
  * `open` is the photo in the detail view, and `show` how it is compared. `box` lists crops as `id:x0,y0,x1,y1`.
  */
 export function current() {
-  const url = new URLSearchParams(inUrl().filter(isSound));
+  const url = new URLSearchParams(inUrl().filter(isValid));
   if (url.get("aspect") === "query" && !url.has("id")) url.delete("aspect");
   const { mode, ...fields } = Object.fromEntries(url);
   const weight = { layout: "0", structure: "1" }[mode] ?? fields.weight;
@@ -95,14 +96,14 @@ export function current() {
 }
 
 function urlOf(state) {
-  const query = `${pack(state, new URLSearchParams())}`.replaceAll("%2C", ",").replaceAll("%3A", ":");
+  const query = `${encodeFields(state, new URLSearchParams())}`.replaceAll("%2C", ",").replaceAll("%3A", ":");
   return query ? `./?${query}` : "./";
 }
 
 /** Two states show the same listing if this is equal for both. */
 export const listingOf = (state) => urlOf({ ...state, open: null, show: null, box: [] });
 
-/** It closes the open photo, unless `open` is given. With `replace`, it makes no entry in the history. */
+/** Changes the state. The open photo closes unless `open` is given. With `replace`, the history gets no new entry. */
 export function go(changes, { from = current(), replace = false } = {}) {
   const state = { ...from, open: null, ...changes };
   const isSameListing = listingOf(state) === listingOf(current());
@@ -170,7 +171,7 @@ export async function vote(side, example, crop) {
 }
 
 export const numbers = (text) => (text ? text.split(",").map(Number) : null);
-export const isSearch = (state) => !state.view && RANKINGS.some((name) => state[name]);
+export const isSearch = (state) => !state.view && SEARCH_FIELDS.some((name) => state[name]);
 export const maskOf = (state) => (state.weight === "1" ? null : numbers(state.mask));
 
 export function filterFields(state) {

@@ -1,11 +1,11 @@
-// The reader's place on the page. A change of search never moves it more than it must.
+// Keeps the scroll position. A change of search never moves it more than it must.
 
 import { allCards, cardOf } from "./cards.js";
 import { $ } from "./dom.js";
 
 history.scrollRestoration = "manual";
 
-/** Notes it in the history's current entry, with how many pages were loaded. */
+/** Notes the scroll position in the history's current entry, with how many pages were loaded. */
 export function rememberPlace(pages) {
   history.replaceState({ ...history.state, pages, top: scrollY }, "");
 }

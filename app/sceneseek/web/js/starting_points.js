@@ -25,7 +25,7 @@ const SUBJECTS = {
   top: { large: [0, 2, 5, 5], usual: [1, 3, 4, 5], small: [3, 3, 3, 4] },
 };
 
-/** A headline leaves the rest of the frame to a subject, unless that goes to the sky. Later layers cover earlier ones. */
+/** Paints a combination, in layers. A headline gets a subject beside it, unless there is a sky and no chosen subject. */
 function paintOf({ headline, sky, subject }) {
   const layers = [
     ["k", sky && SKY],
@@ -43,7 +43,7 @@ const COMBINATIONS = [undefined, "left", "right", "top"].flatMap((headline) =>
   [undefined, "big"].flatMap((sky) => [undefined, "large", "small"].map((subject) => ({ headline, sky, subject }))),
 );
 
-/** The starting points are read back from the paint. None gives a painting that was made or changed by hand. */
+/** Finds the starting points that give a painting. There are none if it was made or changed by hand. */
 const combinationOf = (paint) => COMBINATIONS.find((combination) => paintOf(combination) === paint);
 const has = (combination, start) => Object.entries(start).every(([kind, value]) => combination?.[kind] === value);
 

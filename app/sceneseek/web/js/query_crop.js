@@ -2,7 +2,7 @@
 
 import { WHOLE } from "./boxes.js";
 import { cellsIn } from "./cells.js";
-import { $, clamp, over, pointIn, setStyle } from "./dom.js";
+import { $, clamp, styleOver, pointIn, setStyle } from "./dom.js";
 import { explain } from "./explanations.js";
 import { current, gesture, go, maskOf, numbers } from "./state.js";
 
@@ -20,7 +20,7 @@ const cells = cellsIn($("#mask"), (first) => {
   };
 });
 
-export async function showFrame(state) {
+export async function showQueryCrop(state) {
   const mask = maskOf(state);
   drawCrop(numbers(state.crop));
   for (const [n, cell] of cells.entries()) cell.setAttribute("aria-pressed", Boolean(mask?.includes(n)));
@@ -39,11 +39,11 @@ export async function showFrame(state) {
   // The cells cover what is encoded, which leaves out any borders. Only the server knows where those end.
   const seen = await explain(state).catch(() => null); // the listing says why
   if (current().id === state.id && current().crop === state.crop)
-    setStyle($("#mask"), over(seen?.query.area ?? numbers(state.crop) ?? WHOLE));
+    setStyle($("#mask"), styleOver(seen?.query.area ?? numbers(state.crop) ?? WHOLE));
 }
 
 function drawCrop(crop) {
-  setStyle($("#crop-box"), over(crop ?? WHOLE));
+  setStyle($("#crop-box"), styleOver(crop ?? WHOLE));
   $("#crop-box").classList.toggle("cropped", Boolean(crop));
   for (const [n, field] of fields.entries()) field.value = +(100 * (crop ?? WHOLE)[n]).toFixed(1);
 }
@@ -54,10 +54,10 @@ const setCrop = (crop) => go({ crop: crop.map((share) => +share.toFixed(3)).join
 const position = (event) => pointIn($("#frame"), event).map((share) => clamp(share, 0, 1));
 
 /** A finger scrolls the page, and any pointer chooses cells while Focus is on, unless Crop has been pressed first. */
-function armForTouch(on) {
+function setCropping(on) {
   $("#crop").ariaPressed = on;
   surface.classList.toggle("armed", on);
-  showFrame(current());
+  showQueryCrop(current());
 }
 
 surface.onpointerdown = (start) => {
@@ -74,10 +74,10 @@ surface.onpointerdown = (start) => {
 surface.onlostpointercapture = ({ target }) => {
   if (target !== surface) return;
   surface.onpointermove = surface.onpointerup = null;
-  armForTouch(false);
+  setCropping(false);
 };
 
-$("#crop").onclick = () => armForTouch(!surface.classList.contains("armed"));
+$("#crop").onclick = () => setCropping(!surface.classList.contains("armed"));
 $("#focus").onclick = () => go({ mask: current().mask ? null : MIDDLE });
 $("#reset-frame").onclick = () => go({ crop: null, mask: null });
 $("#crop-fields").onchange = ({ currentTarget }) => {

@@ -4,7 +4,7 @@ import { colourName } from "./colours.js";
 import { $, el, plural, refill } from "./dom.js";
 import { labels } from "./library.js";
 import { shapeName } from "./shapes.js";
-import { startsIn } from "./starts.js";
+import { startsIn } from "./starting_points.js";
 import { NO_EXAMPLES, current, go, isSearch, maskOf } from "./state.js";
 
 const FILTER_WORDS = {
@@ -25,7 +25,7 @@ const FILTER_WORDS = {
   taken_to: (day) => `Taken up to ${day}`,
 };
 
-/** Each has a `label`, the changes that take it away as `without`, and `narrows` if it can leave photos out. */
+/** Lists the parts. Each has a `label`, the changes that remove it as `without`, and `narrows` if it is a filter. */
 export function partsOf(state) {
   if (state.view) return [];
   const { aspect, paint, collapse, key, value } = state;

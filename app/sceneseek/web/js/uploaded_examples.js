@@ -5,8 +5,8 @@ const files = new Map();
 
 export const isUpload = (example) => example.startsWith("u");
 
-/** Runs one request on the store. A browser that keeps nothing still has the files until the page is left. */
-function stored(request) {
+/** Runs one request on IndexedDB. Where that is unavailable, `files` still has them until the page is left. */
+function withStore(request) {
   return new Promise((resolve) => {
     const opening = indexedDB.open("sceneseek");
     opening.onupgradeneeded = () => opening.result.createObjectStore("uploads");
@@ -25,17 +25,17 @@ export async function keep(picked) {
   const file = new File([await picked.arrayBuffer()], picked.name);
   const token = `u${Date.now()}${Math.random().toString(36).slice(2, 6)}`;
   files.set(token, file);
-  stored((store) => store.put(file, token));
+  withStore((store) => store.put(file, token));
   return token;
 }
 
 export async function fileOf(token) {
-  files.set(token, files.get(token) ?? (await stored((store) => store.get(token))));
+  files.set(token, files.get(token) ?? (await withStore((store) => store.get(token))));
   if (!files.get(token)) throw new Error("The uploaded picture is no longer in this browser. Pick it again.");
   return files.get(token);
 }
 
 export const forgetUploads = (age = 0) =>
-  stored((store) => store.delete(IDBKeyRange.upperBound(`u${Date.now() - age}~`)));
+  withStore((store) => store.delete(IDBKeyRange.upperBound(`u${Date.now() - age}~`)));
 
 forgetUploads(DAY);

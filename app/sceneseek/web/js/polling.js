@@ -1,6 +1,6 @@
 // Asks the service how it is every few seconds: for the header, for outages, and to follow the library.
 
-import { DOING } from "./activity.js";
+import { JOB_LABELS } from "./activity.js";
 import { call, isOutage } from "./api.js";
 import { $, plural } from "./dom.js";
 import { entriesOf, failedJobs, filesDone } from "./jobs.js";
@@ -10,23 +10,23 @@ import { showWords } from "./phrase.js";
 import { showSession } from "./session.js";
 import { current } from "./state.js";
 
-const PATIENCE = 6000; // milliseconds, after which a service that does not answer counts as away
+const TIMEOUT = 6000; // milliseconds, after which a service that does not answer counts as away
 const RECENT_FAILURES = 50; // jobs
 let revision;
-let isShaken = false; // a request has failed, perhaps in an outage too short for a poll to notice
+let hasRequestFailed = false; // a request has failed, perhaps in an outage too short for a poll to notice
 
-export async function watch() {
+export async function keepPolling() {
   let busy = false;
   try {
     if (!document.hidden) busy = await poll();
   } catch (error) {
     $("#outage").hidden = !isOutage(error);
   }
-  setTimeout(watch, busy || !$("#outage").hidden ? 1000 : 2500);
+  setTimeout(keepPolling, busy || !$("#outage").hidden ? 1000 : 2500);
 }
 
 async function poll() {
-  const signal = AbortSignal.timeout(PATIENCE);
+  const signal = AbortSignal.timeout(TIMEOUT);
   const [failed, health, jobs, roots, session] = await Promise.all([
     failedJobs(RECENT_FAILURES, signal),
     ...["ready", "jobs", "roots", "session"].map((path) => call("GET", path, { signal })),
@@ -38,8 +38,8 @@ async function poll() {
   showSession(session);
   showWords(health);
   const now = JSON.stringify([health.revision, health.model, roots.map(({ offline }) => offline)]);
-  const [returned, changed] = [!$("#outage").hidden || isShaken, now !== revision];
-  isShaken = false;
+  const [returned, changed] = [!$("#outage").hidden || hasRequestFailed, now !== revision];
+  hasRequestFailed = false;
   $("#outage").hidden = true;
   if (returned) dispatchEvent(new Event("reconnect"));
   if (changed) dispatchEvent(new Event("librarychange"));
@@ -53,7 +53,7 @@ async function poll() {
 function summary({ images }, running, failed, roots) {
   if (running?.total) {
     const left = running.seconds_left > 90 ? `, ${Math.round(running.seconds_left / 60)} min left` : "";
-    return `${DOING[running.kind]} ${filesDone(running).toLocaleString()} of ${running.total.toLocaleString()}${left}`;
+    return `${JOB_LABELS[running.kind]} ${filesDone(running).toLocaleString()} of ${running.total.toLocaleString()}${left}`;
   }
   const latest = entriesOf(failed)[0];
   return [
@@ -69,12 +69,12 @@ function summary({ images }, running, failed, roots) {
 // A picture that failed to load, as in an outage, is asked for again.
 const broken = new Set();
 const retried = new WeakSet();
-addEventListener("unreachable", () => (isShaken = true));
+addEventListener("unreachable", () => (hasRequestFailed = true));
 addEventListener(
   "error",
   ({ target }) => {
     if (!(target instanceof HTMLImageElement)) return;
-    isShaken ||= !retried.has(target);
+    hasRequestFailed ||= !retried.has(target);
     broken.add(target);
     retried.add(target);
   },

@@ -3,7 +3,7 @@
 import { thumbnailOf } from "./api.js";
 import { WHOLE, aspectOf, wholeAround } from "./boxes.js";
 import { shownImages } from "./cards.js";
-import { $, el, over } from "./dom.js";
+import { $, el, styleOver } from "./dom.js";
 import { cropOf } from "./pins.js";
 import { current, go, isSearch } from "./state.js";
 
@@ -15,7 +15,7 @@ function small(image) {
     currentTarget.focus(); // which Safari would not do, and which tells the open photo where to return
     go({ open: image.id });
   };
-  const picture = el("img", { src: thumbnailOf(image), alt: "", style: over(wholeAround(box)) });
+  const picture = el("img", { src: thumbnailOf(image), alt: "", style: styleOver(wholeAround(box)) });
   return el(
     "button",
     { "aria-label": `Open ${image.name}`, style: { "--ratio": aspectOf(box, image) }, onclick },
