@@ -35,7 +35,7 @@ def model(request, device):
 
 
 @pytest.fixture(scope="module")
-def normalise_contrastd(model):
+def graded(model):
     return normalise_contrast(torch.from_numpy(canvases(range(3))).to(model.scp.patterns.device))
 
 

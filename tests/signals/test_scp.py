@@ -22,7 +22,7 @@ def scp():
 
 
 @pytest.fixture(scope="module")
-def normalise_contrastd():
+def graded():
     return normalise_contrast(torch.from_numpy(canvases(range(2))))
 
 
