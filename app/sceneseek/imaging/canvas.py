@@ -1,4 +1,4 @@
-"""What is made of a picture: the square canvases that the signals see, and JPEGs for browsers."""
+"""Makes of a picture the square canvases that the signals see, and JPEGs for browsers."""
 
 import io
 import math
@@ -65,7 +65,7 @@ class Photo:
     appearance: bytes
 
     def mirrored(self) -> "Photo":
-        """The same photo with its canvases flipped left to right."""
+        """Give the same photo with its canvases flipped left to right."""
         flipped = {canvas: pixels[:, ::-1].copy() for canvas, pixels in self.canvases.pixels.items()}
         return replace(self, canvases=replace(self.canvases, pixels=flipped))
 
@@ -75,19 +75,33 @@ def read_photo(source: Source, canvases: Collection[Canvas], crop: Box | None = 
     share = min(crop.x1 - crop.x0, crop.y1 - crop.y0) if crop else 1
     with open_source(source) as file:
         picture = decode(file, math.ceil(RESOLUTION / max(share, 1 / 8)))
-    gray = picture.image.convert("L")
-    scale, mark = np.array(gray.size * 2), fingerprint(gray) if thumbnail else b""
-    area = Box(*(picture_area(np.asarray(gray)) / scale).tolist())
+    whole_gray = picture.image.convert("L")
+    scale = np.array([*whole_gray.size, *whole_gray.size])  # from shares to pixels, for the four sides of a box
+    area = Box(*(picture_area(np.asarray(whole_gray)) / scale).tolist())
     if crop:
-        inside = Box(*map(max, area[:2], crop[:2]), *map(min, area[2:], crop[2:]))
-        area = inside if inside.x0 < inside.x1 and inside.y0 < inside.y1 else crop
+        area = _within(crop, area)
     left, top, right, bottom = area * scale
     box = int(left + 1e-6), int(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
-    gray, trimmed = gray.crop(box), picture.image.crop(box)
+    trimmed, gray = picture.image, whole_gray
+    if box != (0, 0, *gray.size):
+        trimmed, gray = trimmed.crop(box), gray.crop(box)
     drawn = {canvas: _draw(trimmed if canvas.colour else gray, canvas) for canvas in canvases}
-    small, seen = (_jpeg(picture.image, THUMBNAIL), appearance_of(trimmed, area)) if thumbnail else (b"", b"")
     aspect = (area.x1 - area.x0) * picture.size[0] / ((area.y1 - area.y0) * picture.size[1])
-    return Photo(Canvases(drawn, aspect), area, _is_blank(gray), picture.size, small, mark, seen)
+    return Photo(
+        Canvases(drawn, aspect),
+        area,
+        _is_blank(gray),
+        picture.size,
+        thumbnail=_jpeg(picture.image, THUMBNAIL) if thumbnail else b"",
+        fingerprint=fingerprint(whole_gray) if thumbnail else b"",
+        appearance=appearance_of(trimmed, area) if thumbnail else b"",
+    )
+
+
+def _within(crop: Box, area: Box) -> Box:
+    """Give the part of a crop that lies inside the borders, or the whole crop if none of it does."""
+    inside = Box(max(area.x0, crop.x0), max(area.y0, crop.y0), min(area.x1, crop.x1), min(area.y1, crop.y1))
+    return inside if inside.x0 < inside.x1 and inside.y0 < inside.y1 else crop
 
 
 def _is_blank(gray: Image.Image) -> bool:
@@ -105,7 +119,7 @@ def _draw(image: Image.Image, canvas: Canvas) -> NDArray[np.uint8]:
 
 
 def render(source: Source, side: int) -> bytes:
-    """An upright sRGB JPEG without metadata, at most `side` pixels long."""
+    """Make an upright sRGB JPEG without metadata, at most `side` pixels long."""
     with open_source(source) as file:
         return _jpeg(decode(file, side).image, side)
 
@@ -113,7 +127,9 @@ def render(source: Source, side: int) -> bytes:
 def _jpeg(image: Image.Image, side: int) -> bytes:
     scale, buffer = min(1, side / max(image.size)), io.BytesIO()
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))  # a strip keeps one line
-    image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2).save(buffer, "JPEG", quality=85)
+    if size != image.size:
+        image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    image.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
 
 

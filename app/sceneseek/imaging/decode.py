@@ -1,4 +1,4 @@
-"""From a file to an upright sRGB picture, decoded no larger than it needs to be."""
+"""Decodes a file to an upright sRGB picture, no larger than it needs to be."""
 
 import contextlib
 import functools
@@ -30,7 +30,7 @@ READERS: dict[str, Callable[[BinaryIO, int], Picture]] = {
 
 
 def decode(file: BinaryIO, resolution: int = RESOLUTION) -> Picture:
-    """The first frame, with at least `resolution` pixels on its longer side and about half that on the other."""
+    """Decode the first frame, with at least `resolution` pixels on its longer side and about half that on the other."""
     kind = formats.require_image(file.read(formats.HEADER))
     file.seek(0)
     with explained(kind):

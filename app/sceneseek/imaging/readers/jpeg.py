@@ -11,6 +11,7 @@ from sceneseek.imaging.readers.picture import Picture, Size, least_size, require
 from sceneseek.imaging.readers.pillow import load
 
 END_OF_JPEG = b"\xff\xd9"
+BLOCK = 2**18  # bytes that the decoder is given at once; Pillow's own 64 KiB make it start and stop more often
 
 
 def read(file: BinaryIO, resolution: int, turn: int | None = None) -> Picture:
@@ -34,6 +35,7 @@ def _open(file: BinaryIO, resolution: int) -> tuple[Image.Image, Size]:
         image.info["icc_profile"] = profiles.adobe_rgb()
     size, samples = image.size, [across * down for _, across, down, _ in getattr(image, "layer", ())]
     coefficients = 2 * sum(samples) / max(samples) if image.info.get("progressive") else 0
+    image.decodermaxblock = BLOCK
     image.draft(None, least_size(size, resolution))
     require_room(size, len(samples), coefficients + 4 * (image.width / size[0]) ** 2)
     return image, size

@@ -17,7 +17,8 @@ from sceneseek.search.crops.estimates import Estimator, is_ragged
 from sceneseek.search.crops.frame import Floats, Frame
 from sceneseek.search.index import Index
 
-SCANNED, SEARCHED = 2**14, 128  # rows that one thread estimates at once, and rows whose windows it searches
+SCANNED = 2**14  # rows that one thread estimates at once
+SEARCHED = 128  # rows whose windows it searches at once
 CANDIDATES = 24  # rows whose windows are searched, for the cube root of the number that are allowed
 SAMPLED = 24  # candidates that are expected in the sample from which a scan takes its bound
 
@@ -26,7 +27,7 @@ Rows = NDArray[np.integer]
 
 @dataclass(frozen=True, eq=False)
 class Cropper:
-    """One brief and one frame, put to an index."""
+    """Finds the crops of one shape that suit one brief."""
 
     index: Index
     frame: Frame
@@ -81,7 +82,7 @@ class Cropper:
         return [Box(*box) for box in self.frame.boxes(chosen, sizes, areas).tolist()]
 
     def _pictures(self, rows: Rows) -> tuple[NDArray[np.uint8], Floats, Floats]:
-        """The packed maps of some rows, their sizes inside their borders, and the areas that those leave."""
+        """Give the packed maps of some rows, their sizes inside their borders, and the areas that those leave."""
         with self.index.lock.read_lock():
             maps, sizes, margins = (self.index.attributes[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
         return maps, sizes.astype(np.float64), appearance.areas(margins)

@@ -30,7 +30,7 @@ from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 
-EXAMPLE_BREADTH = 2  # since the estimates of a whole picture's maps are coarser than those of paint
+EXAMPLE_BREADTH = 4  # since the estimates of a whole picture's maps are coarser than those of paint
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Cropping:
         return AllowedRows.of(flags & fits[: len(flags)], True)
 
     def boxes(self, hits: Sequence[Hit]) -> dict[int, Box]:
-        """Each result's crop, by image."""
+        """Find each result's crop, by image."""
         found: dict[int, Box] = {}
         for variant, cropper in enumerate(self.measure.croppers):
             found |= best_boxes(cropper, [hit.image for hit in hits if hit.variant == variant])
@@ -110,7 +110,7 @@ def warm_up() -> None:
 
 
 def _cells(index: Index, example: EncodedExample) -> NDArray[np.float32]:
-    """An example's four maps at 6×6, from 0 to 1: (4, 36)."""
+    """Give an example's four maps at 6×6, from 0 to 1: (4, 36)."""
     mapped = index.model.encoder.model.mapped
     assert mapped
     detail = torch.tensor(example.detail).reshape(1, MAP_CELLS) / 255

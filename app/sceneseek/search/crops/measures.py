@@ -19,7 +19,8 @@ from sceneseek.signals.query import Query, Score
 
 NEIGHBOURS = 256  # whole frames, whose crops get a start on the others
 HEAD_START = 0.2  # the factor on the distance of the nearest one's window; it rises to 1 for the last
-RECHECKED = 96  # leading photos, whose windows are searched thoroughly before any are chosen to be encoded
+RECHECKED = 1 / 8  # the share of the candidates that lead after a quick search of windows, and get a thorough one
+FEWEST_RECHECKED = 96
 
 Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
@@ -36,8 +37,12 @@ class ByCrops:
         return len(self.croppers)
 
     def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
-        rows = self.croppers[variant].likeliest(allowed, count)
-        return _best(self.index, rows, self.croppers[variant].best_windows(rows, quick=True)[0], count)
+        cropper = self.croppers[variant]
+        rows = cropper.likeliest(allowed, count)
+        distances = cropper.best_windows(rows, quick=True)[0]
+        leading = _to_recheck(distances)
+        distances[leading] = cropper.best_windows(rows[leading])[0]
+        return _best(self.index, rows, distances, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         contents, rows = _rows(self.index, images)
@@ -86,18 +91,21 @@ class ByEncodedCrops:
         return scores
 
     def _lead(self, allowed: AllowedRows, count: int) -> Estimated:
-        """The maps know nothing of lines or texture, so photos that are alike as whole frames are moved ahead."""
+        """Find the photos whose crops are to be encoded.
+
+        The maps know nothing of lines or texture, so photos that are alike as whole frames are moved ahead.
+        """
         factors = self._head_starts(allowed)
         likeliest = [cropper.likeliest(allowed, count) for cropper in self.croppers]
         rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
         starts = np.array([factors.get(row, 1) for row in rows.tolist()])
         distances = starts * self._nearest(rows, quick=True)[0]
-        leading = distances.argsort(kind="stable")[:RECHECKED]
+        leading = _to_recheck(distances)
         distances[leading] = starts[leading] * self._nearest(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
     def _head_starts(self, allowed: AllowedRows) -> dict[int, float]:
-        """The factor for each row that is among a variant's nearest whole frames."""
+        """Give a factor under 1 to each row that is among a variant's nearest whole frames."""
         factors: dict[int, float] = {}
         for variant in range(self.variants):
             entries, _ = self.whole_frames.estimate(variant, allowed, NEIGHBOURS)
@@ -107,7 +115,7 @@ class ByEncodedCrops:
         return factors
 
     def _nearest(self, rows: Rows, quick: bool = False) -> tuple[Floats, NDArray[np.intp], Floats]:
-        """Each row's least distance over all variants, with the variant and the window that have it."""
+        """Find each row's least distance over all variants, with the variant and the window that have it."""
         by_variant = [cropper.best_windows(rows, quick) for cropper in self.croppers]
         distances, windows = map(np.array, zip(*by_variant, strict=True))
         variants = distances.argmin(0)
@@ -115,9 +123,13 @@ class ByEncodedCrops:
 
 
 def best_boxes(cropper: Cropper, images: list[int]) -> dict[int, Box]:
-    """The best crop of each of those images that the index still has."""
+    """Find the best crop of each of those images that the index still has."""
     found, rows = _rows(cropper.index, {image: image for image in images})
     return dict(zip(found, cropper.boxes(rows, cropper.best_windows(rows)[1]), strict=True))
+
+
+def _to_recheck(distances: Floats) -> Rows:
+    return distances.argsort(kind="stable")[: max(FEWEST_RECHECKED, int(RECHECKED * len(distances)))]
 
 
 def _best(index: Index, rows: Rows, distances: Floats, count: int) -> Estimated:
@@ -126,6 +138,6 @@ def _best(index: Index, rows: Rows, distances: Floats, count: int) -> Estimated:
 
 
 def _rows(index: Index, images: Mapping[int, int]) -> tuple[list[int], Rows]:
-    """The keys of those images that have a row, and their rows."""
+    """Give the keys of those images that have a row, and their rows."""
     rows = index.rows_of(list(images.values()))
     return [key for key, row in zip(images, rows.tolist(), strict=True) if row >= 0], rows[rows >= 0]

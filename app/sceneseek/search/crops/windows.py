@@ -10,7 +10,7 @@ from sceneseek.search.crops.kernels import cpu
 from sceneseek.search.outlines import unpack_maps
 from sceneseek.signals.paint import DETAIL, SUBJECT
 
-QUICK = cpu.Effort(sizes=4, stride=1 / 3, refinements=2)  # enough to tell which photos lead
+QUICK = cpu.Effort(sizes=3, stride=1 / 4, refinements=1)  # enough to tell which photos lead
 THOROUGH = cpu.Effort(sizes=6, stride=1 / 8, refinements=3)
 
 # A window's grid has a ring of cells around it, which reach to the picture's edges and hold all that it leaves out.
