@@ -10,10 +10,11 @@ import torch
 
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.flat import STEP, FlatIndex
+from sceneseek.signals.sketch import quantise
 
 DIMENSIONS = 768
 RANDOM = np.random.default_rng(0)
-NIBBLES = RANDOM.integers(0, 16, (4000, DIMENSIONS), np.uint8)
+NIBBLES = (RANDOM.normal(size=(4000, DIMENSIONS)) / STEP + 8).clip(0, 15).astype(np.uint8)
 SKETCHES = NIBBLES[:, 0::2] | NIBBLES[:, 1::2] << 4
 PROBES = RANDOM.normal(size=(8, DIMENSIONS)).astype(np.float32)
 ROWS = np.arange(len(NIBBLES))
@@ -54,6 +55,18 @@ def test_probes_that_come_together_get_what_each_gets_alone(scan):
 
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(find, range(48))) == list(map(find, range(48)))
+
+
+def test_a_sketch_that_was_clipped_keeps_its_place_also_after_a_restart(scan, tmp_path):
+    probe, random = PROBES[0] / np.linalg.norm(PROBES[0]), np.random.default_rng(1)
+    usual = random.normal(size=(40, DIMENSIONS))
+    coordinates = np.vstack([usual[:20], 2.5 * usual[20:]])
+    coordinates -= np.outer(coordinates @ probe + 20, probe)  # so that every product is -20
+    scan.add(quantise(torch.from_numpy(coordinates)).numpy())
+    scan.write(tmp_path / "scan")
+    rows, estimates = FlatIndex.read(tmp_path / "scan", DIMENSIONS).lowest(probe, 40, everything(4040))
+    assert sorted(rows) == list(range(4000, 4040))
+    assert estimates[rows >= 4020].mean() == pytest.approx(estimates[rows < 4020].mean(), rel=0.1)
 
 
 def test_a_perfect_match_does_not_overflow_the_scan(scan):

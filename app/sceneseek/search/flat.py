@@ -71,17 +71,18 @@ class FlatIndex:
                 return found
         wide = min(WIDENING * count, count + MOST_EXTRA)
         rows, products = self._first_pass((allowed, min(wide, allowed.size)), probe)
-        if extra is not None:
-            if wide < allowed.size:  # FAISS knows nothing of it, so the rows that it favours get a pass of their own
-                favoured = _favoured(allowed, extra, min(1, FAVOURED * wide / allowed.size))
-                more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
-                rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
-                products = np.concatenate([products, their_products])[first]
-            products += extra[rows]
+        if extra is not None and wide < allowed.size:
+            # FAISS knows nothing of `extra`, so the rows that it favours get a pass of their own.
+            favoured = _favoured(allowed, extra, min(1, FAVOURED * wide / allowed.size))
+            more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
+            rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
+            products = np.concatenate([products, their_products])[first]
         numbers = rows // CAPACITY
         for number in np.unique(numbers):
             own = numbers == number
-            products[own] += self._shards[number].low_products(probe, rows[own] % CAPACITY)
+            products[own] = self._shards[number].refine(probe, rows[own] % CAPACITY, products[own])
+        if extra is not None:
+            products += extra[rows]
         best = products.argsort()[:count]
         return rows[best], products[best]
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneseek.search.allowed_rows import AllowedRows
+from sceneseek.search.shard import MIDDLE
 
 DEPTH = 2048  # the most that FAISS finds on a GPU
 
@@ -26,7 +27,7 @@ class GpuCopy:
 
     def add(self, nibbles: NDArray[np.uint8]) -> None:
         with _lock:
-            self._index.add(nibbles - np.float32(7.5))
+            self._index.add(nibbles - np.float32(MIDDLE))
 
     def lowest(
         self, probe: NDArray[np.float32], count: int, allowed: AllowedRows

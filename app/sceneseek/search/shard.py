@@ -16,9 +16,10 @@ import torch
 from numpy.typing import NDArray
 
 from sceneseek.runtime.workers import faiss_on_one_core
-from sceneseek.search import low_bits
+from sceneseek.search import clipping, low_bits
 
 CAPACITY, BLOCK = 2**18, 2**14  # rows
+MIDDLE = 7.5  # the level that stands for a coordinate of 0
 # Fast-scan adds 8-bit table entries in 16 bits, each scaled to the largest of the probe's coordinates, so a close
 # match can overflow. Spare coordinates, 0 in every sketch, let the probe set that scale.
 SPARE = 4
@@ -31,13 +32,16 @@ class Shard:
     def __init__(self, length: int, high: Any = None) -> None:
         self._high = high or _empty_index(length)
         self._low = np.empty((CAPACITY, length // 4), np.uint8)  # which takes memory only as it fills
+        self._clipped = np.empty((CAPACITY, clipping.PARTS), np.uint8)
 
     def __len__(self) -> int:
         return int(self._high.ntotal)
 
     @faiss_on_one_core()
     def add(self, nibbles: NDArray[np.uint8]) -> None:
-        self._low[len(self) : len(self) + len(nibbles)] = low_bits.pack(torch.from_numpy(nibbles & 3))
+        new = slice(len(self), len(self) + len(nibbles))
+        self._low[new] = low_bits.pack(torch.from_numpy(nibbles & 3))
+        self._clipped[new] = clipping.clipped_shares(nibbles)
         # Merging ready-made codes would be faster, but FAISS then overruns a list that ends on a whole block.
         self._high.add(np.pad(nibbles & 12, ((0, 0), (0, SPARE))).astype(np.float32))
 
@@ -62,13 +66,18 @@ class Shard:
         _, rows = self._high.search(queries, count, params=faiss.SearchParametersIVF(sel=selector), D=products)
         return rows, -products
 
-    def low_products(self, probe: NDArray[np.float32], rows: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Compute what the low bits add to those rows' products."""
-        return low_bits.packed_products(torch.from_numpy(probe), torch.from_numpy(self._low.take(rows, 0))).numpy()
+    def refine(
+        self, probe: NDArray[np.float32], rows: NDArray[np.int64], high_products: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Turn some rows' products by their high bits into those of their whole sketches."""
+        low_products = low_bits.packed_products(torch.from_numpy(probe), torch.from_numpy(self._low.take(rows, 0)))
+        centred = high_products + low_products.numpy() - MIDDLE * probe.sum()
+        return np.asarray(centred * clipping.gains(probe, self._clipped.take(rows, 0)))
 
     def write(self, stream: io.BufferedWriter) -> None:
         faiss.write_index(self._high, faiss.PyCallbackIOWriter(stream.write))
         stream.write(self._low[: len(self)].data)
+        stream.write(self._clipped[: len(self)].data)
 
     @classmethod
     @faiss_on_one_core()
@@ -76,7 +85,9 @@ class Shard:
         high = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
         high.fine_quantizer = high.pq  # reading leaves it null, and `reconstruct_n` follows it
         shard = cls(high.d - SPARE, high)
-        stream.readinto(shard._low[: len(shard)].data)
+        for array in (shard._low[: len(shard)], shard._clipped[: len(shard)]):
+            if stream.readinto(array.data) < array.nbytes:
+                raise EOFError("it ends too early")
         return shard
 
 
