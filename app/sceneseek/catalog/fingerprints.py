@@ -56,6 +56,15 @@ def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits
     return {id: Traits(*columns) for id, *columns in rows}
 
 
+def read_fingerprints(connection: Connection, content_ids: Iterable[int]) -> dict[int, bytes]:
+    """Read just the fingerprints of some contents, which is much faster than `read`."""
+    query = select(fingerprints.c.content_id, fingerprints.c.fingerprint)
+    found: dict[int, bytes] = {}
+    for some in batched(content_ids, IN_LIST_SIZE):
+        found.update(connection.execute(query.where(fingerprints.c.content_id.in_(some))).all())
+    return found
+
+
 def read_appearance(connection: Connection, content_id: int) -> bytes:
     """A content's appearance. It is empty or short while one from an older version waits to be made again."""
     return connection.scalar(select(fingerprints.c.look).where(fingerprints.c.content_id == content_id)) or b""

@@ -11,21 +11,21 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sceneseek.catalog import fingerprints
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.fingerprints import Traits
 from sceneseek.catalog.store import Store
 from sceneseek.imaging import sameness
-from sceneseek.imaging.fingerprint import ALIKE, ALIKE_BITS, directions
+from sceneseek.imaging.fingerprint import ALIKE, ALIKE_BITS, LENGTH, directions
 from sceneseek.runtime.workers import parallel_map
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Entries, Index
 
 LARGEST_STACK = 32_768  # images
 COMPARISONS = 4096  # of thumbnails, in one search; after that, only files with equal bytes are stacked
-SPARE_REFUSALS = 3  # once a result has so many more refusals than confirmations, its other candidates are left alone
-READ_AT_ONCE = 512  # candidates whose fingerprints are read, from the nearest hashes onwards
+SPARE_REFUSALS = 3  # beyond its confirmations, after which a result's other candidates are left alone
 BURST_GAP, BURST_REACH = timedelta(seconds=3), timedelta(seconds=30)  # from one frame to the next, and to the furthest
 
 
@@ -43,6 +43,30 @@ class ThumbnailComparer:
         return (in_one_burst and sameness.mostly_agree(a, b, sameness.BURST_SHARE)) or sameness.mismatch(a, b) < 1
 
 
+class FingerprintTable:
+    """Holds the fingerprints that one search has read, as one matrix.
+
+    Every frame from a fixed camera is a candidate for every other, so each result asks about the same thousands.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._row_of: dict[int, int] = {}  # by content
+        self._directions = np.zeros((0, LENGTH), np.float32)
+
+    def likeness(self, fingerprint: bytes, contents: list[int]) -> NDArray[np.float32]:
+        """Say how alike each content is to a fingerprint. One that has none of its own gets 0."""
+        new = [content for content in contents if content not in self._row_of]
+        if new:
+            with self._database.read() as connection:
+                stored = fingerprints.read_fingerprints(connection, new)
+            self._row_of.update(zip(new, itertools.count(len(self._directions))))
+            added = directions(stored.get(content, bytes(LENGTH)) for content in new)
+            self._directions = np.concatenate([self._directions, added])
+        rows = [self._row_of[content] for content in contents]
+        return np.asarray(np.einsum("nd,d->n", self._directions, directions([fingerprint])[0])[rows])
+
+
 class Stacks:
     """Finds the stacks of one search."""
 
@@ -51,6 +75,7 @@ class Stacks:
         self._traits: dict[int, Traits] = {}  # by content
         self._bursts: dict[int, list[int]] = {}  # the images taken in one run with each prepared content
         self._stacks: dict[int, set[int]] = {}  # by content
+        self._fingerprints = FingerprintTable(database)
         self._comparisons = 0
 
     def prepare(self, contents: Collection[int]) -> None:
@@ -83,6 +108,7 @@ class Stacks:
         own = self._traits.get(content)
         if own is None:
             return nothing
+        self._read_traits(entries["content"].tolist())
         known = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
         better = [other for other, traits in known.items() if traits.quality > own.quality]
         for other in sorted(better, key=lambda other: known[other].quality, reverse=True):
@@ -98,46 +124,39 @@ class Stacks:
         self.prepare([content])
         burst = self._index.among(self._bursts[content], self._allowed)
         entries = np.concatenate([burst, self._index.alike(image, ALIKE_BITS, LARGEST_STACK, self._allowed)])
-        others = [other for other in dict.fromkeys(entries["content"].tolist()) if other != content]
+        others = np.setdiff1d(entries["content"], [content])
         members = [content]
-        if content in self._traits:
-            members += self._confirmed(self._traits[content], others, set(burst["content"].tolist()))
+        if len(others) and content in self._traits:
+            members += self._confirmed(self._traits[content], others, burst["content"])
         return set(entries["image"][np.isin(entries["content"], members)].tolist())
 
-    def _confirmed(self, own: Traits, candidates: Sequence[int], burst: set[int]) -> list[int]:
-        """Find the candidates whose thumbnails agree with a content's own."""
+    def _confirmed(self, own: Traits, candidates: NDArray[np.int64], burst: NDArray[np.int64]) -> list[int]:
+        """Find the candidates whose thumbnails agree with a content's own. The likeliest are tried first."""
 
         def agrees(other: int) -> bool:
-            return self._comparer.belong_together(own.sha256, self._traits[other].sha256, other in burst)
+            traits = self._traits.get(other)
+            return traits is not None and self._comparer.belong_together(own.sha256, traits.sha256, other in burst)
 
-        waiting = self._likeliest_first(own, candidates, burst)
+        likeness = self._fingerprints.likeness(own.fingerprint, candidates.tolist())
+        is_worth_trying = (likeness >= ALIKE) | np.isin(candidates, burst)
+        waiting = candidates[is_worth_trying][np.argsort(-likeness[is_worth_trying], kind="stable")]
         confirmed: list[int] = []
         refusals_left = SPARE_REFUSALS
-        while some := list(itertools.islice(waiting, min(refusals_left, COMPARISONS - self._comparisons))):
+        while some := waiting[: min(refusals_left, COMPARISONS - self._comparisons)].tolist():
+            self._read_traits(some)
             agreeing = list(itertools.compress(some, parallel_map(agrees, some)))
             refused = len(some) - len(agreeing)
             confirmed += agreeing
             refusals_left += len(agreeing) - refused
             self._comparisons += len(some)
+            waiting = waiting[len(some) :]
         return confirmed
 
-    def _likeliest_first(self, own: Traits, candidates: Sequence[int], burst: set[int]) -> Iterator[int]:
-        """Order candidates by their fingerprints, and drop those that are neither alike nor in the burst.
-
-        They are read a block at a time, since every frame from a fixed camera is a candidate for every other.
-        """
-        [own_direction] = directions([own.fingerprint])
-        for block in itertools.batched(candidates, READ_AT_ONCE):
-            self._read_traits(block)
-            known = [other for other in block if other in self._traits]
-            likeness = directions(self._traits[other].fingerprint for other in known) @ own_direction
-            for n in np.argsort(-likeness, kind="stable"):
-                if likeness[n] >= ALIKE or known[n] in burst:
-                    yield known[n]
-
     def _read_traits(self, contents: Collection[int]) -> None:
-        with self._database.read() as connection:
-            self._traits |= fingerprints.read(connection, (each for each in contents if each not in self._traits))
+        new = [content for content in contents if content not in self._traits]
+        if new:
+            with self._database.read() as connection:
+                self._traits |= fingerprints.read(connection, new)
 
 
 def _burst_around(frames: list[tuple[datetime, int]], time: datetime) -> Iterator[int]:
