@@ -151,7 +151,7 @@ def test_pages_continue_each_other_to_the_end(cropped, query):
 @pytest.mark.parametrize("paint", [SUBJECT_RIGHT, "eee..." * 6])
 def test_the_quick_estimates_lose_none_of_the_best(cropped, monkeypatch, paint):
     monkeypatch.setattr(cropper, "CANDIDATES", 0)
-    for name in ("FIRST_FETCH", "FEWEST_LEADERS", "SPARE_LEADERS"):
+    for name in ("FIRST_FETCH", "FEWEST_FIXED", "SPARE_FIXED"):
         monkeypatch.setattr(shortlist, name, 4)
     quick, exact = (cropped.search(paint=paint, aspect="3:1", k=3, exact=exact) for exact in (False, True))
     assert [(match.id, match.box) for match in quick] == [(match.id, match.box) for match in exact]
