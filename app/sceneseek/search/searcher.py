@@ -97,7 +97,7 @@ class Searcher:
             example, _ = self._examples(connection, model).codes(PIL.Image.new("L", (64, 64)))
         encoder, [stored] = model.encoder, model.encoder.store(example)
         query = Query(encoder.model, encoder.load({name: [each.code] for name, each in stored.items()}))
-        query.scores(query.examples)
+        query.scores(Codes.join([query.examples, query.examples]))  # several rows have kernels of their own
         encoding(encoder, example)
         flat = FlatIndex(encoder.model.sketch_length)
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
