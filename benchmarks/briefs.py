@@ -93,7 +93,7 @@ def _with_words(home, real, sample):
     with Library(home) as library:
         with library._database.write() as write:
             words.choose(write, DEFAULT, sample)
-            choice, contents = words.chosen(write.connection), list(words.unseen(write.connection, 2**31, 0))
+            choice, contents = words.chosen(write.connection), write.connection.scalars(words.LACKING).all()
         for some in itertools.batched(contents, 5000):
             chance = np.random.default_rng(some[0])
             mixed = sum(share * real[chance.integers(len(real), size=len(some))] for share in (1, 0.5, 0.3))

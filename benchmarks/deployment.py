@@ -45,7 +45,7 @@ def deployment(data):
     folder = data.subset(10_000)
     for name, url in (("SQLite", None), ("Postgres", _database())):
         with Library(data.fresh_home(), database_url=url) as library:
-            library._runner._extractor = Instant(library._decoders)
+            library._jobs.runner._extractor = Instant(library._decoders)
             report(f"The writer alone, {name}", 10_000 / seconds(library.index, folder), "/s")
 
     def rate(**settings):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneseek.ingest import mending
+from sceneseek.catalog import backlog
+from sceneseek.legacy import pictures as repairs
 from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.weights import Weights
 from tests.marks import only_sqlite
@@ -101,8 +102,8 @@ def test_files_that_were_offline_or_missing_are_mended_by_the_scan_that_finds_th
 
 
 @only_sqlite
-def test_an_interrupted_chore_goes_on_where_it_was(library, encoded, monkeypatch):
-    check, pages = mending._check, []
+def test_an_interrupted_backfill_goes_on_where_it_was(library, encoded, monkeypatch):
+    check, pages = repairs._check, []
 
     def check_until_the_disk_fails(*arguments):
         pages.append(arguments)
@@ -110,8 +111,8 @@ def test_an_interrupted_chore_goes_on_where_it_was(library, encoded, monkeypatch
             raise OSError("the disk has failed")
         return check(*arguments)
 
-    monkeypatch.setattr(mending, "PAGE", 1)
-    monkeypatch.setattr(mending, "_check", check_until_the_disk_fails)
+    monkeypatch.setattr(backlog, "PAGE_SIZE", 1)
+    monkeypatch.setattr(repairs, "_check", check_until_the_disk_fails)
     run_backfills(library)
     assert library.jobs(1)[0].state == "failed"
     assert 0 < len(encoded) < len(SHOWN) - 2

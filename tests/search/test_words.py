@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_image
 
 from sceneseek import InvalidRequestError, Library, WeightsError
+from sceneseek.catalog.words import WITHOUT_VECTOR
 from sceneseek.jobs import text_embedding
 from sceneseek.search import subjects
 from sceneseek.signals import everyday, words
@@ -191,10 +192,10 @@ def test_a_cached_model_is_enabled_without_the_hub(library, settings, monkeypatc
 @only_sqlite
 def test_photos_that_arrive_during_a_job_join_its_total(library, open_library, monkeypatch):
     library.index(files={"first": FILES["red left"]})
-    other, late, seen, record = open_library(), [FILES], [], text_embedding._record
+    other, late, seen, record = open_library(), [FILES], [], text_embedding._store
 
     def index_meanwhile(*arguments):
-        page = unseen(*arguments)
+        page = read_page(*arguments)
         if late:
             other.index(files=late.pop())
         return page
@@ -203,9 +204,9 @@ def test_photos_that_arrive_during_a_job_join_its_total(library, open_library, m
         record(job, *arguments)
         seen.append(library.job(job.lease.job_id))
 
-    unseen = text_embedding.words.unseen
-    monkeypatch.setattr(text_embedding.words, "unseen", index_meanwhile)
-    monkeypatch.setattr(text_embedding, "_record", record_and_look)
+    read_page = WITHOUT_VECTOR.page
+    monkeypatch.setattr(WITHOUT_VECTOR, "page", index_meanwhile)
+    monkeypatch.setattr(text_embedding, "_store", record_and_look)
     library.enable_words()
     assert all(job.indexed <= job.total for job in seen)
     assert seen[-1].indexed == seen[-1].total == 4
@@ -215,19 +216,19 @@ def test_photos_that_arrive_during_a_job_join_its_total(library, open_library, m
 def test_a_cancelled_job_rests_from_when_it_was_cancelled(library, settings):
     library.enable_words()
     library.index(files=FILES)
-    runner, catalog = library._runner, library._catalog
-    scheduler = text_embedding.Scheduler(runner, catalog, lambda: (None, len(FILES)), torch.device("cpu"))
+    runner, catalog = library._jobs.runner, library._catalog
+    watcher = text_embedding.WordsWatcher(runner, catalog, lambda: (None, len(FILES)), torch.device("cpu"))
 
     def age(column):
         with catalog.database.write() as write:
             write.connection.exec_driver_sql(f"UPDATE jobs SET {column} = {column} - {text_embedding.REST_SECONDS}")
 
-    scheduler.poll()
+    watcher.poll()
     [job] = library.jobs(1)
     age("created")
     library.cancel(job.id)
-    scheduler.poll()
+    watcher.poll()
     assert library.jobs(1)[0].id == job.id
     age("finished")
-    scheduler.poll()
+    watcher.poll()
     assert (library.jobs(1)[0].kind, library.jobs(1)[0].state) == ("words", "queued")

@@ -1,6 +1,5 @@
 """A library's database and file store, opened together, and the clean-ups that must keep the two in step."""
 
-import contextlib
 from collections.abc import Collection, Iterable
 from itertools import batched
 
@@ -10,7 +9,7 @@ from sceneseek.catalog import backfills, contents, jobs
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.store import FileKind, Store
 from sceneseek.catalog.tables import library
-from sceneseek.errors import NotFoundError, UnavailableError
+from sceneseek.errors import UnavailableError
 from sceneseek.settings import Settings
 
 ERASED_AT_ONCE = 100  # under the write lock
@@ -24,9 +23,7 @@ class Catalog:
             raise UnavailableError(f"the home {settings.home} cannot be made: {error.strerror}") from None
         self.settings = settings
         self.store = Store(settings.store_url or str(settings.home / "store"))
-        self.database = Database(
-            settings.database_url.get_secret_value() if settings.database_url else None, settings.home
-        )
+        self.database = connect(settings)
 
     def close(self) -> None:
         self.database.close()
@@ -89,16 +86,10 @@ class Catalog:
                 backfills.finish(write, "sweep")
 
 
-def require_library(settings: Settings) -> None:
-    """Raise if the settings name no library, as after a typing mistake. Nothing is made."""
-    database = Database(settings.database_url.get_secret_value() if settings.database_url else None, settings.home)
-    with contextlib.closing(database):
-        if not database.exists():
-            place = database.engine.url.set(query={}) if settings.database_url else settings.home
-            setting = "SCENESEEK_DATABASE_URL" if settings.database_url else "SCENESEEK_HOME"
-            raise NotFoundError(
-                f"there is no library at {place}: check {setting}, or make one with `sceneseek index FOLDER`"
-            )
+def connect(settings: Settings) -> Database:
+    """Return the database that the settings name. Nothing is opened or made until it is used."""
+    url = settings.database_url.get_secret_value() if settings.database_url else None
+    return Database(url, settings.home)
 
 
 def token(connection: Connection) -> str:

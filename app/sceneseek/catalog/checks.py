@@ -16,7 +16,7 @@ def check_database(catalog: Catalog, model: StoredModel) -> Iterator[Finding]:
     database = catalog.database
     with database.read() as connection:
         damage = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if database.is_sqlite else "ok"
-        lacking, stuck = codes.count_lacking(connection, model), jobs.stuck(connection)
+        lacking, stuck = codes.lacking(model).count(connection), jobs.stuck(connection)
     if damage != "ok":
         yield Finding(subject="database", detail=f"damaged: {damage}", remedy=RESTORE)
     else:

@@ -1,22 +1,19 @@
 """Codes and sketches, which are kept by content and signal."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import batched
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
     and_,
     bindparam,
     exists,
-    func,
     insert,
     select,
-    update,
 )
 
-from sceneseek.catalog import labels
+from sceneseek.catalog.backlog import Backlog
 from sceneseek.catalog.contents import add as add_contents
 from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.models import StoredModel
@@ -75,32 +72,10 @@ def encoded(connection: Connection, model: StoredModel, hashes: Collection[str])
     }
 
 
-def lacking(connection: Connection, model: StoredModel, limit: int, after: int = 0) -> Sequence[int]:
-    """The next contents that could be searched or restored, but lack one of a model's codes."""
-    return connection.scalars(_lacking(model).where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all()
-
-
-def count_lacking(connection: Connection, model: StoredModel) -> int:
-    return connection.execute(select(func.count()).select_from(_lacking(model).subquery())).scalar_one()
-
-
-def without_subject(connection: Connection, model: StoredModel, limit: int, after: int) -> Sequence[int]:
-    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.coverage.is_(None)
-    query = select(sketches.c.content_id).where(*own, sketches.c.content_id > after)
-    return connection.scalars(query.order_by(sketches.c.content_id).limit(limit)).all()
-
-
-def set_subjects(write: Write, model: StoredModel, subjects: Mapping[int, bytes]) -> None:
-    own = sketches.c.signal_id == model.signal_ids["layout"], sketches.c.content_id == bindparam("content")
-    rows = [{"content": content, "coverage": subject} for content, subject in subjects.items()]
-    if rows:
-        write.connection.execute(update(sketches).where(*own), rows)
-        labels.touch_contents(write, subjects)
-
-
-def _lacking(model: StoredModel) -> Select[int]:
+def lacking(model: StoredModel) -> Backlog:
+    """Select the contents that could be searched or restored, but lack one of a model's codes."""
     in_use = exists().where(images.c.content_id == contents.c.id, images.c.state.in_(("present", "deleted")))
-    return select(contents.c.id).where(in_use, ~_has_codes(model))
+    return Backlog(select(contents.c.id).where(in_use, ~_has_codes(model)))
 
 
 def _has_codes(model: StoredModel) -> ColumnElement[bool]:

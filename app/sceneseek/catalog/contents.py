@@ -1,6 +1,5 @@
 """Contents, which are distinct files by their bytes."""
 
-import secrets
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from itertools import batched
@@ -57,19 +56,6 @@ def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
         for table in (uploaded_raws, uploads):
             needed.update(write.connection.scalars(select(table.c.sha256).where(table.c.sha256.in_(some))))
     return set(hashes) - needed
-
-
-def set_aside(write: Write, sha256: str) -> int:
-    """Free a hash for a content that is made anew, and return the old content's id."""
-    renaming = update(contents).where(contents.c.sha256 == sha256).values(sha256=secrets.token_hex(32))
-    return int(write.connection.execute(renaming.returning(contents.c.id)).scalar_one())
-
-
-def supersede(write: Write, old: int, new: int) -> None:
-    moving = update(images).where(images.c.content_id == old).values(content_id=new, revision=write.revision)
-    write.connection.execute(moving)
-    write.connection.execute(update(pending_files).where(pending_files.c.content_id == old).values(content_id=new))
-    write.connection.execute(delete(contents).where(contents.c.id == old))
 
 
 def fill_in_times(write: Write, times: Mapping[str, datetime]) -> None:

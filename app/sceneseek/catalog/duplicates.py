@@ -14,24 +14,18 @@ from sceneseek.schemas.requests import Filters
 
 
 def candidates(connection: Connection, collection: str | None) -> Iterator[tuple[int, ...]]:
-    """The id, content and pixel count of each image to compare, by id. Blank frames are never duplicates."""
-    return _candidates(connection, matching(connection, Filters(collection=collection)))
+    """List the images of one collection, or of all, as `comparable` does."""
+    return comparable(connection, matching(connection, Filters(collection=collection)))
 
 
-def members(connection: Connection) -> Iterator[tuple[int, ...]]:
-    """The same for the images that are in a stored group."""
-    return _candidates(
-        connection, matching(connection, Filters()).join(duplicates, duplicates.c.image_id == images.c.id)
-    )
-
-
-def _candidates(connection: Connection, chosen: Select[int]) -> Iterator[tuple[int, ...]]:
+def comparable(connection: Connection, chosen: Select[int]) -> Iterator[tuple[int, ...]]:
+    """Yield the id, content id and pixel count of each chosen image, by id. Blank frames are never duplicates."""
     query = chosen.add_columns(images.c.content_id, contents.c.width * contents.c.height)
     return map(tuple, connection.execute(query.where(PRESENT, ~contents.c.blank).order_by(images.c.id)))
 
 
 def replace(write: Write, grouped: Iterable[Sequence[int]]) -> None:
-    """Each row is an image's id, its content, and the id of the first image in its group."""
+    """Replace the stored groups. Each row is an image's id, its content id, and the id of its group's first image."""
     write.connection.execute(delete(duplicates))
     for some in batched(grouped, 5000):
         rows = [{"image_id": image, "content_id": content, "group_id": group} for image, content, group in some]
@@ -39,7 +33,7 @@ def replace(write: Write, grouped: Iterable[Sequence[int]]) -> None:
 
 
 def page(connection: Connection, limit: int, after: int) -> DuplicatePage:
-    """The groups that still have two images or more. An image that has been edited since is in none."""
+    """List the groups that still have two images or more. An image that has been edited since is in none."""
     group, unchanged = duplicates.c.group_id, PRESENT & (duplicates.c.content_id == images.c.content_id)
     live = select(group).join(images).where(unchanged, group > after).group_by(group).having(func.count() > 1)
     chosen = connection.scalars(live.order_by(group).limit(limit + 1)).all()

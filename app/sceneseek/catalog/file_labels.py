@@ -2,7 +2,7 @@
 
 import collections
 import contextlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import batched
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from sceneseek.catalog import labels
 from sceneseek.catalog.database import IN_LIST_SIZE, Write
-from sceneseek.catalog.images import ROWS, ImageRow
+from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.tables import images, tags, uploaded_sidecars
 from sceneseek.errors import InvalidRequestError
 from sceneseek.imaging.folders import suffix
@@ -194,12 +194,6 @@ def inherit(write: Write, heir_id: int, source_id: int, overrule: bool = False) 
     merged = replace(heir, removed_tags=heir.removed_tags | removed_tags, own_values=heir.own_values | {*values})
     if merged != heir:
         labels.set_columns(write, [heir_id], overrides=merged.overrides())
-
-
-def uploads_marked(connection: Connection, mark: str | None, after: int, limit: int) -> Sequence[ImageRow]:
-    """A page of the uploads that are `STALE`; or with None, of those that have never been read."""
-    marked = ROWS.where(images.c.root_id.is_(None), images.c.sidecars == mark, images.c.id > after)
-    return connection.execute(marked.order_by(images.c.id).limit(limit)).all()
 
 
 def keep_sidecar(write: Write, image_id: int, name: str, data: bytes) -> None:

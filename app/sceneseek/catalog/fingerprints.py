@@ -66,17 +66,8 @@ def read_fingerprints(connection: Connection, content_ids: Iterable[int]) -> dic
 
 
 def read_appearance(connection: Connection, content_id: int) -> bytes:
-    """A content's appearance. It is empty or short while one from an older version waits to be made again."""
+    """Read a content's appearance. It is empty or short until a pending backfill has made it."""
     return connection.scalar(select(fingerprints.c.look).where(fingerprints.c.content_id == content_id)) or b""
-
-
-def lacking(connection: Connection, limit: int, after: int) -> dict[int, str]:
-    """The hashes of the next contents that lack a fingerprint or a whole appearance, by id."""
-    return dict(connection.execute(LACKING.where(contents.c.id > after).order_by(contents.c.id).limit(limit)).all())
-
-
-def count_lacking(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(LACKING.subquery())).scalar_one()
 
 
 def taken_near(

@@ -9,15 +9,14 @@ from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, or_, 
 
 from sceneseek.catalog.database import IN_LIST_SIZE, Write
 from sceneseek.catalog.file_labels import COLUMNS
-from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, rejects, tags
+from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, rejects, tags, unindexed
 from sceneseek.imaging.locations import Stamp
 
 FileRow = Row[*tuple[Any, ...]]
 
 TWIN = images.alias("twin")
-# The concatenation keeps SQLite to the index on the content.
 PRESENT_TWIN = (
-    (TWIN.c.content_id == images.c.content_id) & (TWIN.c.id != images.c.id) & (TWIN.c.state.concat("") == "present")
+    (TWIN.c.content_id == images.c.content_id) & (TWIN.c.id != images.c.id) & (unindexed(TWIN.c.state) == "present")
 )
 IN_A_ROOT = images.c.root_id.is_not(None)
 IN_FOLDER = images.c.root_id == bindparam("root"), images.c.folder == bindparam("folder")
@@ -88,7 +87,7 @@ def known_contents(connection: Connection, filenames: Mapping[int, str]) -> set[
 
 def present_hashes(connection: Connection, hashes: Iterable[str | None]) -> set[str]:
     """Those of the hashes that a present image in a folder has."""
-    query = select(contents.c.sha256).join(images).where(images.c.state.concat("") == "present", IN_A_ROOT)
+    query = select(contents.c.sha256).join(images).where(unindexed(images.c.state) == "present", IN_A_ROOT)
     return {
         sha256
         for some in batched(hashes, IN_LIST_SIZE)
@@ -121,10 +120,6 @@ def with_labels(connection: Connection, ids: Collection[int]) -> Sequence[int]:
 def image_ids(connection: Connection, root_id: int) -> Sequence[int]:
     """A root's images in any state, less those whose file is known to be gone."""
     return connection.scalars(select(images.c.id).where(images.c.root_id == root_id, ~images.c.gone)).all()
-
-
-def missing(connection: Connection) -> Sequence[int]:
-    return connection.scalars(select(images.c.id).where(images.c.state == "missing")).all()
 
 
 def all_have_turned_up(connection: Connection, root_id: int) -> bool:

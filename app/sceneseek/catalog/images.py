@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, 
 
 from sceneseek.catalog.database import IN_LIST_SIZE
 from sceneseek.catalog.labels import digest_metadata
-from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, roots, tags
+from sceneseek.catalog.tables import PRESENT, contents, images, metadata_digests, roots, tags, unindexed
 from sceneseek.errors import NotFoundError
 from sceneseek.imaging import locations
 from sceneseek.schemas.records import Facets, Image, ImagePage
@@ -80,7 +80,7 @@ def offline(connection: Connection) -> Sequence[int]:
 
 def folders(connection: Connection, containing: str, limit: int) -> list[str]:
     """The folders in names that contain some text, in any case. An exact match is first, and then the shortest."""
-    present = images.c.state.concat("") == "present"
+    present = unindexed(images.c.state) == "present"
     indexed = connection.scalars(select(images.c.folder).where(present, images.c.root_id.is_not(None)).distinct())
     uploaded = select(images.c.name).where(present, images.c.root_id.is_(None), images.c.name.contains("/"))
     inner = {locations.display(path).rpartition("/")[0] for path in (*indexed, *connection.scalars(uploaded))}
@@ -135,8 +135,7 @@ def record(connection: Connection, image_id: int, state: str | None = "present")
 
 def page(connection: Connection, listing: Listing) -> ImagePage:
     newest = listing.order == "newest"
-    # The concatenation keeps SQLite from sorting all that an index on the state finds, when it can read in id order.
-    state = images.c.state.concat("") if listing.state == "present" else images.c.state
+    state = unindexed(images.c.state) if listing.state == "present" else images.c.state
     query = ROWS.where(state == listing.state, *conditions(connection, listing))
     if listing.cursor is not None:
         query = query.where(images.c.id < listing.cursor if newest else images.c.id > listing.cursor)
@@ -230,7 +229,7 @@ def facets(connection: Connection) -> Facets:
         query = (
             select(label, func.count())
             .select_from(source)
-            .where(images.c.state.concat("") == "present", label.is_not(None))
+            .where(unindexed(images.c.state) == "present", label.is_not(None))
         )
         return dict(sorted((name, count) for name, count in connection.execute(query.group_by(label))))
 

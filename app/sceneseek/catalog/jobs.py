@@ -179,6 +179,11 @@ def latest_of(connection: Connection, kind: str) -> Job | None:
     return _record(job) if job else None
 
 
+def finished_at(connection: Connection, job_id: int) -> float:
+    """Return when a finished job ended, in Unix seconds."""
+    return float(connection.execute(select(jobs.c.finished).where(jobs.c.id == job_id)).scalar_one())
+
+
 def cancel_all(write: Write, kind: str) -> None:
     for job_id in write.connection.scalars(select(jobs.c.id).where(jobs.c.kind == kind, UNFINISHED)).all():
         cancel(write, job_id)

@@ -17,6 +17,7 @@ from sceneseek.catalog.tables import (
     images,
     metadata_digests,
     tags,
+    unindexed,
     uploaded_raws,
     uploaded_sidecars,
 )
@@ -56,7 +57,7 @@ def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
     """
     change(write, ids, changes, strict=True)
     edited = select(images.c.content_id).where(images.c.id.in_(ids), images.c.root_id.is_not(None)).correlate(None)
-    missing = images.c.state.concat("") == "missing"  # which keeps SQLite to the index on the content
+    missing = unindexed(images.c.state) == "missing"
     superseded = select(images.c.id).where(images.c.content_id.in_(edited), missing, images.c.superseded)
     change(write, write.connection.scalars(superseded).all(), changes)
 
@@ -129,7 +130,7 @@ def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = No
     """
     statement = update(images).values(revision=write.revision, **values)
     if if_state:
-        statement = statement.where(images.c.state.concat("") == if_state)  # which keeps SQLite to the ids
+        statement = statement.where(unindexed(images.c.state) == if_state)
     return sum(
         write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids, IN_LIST_SIZE)
     )
@@ -164,7 +165,7 @@ def _keep_digests(write: Write, ids: Collection[int]) -> None:
     query = (
         select(images.c.id, *contents.c["sha256", "taken", "width", "height", "blank"], fingerprints.c.fingerprint)
         .select_from(images.join(contents).outerjoin(fingerprints))
-        .where(images.c.id.in_(ids), images.c.state.concat("") == "deleted", images.c.root_id.is_not(None))
+        .where(images.c.id.in_(ids), unindexed(images.c.state) == "deleted", images.c.root_id.is_not(None))
     )
     update_each(write, {row.id: Digests.of(row).as_purged() for row in write.connection.execute(query).all()})
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, exists, insert, select
 
 from sceneseek.catalog.database import Write
-from sceneseek.catalog.tables import images, pairs
+from sceneseek.catalog.tables import images, pairs, unindexed
 
 HAS_RENDERED_FILE = (
     images.c.root_id == pairs.c.root_id,
@@ -59,7 +59,7 @@ def with_two_images(connection: Connection) -> Sequence[tuple[int, int]]:
         pairs.c.one_shot,
         *HAS_RENDERED_FILE,
         ~images.c.gone,
-        images.c.state.concat("").in_(("present", "deleted")),
+        unindexed(images.c.state).in_(("present", "deleted")),
     )
     either = query.where(lost.c.filename == pairs.c.raw).union(query.where(lost.c.mtime == pairs.c.mtime))
     return connection.execute(either).all()

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from sceneseek.catalog.database import IN_LIST_SIZE
 from sceneseek.catalog.digests import Digests
 from sceneseek.catalog.folders import Place
-from sceneseek.catalog.tables import contents, fingerprints, images, pending_files, roots
+from sceneseek.catalog.tables import contents, fingerprints, images, pending_files, roots, unindexed
 from sceneseek.imaging import locations
 from sceneseek.imaging.locations import Stamp
 
@@ -24,7 +24,7 @@ RECORDS = select(
     roots.c.horizon.label("root_horizon"),
 ).select_from(images.join(roots).outerjoin(contents).outerjoin(fingerprints))
 COPY_OF = select(func.min(images.c.id)).where(
-    images.c.content_id == pending_files.c.content_id, images.c.state.concat("") == "present"
+    images.c.content_id == pending_files.c.content_id, unindexed(images.c.state) == "present"
 )
 PENDING = select(
     *pending_files.c["root_id", "folder", "filename", "size", "mtime", "named", "content_id"],
@@ -103,7 +103,7 @@ def without_file(connection: Connection) -> list[ImageRecord]:
 
 def newer_than(connection: Connection, image_id: int) -> list[ImageRecord]:
     """The records of the present images with a higher id."""
-    return _records(connection, images.c.id > image_id, images.c.state.concat("") == "present")
+    return _records(connection, images.c.id > image_id, unindexed(images.c.state) == "present")
 
 
 def awaited(connection: Connection, root_id: int) -> list[ImageRecord]:

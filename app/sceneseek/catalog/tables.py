@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Double,
     ForeignKey,
@@ -48,6 +49,15 @@ def serial() -> Column[int]:
 
 def owner(name: str, table: str, **options: Any) -> Column[int]:
     return required(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    """Wrap a column so that the query planner cannot use an index on it.
+
+    SQLite takes `state = 'present'` for a narrow condition, though nearly every image passes it. It would then walk the
+    index on `state`, and ignore the index that the query's other conditions or its order need.
+    """
+    return column.concat("")
 
 
 schema = MetaData(
@@ -315,7 +325,7 @@ duplicates = Table(
     Column("content_id", BigInteger),  # that was compared; null in a group that has yet to be confirmed
 )  # fmt: skip
 
-# Work that the library owes itself, after a migration or an interruption.
+# The names of the backfills that have yet to run. A migration adds them, and a purge adds `sweep`.
 backfills = Table(
     "chores", schema,
     required("name", String(32), primary_key=True),

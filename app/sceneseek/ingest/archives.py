@@ -76,11 +76,6 @@ def is_within_limits(name: str) -> bool:
     return len(name) <= MAX_NAME and name.count("/") <= MAX_FOLDERS
 
 
-def cut_to_limits(name: str) -> str:
-    """As much of the end of a name as the limits allow."""
-    return "/".join(name[-MAX_NAME:].lstrip("/").split("/")[-MAX_FOLDERS - 1 :])
-
-
 def _shortened(name: str) -> str:
     """For a message about a name that is past the limits."""
     return "…" + name[-60:]

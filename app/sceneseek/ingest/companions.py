@@ -12,14 +12,13 @@ from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sideca
 from sceneseek.imaging.pairs import RENDERED, pairs, shot_name
 from sceneseek.ingest import pairing
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.decoders import Decoders
 
 CANDIDATES = 4  # rendered files that one RAW file is compared with
 
 Listing = Mapping[int, Listed]  # a job's uploads, by id
 
 
-def find_pairs(job: JobContext, decoders: Decoders, listing: Listing) -> dict[int, int]:
+def find_pairs(job: JobContext, listing: Listing) -> dict[int, int]:
     """The rendered upload that is one shot with each RAW upload, where there is one. Its own archive's comes first."""
     rendered = collections.defaultdict(list)
     for id, upload in listing.items():
@@ -36,7 +35,7 @@ def find_pairs(job: JobContext, decoders: Decoders, listing: Listing) -> dict[in
     for some in batched(candidates, 64):
         job.check_stopping()
         for (raw_id, id), one_shot in zip(
-            some, pairing.judge(decoders, [candidates[ids] for ids in some]), strict=True
+            some, pairing.judge(job.decoders, [candidates[ids] for ids in some]), strict=True
         ):
             if one_shot:
                 found.setdefault(raw_id, id)

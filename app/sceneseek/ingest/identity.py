@@ -141,7 +141,7 @@ class Matching:
     def by_place_and_time(self) -> None:
         """Match the edits that are past recognising. A time that was set for a whole batch says nothing."""
         pairs = []
-        with self._job.catalog.database.read() as connection:
+        with self._job.read() as connection:
             for records, files in groups(self.records, self.files, _place_and_time):
                 record, file = records[0], files[0]
                 others = scanned_files.taken_at(connection, file.taken) - {record.digests.sha256, file.digests.sha256}

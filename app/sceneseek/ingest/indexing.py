@@ -1,15 +1,18 @@
 """The job that adds photos: it scans folders, unpacks archives and indexes uploads, in that order."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import os
+from collections.abc import Sequence
 
 from sceneseek.catalog import jobs, labels
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.jobs import Lease
+from sceneseek.imaging import locations
 from sceneseek.ingest import receiving, scanning, uploads
 from sceneseek.ingest.receiving import Upload
+from sceneseek.ingest.targets import Targets
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.runner import Runner
-from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.requests import Labels
 
 QUICK_FILES = 64  # an upload of no more overtakes bulk jobs
@@ -18,31 +21,36 @@ QUICK_FILES = 64  # an upload of no more overtakes bulk jobs
 def submit(
     runner: Runner,
     catalog: Catalog,
-    folders: Mapping[str, list[str] | None],
+    targets: Targets,
     files: Sequence[Upload],
     given: Labels,
-    keep: bool = False,
+    run_here: bool = False,
     part_of: int | None = None,
 ) -> Lease:
-    """Create the job, and store its uploads. `folders` gives the files to index in each, or None for all below it."""
-    return runner.submit(
-        "index",
-        {"folders": list(folders.items()), "labels": given.model_dump(), "part_of": part_of},
-        prepare=lambda lease: receiving.receive(catalog, lease, files),
-        quick=0 < len(files) <= QUICK_FILES and not (folders or any(file.is_archive for file in files)),
-        keep=keep,
-    )
+    """Create the job, and store its uploads. An archive on disk is stored as if it had been uploaded."""
+    with contextlib.ExitStack() as stack:
+        sent = list(files)
+        for path in targets.archives:
+            sent.append(Upload(os.path.basename(path), stack.enter_context(locations.open_file(path))))
+        return runner.submit(
+            "index",
+            {"folders": list(targets.folders.items()), "labels": given.model_dump(), "part_of": part_of},
+            prepare=lambda lease: receiving.receive(catalog, lease, sent),
+            quick=0 < len(sent) <= QUICK_FILES and not (targets.folders or any(file.is_archive for file in sent)),
+            run_here=run_here,
+        )
 
 
-def index(decoders: Decoders, job: JobContext) -> None:
+def index(job: JobContext) -> None:
+    """Do the job. A root that is offline fails it, but only once all the rest has been indexed."""
     request, offline = job.lease.request, []
     additions = labels.additions(Labels(**request["labels"]))
     if request["folders"] and not request.get("scanned"):
-        offline = scanning.scan(job, decoders, request["folders"], additions)
+        offline = scanning.scan(job, request["folders"], additions)
         if not offline:
             with job.write() as write:  # so that a resumed job does not count the folders again
                 jobs.renew(write, job.lease, request=request | {"scanned": True})
     receiving.unpack_archives(job)
-    uploads.index_uploads(job, decoders, additions)
+    uploads.index_uploads(job, additions)
     if offline:
         raise JobError(f"{', '.join(offline)} is offline: unmounted, unreadable or empty. Its photos stay searchable")

@@ -11,23 +11,22 @@ from sceneseek.imaging.pairs import RENDERED, shot_name
 from sceneseek.ingest import pairing, skips
 from sceneseek.ingest.companions import CANDIDATES, Listing
 from sceneseek.jobs.context import JobContext
-from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.requests import Changes
 
 
-def attach_late_raws(job: JobContext, decoders: Decoders, unpaired: Listing, additions: Changes | None) -> set[int]:
+def attach_late_raws(job: JobContext, unpaired: Listing, additions: Changes | None) -> set[int]:
     """Returns the uploads that have been dealt with."""
     raws = {id: upload for id, upload in unpaired.items() if suffix(upload.name) in RAW_SUFFIXES}
     if not raws:
         return set()
     rendered, attached = collections.defaultdict(list), set()
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         for image_id, name in uploads.indexed_names(connection, additions.collection if additions else None).items():
             if suffix(name) in RENDERED:
                 rendered[shot_name(name)].append(image_id)
     for id, raw in raws.items():
         job.check_stopping()
-        image = _same_shot(job, decoders, raw, sorted(rendered[shot_name(raw.name)])[-CANDIDATES:])
+        image = _same_shot(job, raw, sorted(rendered[shot_name(raw.name)])[-CANDIDATES:])
         if image is None:
             continue
         with job.write() as write:
@@ -39,21 +38,21 @@ def attach_late_raws(job: JobContext, decoders: Decoders, unpaired: Listing, add
                 labels.change(write, [image.id], additions)
             job.advance(write, [], [skips.paired(raw.name, image.name)], skipped=1)
         attached.add(id)
-        said = upload_metadata.read(job.catalog, decoders, image)
+        said = upload_metadata.read(job.catalog, job.decoders, image)
         with job.write() as write:
             for now in images.rows(write.connection, [image.id]).values():
                 file_labels.apply(write, {now.id: upload_metadata.renewed(now, said)})
     return attached
 
 
-def _same_shot(job: JobContext, decoders: Decoders, raw: Listed, image_ids: list[int]) -> ImageRow | None:
+def _same_shot(job: JobContext, raw: Listed, image_ids: list[int]) -> ImageRow | None:
     """The one of some uploaded images whose picture agrees with a RAW file's."""
     store = job.catalog.store
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         rows = list(images.rows(connection, image_ids).values())
     candidates = [
         pairing.Candidate(store.locate("originals", raw.sha256), store.locate("originals", row.sha256), False)
         for row in rows
     ]
-    answers = pairing.judge(decoders, candidates)
+    answers = pairing.judge(job.decoders, candidates)
     return next((row for row, one_shot in zip(rows, answers, strict=True) if one_shot), None)

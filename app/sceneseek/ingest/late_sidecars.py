@@ -60,7 +60,7 @@ def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> N
 def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: str | None) -> list[EarlierUpload]:
     """The earlier uploads that any of some sidecars is named after."""
     store, found = job.catalog.store, []
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         photos = uploads.indexed_names(connection, collection)
         names = upload_names(store, sidecars.values(), [*photos.values(), *uploads.raw_names(connection)])
         for image_id, name in photos.items():

@@ -50,7 +50,7 @@ def follow_edits(job: JobContext, root: RootRow) -> bool:
 
     They keep their own too, since an unmounted drive looks just like a folder that has been emptied.
     """
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         highest_id = images.highest_id(connection)
         newer = [each for each in scanned_files.newer_than(connection, root.horizon) if each.root_id != root.id]
         awaited = scanned_files.awaited(connection, root.id) if newer else []
@@ -81,12 +81,3 @@ def mark_offline(catalog: Catalog, root: RootRow) -> bool:
             mark_gone(write, held)
         roots.set_columns(write, root.id, offline=not emptied)
     return not emptied
-
-
-def recover_labels(job: JobContext) -> None:
-    """Pass on the labels of every missing image, for a library in which that has not been done as they went."""
-    with job.catalog.database.read() as connection:
-        missing = folders.missing(connection)
-    for some in batched(missing, BATCH):
-        with job.write() as write:
-            pass_on_labels(write, some)

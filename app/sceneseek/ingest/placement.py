@@ -169,7 +169,7 @@ class Placement:
 
 def _join_pairs(job: JobContext) -> None:
     """Merge a RAW file's own image into that of the pair which the file has become half of, as by being moved."""
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         doubled = pairs.with_two_images(connection)
     for raw_id, rendered_id in doubled:
         with job.write() as write:

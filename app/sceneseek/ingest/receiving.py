@@ -63,7 +63,7 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
 
 def unpack_archives(job: JobContext) -> None:
     """Replace each of a job's archives by the images in it. An archive counts only once it is through."""
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         waiting = uploads.archives(connection, job.lease.job_id)
     for archive_id, archive in waiting.items():
         with job.write() as write:  # what an interrupted attempt left

@@ -20,8 +20,6 @@ from sceneseek.signals.weights import Weights
 
 log = logging.getLogger(__name__)
 
-PAGE = 500
-
 
 @dataclass(frozen=True)
 class Unencoded:
@@ -40,22 +38,26 @@ def submit(runner: Runner, catalog: Catalog, weights: Weights | None) -> Lease:
             resumable = latest and models.is_stored(write.connection, latest["model_id"])
             model_id = latest["model_id"] if latest and resumable else write.model_id
         jobs.cancel_all(write, "reindex")  # an interrupted one, whose codes are kept
-    return runner.submit("reindex", {"model_id": model_id}, keep=True)
+    return runner.submit("reindex", {"model_id": model_id}, run_here=True)
 
 
 def reindex(job: JobContext) -> None:
-    with job.catalog.database.read() as connection:
+    """Do the job: encode what the new model lacks, and then make it the library's own."""
+    with job.read() as connection:
         model = models.load(connection, job.lease.request["model_id"], job.catalog.settings.device)
     with job.write() as write:
-        jobs.recount(write, job.lease, total=codes.count_lacking(write.connection, model))
+        jobs.recount(write, job.lease, total=codes.lacking(model).count(write.connection))
     while True:  # photos may arrive meanwhile
         with job.write() as write:
-            missing = [name for name in model.signal_ids if codes.lacking(write.connection, model.only([name]), 1)]
+            missing = [
+                name for name in model.signal_ids if not codes.lacking(model.only([name])).is_empty(write.connection)
+            ]
             if not missing:
                 models.switch(write, model.id)
                 return
         failed = _encode(replace(job, model=model.only(missing)))
-        if offline := offline_roots(job.catalog):
+        offline = offline_roots(job.catalog)
+        if offline:
             raise JobError(
                 f"the library keeps its model while {', '.join(offline.values())} is offline: "
                 "bring it back, or drop it with `sceneseek roots forget`, and run `sceneseek reindex` again"
@@ -80,23 +82,20 @@ def _encode(job: JobContext) -> int:
 
 
 def _unencoded(job: JobContext) -> Iterator[Unencoded]:
-    """Each content comes from one of its files, and from its thumbnail only if they are all gone for good."""
-    offline, after = offline_roots(job.catalog), 0
-    while True:
-        with job.catalog.database.read() as connection:
-            page = codes.lacking(connection, job.model, PAGE, after)
-            holders = images.with_contents(connection, page)
-        if not page:
-            return
+    """Yield a file for each content that lacks a code: an original, or its thumbnail if all are gone for good."""
+    offline = offline_roots(job.catalog)
+    for page in codes.lacking(job.model).pages(job.catalog.database):
+        with job.read() as connection:
+            holders = images.with_contents(connection, [content.id for content in page])
         for _, group in itertools.groupby(holders, lambda image: image.content_id):
             twins = list(group)
             first, location = twins[0], _any_original(job.catalog, twins)
-            if location or not any(image.root_id in offline for image in twins):
-                if not location:
-                    log.warning("%s has gone or changed, and is encoded from its thumbnail", first.name)
-                    location = job.catalog.store.locate("thumbnails", first.sha256)
-                yield Unencoded(File(location, first.name, first.size, sha256=first.sha256))
-        after = page[-1]
+            if location is None:
+                if any(image.root_id in offline for image in twins):
+                    continue
+                log.warning("%s has gone or changed, and is encoded from its thumbnail", first.name)
+                location = job.catalog.store.locate("thumbnails", first.sha256)
+            yield Unencoded(File(location, first.name, first.size, sha256=first.sha256))
 
 
 def _any_original(catalog: Catalog, twins: list[ImageRow]) -> str | None:

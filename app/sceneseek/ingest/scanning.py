@@ -19,7 +19,6 @@ from sceneseek.ingest import missing_files, pairing, placement, relabelling, ski
 from sceneseek.ingest.survey import ChangedFile, FolderChanges, Survey
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.extraction import Outcome
-from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Failure
 from sceneseek.schemas.requests import Changes
 
@@ -30,17 +29,15 @@ class OfflineError(Exception):
     """The root is unmounted or empty."""
 
 
-def scan(
-    job: JobContext, decoders: Decoders, targets: Sequence[tuple[str, list[str] | None]], additions: Changes | None
-) -> list[str]:
+def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], additions: Changes | None) -> list[str]:
     """Scan folders, each with the files to index in it or None for all. Returns the roots that are offline."""
     surveys = _plan(job, targets)
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         earlier = pending_files.stamps(connection, job.lease.job_id)
     scanned, vacated, offline = list[Survey](), dict[int, Place](), set[int]()
     for survey in surveys:
         try:
-            vacated |= FolderScan(job, decoders, survey, additions, earlier).run()
+            vacated |= FolderScan(job, survey, additions, earlier).run()
             scanned.append(survey)
         except OfflineError:
             offline.add(survey.root.id)
@@ -64,7 +61,7 @@ def scan(
 
 def _plan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]]) -> list[Survey]:
     """Find the surveys that cover the targets, and set the job's total."""
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         known = roots.read(connection)
         total = uploads.count_files(connection, job.lease.job_id)
     surveys = {
@@ -90,15 +87,14 @@ class FolderScan:
     def __init__(
         self,
         job: JobContext,
-        decoders: Decoders,
         survey: Survey,
         additions: Changes | None,
         earlier: dict[Place, Stamp],
     ) -> None:
-        self._job, self._decoders, self._additions, self._earlier = job, decoders, additions, earlier
+        self._job, self._additions, self._earlier = job, additions, earlier
         self._survey = dataclasses.replace(survey, judge=self._judge)
         self._gone: dict[int, Place] = {}
-        self._undescribed: dict[int, ChangedFile] = {}
+        self._stale_labels: dict[int, ChangedFile] = {}
         self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
     def run(self) -> dict[int, Place]:
@@ -110,7 +106,7 @@ class FolderScan:
             self._record(batch)
         for batch in self._job.process(list(self._stand_ins)):
             self._record(batch, skipped=-len(batch))
-        relabelling.describe_again(self._job, self._undescribed)
+        relabelling.relabel(self._job, self._stale_labels)
         if self._gone:
             self._require_online()
         return self._gone
@@ -120,7 +116,7 @@ class FolderScan:
         settled, due = list[FolderChanges](), time.monotonic() + REPORT_SECONDS
         for comparison in self._survey.compare():
             self._gone |= comparison.gone
-            self._undescribed |= comparison.undescribed
+            self._stale_labels |= comparison.stale_labels
             settled.append(dataclasses.replace(comparison, changed=[]))
             if time.monotonic() > due or len(comparison.changed) > 1000:
                 self._settle(settled)
@@ -143,7 +139,7 @@ class FolderScan:
             candidates = [
                 pairing.Candidate(locate(raw), locate(each.rendered), side_by_side=True) for raw, each in some
             ]
-            answers = zip(some, pairing.judge(self._decoders, candidates), strict=True)
+            answers = zip(some, pairing.judge(self._job.decoders, candidates), strict=True)
             new = {raw: verdict._replace(one_shot=answer) for (raw, verdict), answer in answers if answer is not None}
             with self._job.write() as write:
                 pairs.save(write, root.id, folder, new)

@@ -63,7 +63,7 @@ class FolderChanges:
 
     changed: list[ChangedFile] = field(default_factory=list)
     unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
-    undescribed: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
+    stale_labels: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
     skipped: int = 0
     passed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
     failed: list[Failure] = field(default_factory=list)
@@ -179,7 +179,9 @@ class Survey:
                 else:
                     result.unchanged.append((row.id, row.job_id))
                     if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
-                        result.undescribed[row.id] = ChangedFile(self.root, folder.path, name, stamp, sidecars=sidecars)
+                        result.stale_labels[row.id] = ChangedFile(
+                            self.root, folder.path, name, stamp, sidecars=sidecars
+                        )
         result.skipped += len(result.passed)
         there = (folder.files.keys() - covered.keys()) | folder.problems.keys()
         result.gone = {

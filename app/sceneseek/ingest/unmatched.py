@@ -22,7 +22,7 @@ class Unmatched:
         self._purged: dict[str | None, list[ImageRecord]] = collections.defaultdict(list)  # by hash
         self.records: dict[int, ImageRecord] = {}  # by id
         self.offline: set[int] = set()  # the roots that turned out to be so
-        with job.catalog.database.read() as connection:
+        with job.read() as connection:
             self.pending_files = scanned_files.arrived(connection, job.lease.job_id)
             for record in scanned_files.purged(connection) if self.pending_files else ():
                 self._purged[record.digests.sha256].append(record)

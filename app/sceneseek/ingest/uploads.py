@@ -16,7 +16,6 @@ from sceneseek.ingest.late_sidecars import apply_late_sidecars, keep_sidecar
 from sceneseek.ingest.relabelling import damaged_sidecars
 from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.extraction import File, Outcome
-from sceneseek.runtime.decoders import Decoders
 from sceneseek.schemas.records import Failure
 from sceneseek.schemas.requests import Changes
 
@@ -27,13 +26,13 @@ class WaitingFile:
     file: File
 
 
-def index_uploads(job: JobContext, decoders: Decoders, additions: Changes | None) -> None:
+def index_uploads(job: JobContext, additions: Changes | None) -> None:
     """Index all that the job has waiting."""
     listing = _waiting(job)
     if not listing:
         return
-    paired = find_pairs(job, decoders, listing)
-    late = attach_late_raws(job, decoders, {id: each for id, each in listing.items() if id not in paired}, additions)
+    paired = find_pairs(job, listing)
+    late = attach_late_raws(job, {id: each for id, each in listing.items() if id not in paired}, additions)
     UploadedPhotos(job, {id: each for id, each in listing.items() if id not in late}, paired, additions).index()
     sidecars = _waiting(job)
     if sidecars:
@@ -42,7 +41,7 @@ def index_uploads(job: JobContext, decoders: Decoders, additions: Changes | None
 
 
 def _waiting(job: JobContext) -> Listing:
-    with job.catalog.database.read() as connection:
+    with job.read() as connection:
         return uploads.listing(connection, job.lease.job_id)
 
 

@@ -55,7 +55,7 @@ class Watcher:
         for folder in survey.compare():
             if self._stopping.is_set():
                 return False
-            if folder.changed or folder.undescribed or folder.gone or (folder.unjudged and survey.retry):
+            if folder.changed or folder.stale_labels or folder.gone or (folder.unjudged and survey.retry):
                 return True
         if survey.root.horizon < highest_id:  # this look is as good as a scan
             with self._catalog.database.write() as write:

@@ -1,4 +1,7 @@
-"""The job that does the backfills which a library owes itself, after a migration or an interruption."""
+"""Runs the backfills: jobs that fill in data which an older version did not store, or finish an interrupted purge.
+
+One job does all that are pending. Callers see its kind as `upkeep`.
+"""
 
 import time
 from collections.abc import Callable, Mapping
@@ -8,12 +11,15 @@ from sceneseek.catalog.catalog import Catalog
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.runner import Runner
 
+KIND = "upkeep"
+
 Backfills = Mapping[str, Callable[[JobContext], None]]  # by name, in the order in which they must be done
 
 
 def run_backfills(known: Backfills, job: JobContext) -> None:
+    """Run those of the `known` backfills that are pending, in order."""
     for name, backfill in known.items():
-        with job.catalog.database.read() as connection:
+        with job.read() as connection:
             if name not in backfills.pending(connection):
                 continue
         backfill(job)
@@ -26,12 +32,12 @@ def queue(runner: Runner, catalog: Catalog) -> int | None:
     with catalog.database.read() as connection:
         if not backfills.pending(connection):
             return None
-        under_way = jobs.unfinished(connection, "upkeep")
-    return under_way or runner.submit("upkeep", {}).job_id
+        under_way = jobs.unfinished(connection, KIND)
+    return under_way or runner.submit(KIND, {}).job_id
 
 
 def wait(catalog: Catalog, job_id: int, seconds: float) -> None:
-    """Give a job that runs elsewhere some time to end."""
+    """Wait up to some seconds for a job that another thread or process runs."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with catalog.database.read() as connection:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from sceneseek.catalog import codes, jobs
 from sceneseek.catalog.catalog import Catalog
-from sceneseek.catalog.database import Write
+from sceneseek.catalog.database import Connection, Write
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.models import StoredModel
 from sceneseek.jobs import pipeline
 from sceneseek.jobs.extraction import Outcome
 from sceneseek.jobs.pipeline import Extractor, HasFile
+from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.metrics import FILES, stage
 from sceneseek.schemas.records import Failure, Skip
 
@@ -27,16 +28,22 @@ class StartAgainError(Exception):
 
 @dataclass(frozen=True)
 class JobContext:
+    """What the function that does a job is given."""
+
     catalog: Catalog
+    decoders: Decoders
     extractor: Extractor
     lease: Lease
     model: StoredModel  # that it encodes with
     stopping: threading.Event  # set when the process is closing
     lost: threading.Event  # set when the lease has passed to another
 
+    def read(self) -> contextlib.AbstractContextManager[Connection]:
+        return self.catalog.database.read()
+
     @contextlib.contextmanager
     def write(self) -> Iterator[Write]:
-        """A transaction that goes ahead only while the job is ours to do."""
+        """Begin a transaction, or raise if this process may no longer work on the job."""
         self.check_stopping()
         with stage("write"), self.catalog.database.write() as write:
             jobs.renew(write, self.lease)
@@ -45,6 +52,7 @@ class JobContext:
             yield write
 
     def check_stopping(self) -> None:
+        """Raise if the process is closing, or the job has been cancelled or taken over."""
         if self.stopping.is_set():
             raise StartAgainError
         if self.lost.is_set():

@@ -14,6 +14,7 @@ from sceneseek.catalog.models import CurrentModel
 from sceneseek.errors import DatabaseDownError, SceneseekError
 from sceneseek.jobs.context import JobContext, JobError, StartAgainError
 from sceneseek.jobs.pipeline import Extractor
+from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
 from sceneseek.schemas.records import Job
 
@@ -23,8 +24,11 @@ Kinds = Mapping[str, Callable[[JobContext], None]]  # the function that does eac
 
 
 class Runner:
-    def __init__(self, catalog: Catalog, model: CurrentModel, extractor: Extractor, kinds: Kinds) -> None:
-        self._catalog, self._model, self._extractor, self._kinds = catalog, model, extractor, kinds
+    def __init__(
+        self, catalog: Catalog, model: CurrentModel, decoders: Decoders, extractor: Extractor, kinds: Kinds
+    ) -> None:
+        self._catalog, self._model, self._kinds = catalog, model, kinds
+        self._decoders, self._extractor = decoders, extractor
         self.stopping = threading.Event()
 
     def submit(
@@ -34,11 +38,11 @@ class Runner:
         *,
         prepare: Callable[[Lease], None] = lambda _: None,
         quick: bool = False,
-        keep: bool = False,
+        run_here: bool = False,
     ) -> Lease:
         """Create a job and `prepare` it, as by storing its uploads. Once this returns, the job survives a crash.
 
-        A `quick` one overtakes the others. With `keep`, it is not queued, since the caller goes on to run it.
+        A `quick` one overtakes the others. With `run_here`, it is not queued, since the caller goes on to run it.
         """
         with self._catalog.database.write() as write:
             lease = jobs.create(write, kind, request, quick)
@@ -50,7 +54,10 @@ class Runner:
             self.cancel(lease.job_id)
             raise
         with self._catalog.database.write() as write:
-            (jobs.start if keep else jobs.release)(write, lease)
+            if run_here:
+                jobs.start(write, lease)
+            else:
+                jobs.release(write, lease)
         return lease
 
     def take(self, **only: object) -> Lease | None:
@@ -68,14 +75,18 @@ class Runner:
             with self._catalog.database.read() as connection:
                 return jobs.read(connection, lease.job_id)
 
-        def persist() -> None:
+        def run_to_end() -> None:
             self.run(lease)
             # An unfinished job has gone back to the queue, where a server may take it.
             while not read().finished and not self.stopping.is_set():
-                self.run(again) if (again := self.take(id=lease.job_id)) else self.stopping.wait(0.2)
+                retaken = self.take(id=lease.job_id)
+                if retaken:
+                    self.run(retaken)
+                else:
+                    self.stopping.wait(0.2)
 
         with Workers(1, "job") as thread:
-            running = thread.submit(persist)
+            running = thread.submit(run_to_end)
             try:
                 while wait([running], 0.2).not_done:
                     progress(read())
@@ -83,14 +94,16 @@ class Runner:
                 self.cancel(lease.job_id)
                 raise
         running.result()
-        progress(job := read())
+        job = read()
+        progress(job)
         return job
 
     def run(self, lease: Lease) -> None:
         """Work on a job until it ends, or goes back to the queue."""
         try:
             with self._held(lease) as lost:
-                job = JobContext(self._catalog, self._extractor, lease, self._model.get(), self.stopping, lost)
+                model = self._model.get()
+                job = JobContext(self._catalog, self._decoders, self._extractor, lease, model, self.stopping, lost)
                 self._kinds[lease.kind](job)
         except LeaseLostError:
             pass
@@ -125,10 +138,10 @@ class Runner:
 
     @contextlib.contextmanager
     def _held(self, lease: Lease) -> Iterator[threading.Event]:
-        """Keeps the lease alive, however long one step takes. The event is set if it is lost all the same."""
+        """Renew the lease from another thread, however long one step takes. The event is set if it is lost anyway."""
         done, lost = threading.Event(), threading.Event()
 
-        def beat() -> None:
+        def keep_renewing() -> None:
             while not done.wait(jobs.LEASE_SECONDS / 4):
                 try:
                     with contextlib.suppress(SceneseekError), self._catalog.database.write() as write:
@@ -136,10 +149,10 @@ class Runner:
                 except LeaseLostError:
                     lost.set()
 
-        heart = threading.Thread(target=beat, name="sceneseek-lease", daemon=True)
-        heart.start()
+        heartbeat = threading.Thread(target=keep_renewing, name="sceneseek-lease", daemon=True)
+        heartbeat.start()
         try:
             yield lost
         finally:
             done.set()
-            heart.join()
+            heartbeat.join()

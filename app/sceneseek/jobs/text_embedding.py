@@ -1,56 +1,75 @@
-"""The job that shows thumbnails to the image-text model. It is slow, so it gives way to indexing."""
+"""The job that embeds thumbnails with the image-text model. It is slow, so it gives way to indexing."""
 
 import collections
+import itertools
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from itertools import batched
 
 import torch
 
 from sceneseek.catalog import jobs, words
 from sceneseek.catalog.catalog import Catalog
+from sceneseek.catalog.jobs import Lease
 from sceneseek.errors import SceneseekError
 from sceneseek.jobs.context import JobContext
 from sceneseek.jobs.pipeline import result_of
 from sceneseek.jobs.runner import Runner
 from sceneseek.runtime.workers import one_core
 from sceneseek.schemas.records import Failure
+from sceneseek.signals import words as text_models
 from sceneseek.signals.everyday import load_everyday
 from sceneseek.signals.words import TextModel
 
 log = logging.getLogger(__name__)
 
-PAGE = 500
 POLL_SECONDS = 1
-REST_SECONDS = 300  # from the end of a job that was cancelled, or that left photos unseen
+REST_SECONDS = 300  # before the next job, after one that was cancelled or could not embed every photo
+
+
+def submit(runner: Runner, catalog: Catalog, name: str, device: str) -> Lease:
+    """Make `name` the library's image-text model, and create the job for the caller to run."""
+    name = text_models.spelling(name)
+    sample = text_models.load(name, device).sample
+    with catalog.database.write() as write:
+        words.choose(write, name, sample)
+        jobs.cancel_all(write, "words")  # an interrupted one, whose vectors are kept
+        model = words.chosen(write.connection)
+    assert model
+    load_everyday(model, device, catalog.settings.home)  # so that no search waits for it
+    return runner.submit("words", {}, run_here=True)
 
 
 def embed_photos(job: JobContext) -> None:
+    """Store a vector for every present photo that lacks one."""
     with job.write() as write:
-        if not (choice := words.chosen(write.connection)):
+        model = words.chosen(write.connection)
+        if model is None:
             return
         jobs.recount(write, job.lease)
-    size, ahead = job.extractor.capacity(job.model)
-    pending = collections.deque[tuple[list[int], Future[list[bytes]]]]()
+    files_per_task, tasks_ahead = job.extractor.capacity(job.model)
+    pending = collections.deque[tuple[Sequence[int], Future[list[bytes]]]]()
     try:
-        for batch in batched(_thumbnails(job), max(1, size // 4)):
-            _give_way(job)
-            ids, thumbnails = zip(*batch, strict=True)
-            pending.append((list(ids), job.extractor.embed(thumbnails, choice)))
-            if len(pending) >= ahead // 2:
-                _record(job, choice, *pending.popleft())
+        for batch in itertools.batched(_thumbnails(job), max(1, files_per_task // 4)):
+            _wait_for_indexing(job)
+            content_ids, thumbnails = zip(*batch, strict=True)
+            pending.append((content_ids, job.extractor.embed(thumbnails, model)))
+            if len(pending) >= tasks_ahead // 2:
+                _store(job, model, *pending.popleft())
         while pending:
-            _record(job, choice, *pending.popleft())
+            _store(job, model, *pending.popleft())
     finally:
         for _, future in pending:
             future.cancel()
 
 
-class Scheduler:
-    """For a server: has the model loaded while words are on, and queues the job when there are unseen photos."""
+class WordsWatcher:
+    """Keeps a server's image-text model loaded while words are on, and queues the job when photos lack a vector.
+
+    `state` gives the model, and how many photos lack one.
+    """
 
     def __init__(
         self, runner: Runner, catalog: Catalog, state: Callable[[], tuple[TextModel | None, int]], device: torch.device
@@ -59,11 +78,11 @@ class Scheduler:
         self._loaded: TextModel | None = None
 
     def poll(self) -> None:
-        choice, unseen = self._state()
-        if choice and choice != self._loaded:
-            self._loaded = choice  # first, so that a failure is logged once
-            threading.Thread(target=self._load, args=[choice], daemon=True).start()  # it may have to be downloaded
-        if unseen and self._job_is_due():
+        model, lacking = self._state()
+        if model and model != self._loaded:
+            self._loaded = model  # first, so that a failure is logged once
+            threading.Thread(target=self._load, args=[model], daemon=True).start()  # it may have to be downloaded
+        if lacking and self._job_is_due():
             self._runner.submit("words", {})
         self._runner.stopping.wait(POLL_SECONDS)
 
@@ -72,49 +91,51 @@ class Scheduler:
             latest = jobs.latest_of(connection, "words")
             if latest is None or (latest.state == "done" and not latest.failed):
                 return True
-            return latest.finished and time.time() > words.job_ended(connection, latest.id) + REST_SECONDS
+            return latest.finished and time.time() > jobs.finished_at(connection, latest.id) + REST_SECONDS
 
-    def _load(self, choice: TextModel) -> None:
+    def _load(self, model: TextModel) -> None:
         one_core()
         try:
-            choice.load(str(self._device))
-            load_everyday(choice, str(self._device), self._catalog.settings.home)
+            model.load(str(self._device))
+            load_everyday(model, str(self._device), self._catalog.settings.home)
         except SceneseekError as error:
             log.warning("Searching by words will fail: %s", error)
 
 
 def _thumbnails(job: JobContext) -> Iterator[tuple[int, bytes]]:
-    """Those of the unseen photos. The job's total grows by any that arrive meanwhile, before they are given out."""
-    after, counted = 0, 0  # the second is how many of the photos still to come are in the total
-    while True:
-        with job.catalog.database.read() as connection:
-            if not (page := words.unseen(connection, PAGE, after)):
-                return
-            to_come = counted if counted >= len(page) else len(page) + words.count_unseen(connection, max(page))
-        if to_come > counted:
+    """Yield the id and thumbnail of each content that lacks a vector.
+
+    Photos may be indexed meanwhile. They are added to the job's total before they are yielded.
+    """
+    counted = 0  # how many of the photos still to come are in the total
+    for page in words.WITHOUT_VECTOR.pages(job.catalog.database):
+        if counted < len(page):
+            with job.read() as connection:
+                to_come = len(page) + words.WITHOUT_VECTOR.count(connection, after=page[-1].id)
             with job.write() as write:
                 jobs.advance(write, job.lease, total=to_come - counted)
-        counted = to_come - len(page)
-        for content, sha256 in page.items():
-            if thumbnail := job.catalog.store.thumbnail(sha256):
-                yield content, thumbnail
+            counted = to_come
+        counted -= len(page)
+        for content in page:
+            thumbnail = job.catalog.store.thumbnail(content.sha256)
+            if thumbnail:
+                yield content.id, thumbnail
             else:
                 with job.write() as write:
-                    jobs.advance(write, job.lease, [Failure(name=sha256, reason="its thumbnail is lost")])
-        after = max(page)
+                    jobs.advance(write, job.lease, [Failure(name=content.sha256, reason="its thumbnail is lost")])
 
 
-def _give_way(job: JobContext) -> None:
+def _wait_for_indexing(job: JobContext) -> None:
     while True:
         job.check_stopping()
-        with job.catalog.database.read() as connection:
+        with job.read() as connection:
             if not jobs.is_running(connection, "index"):
                 return
         job.stopping.wait(0.5)
 
 
-def _record(job: JobContext, choice: TextModel, contents: list[int], future: Future[list[bytes]]) -> None:
-    vectors = dict(zip(contents, result_of(future, job.extractor, job.check_stopping), strict=True))
+def _store(job: JobContext, model: TextModel, content_ids: Sequence[int], future: Future[list[bytes]]) -> None:
+    vectors = dict(zip(content_ids, result_of(future, job.extractor, job.check_stopping), strict=True))
     with job.write() as write:
-        words.add(write, choice, vectors)
+        words.add(write, model, vectors)
         jobs.advance(write, job.lease, indexed=len(vectors))

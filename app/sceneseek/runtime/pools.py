@@ -1,7 +1,8 @@
 """The threads that answer requests. Long ones have pools of their own, so that they hold up no quick one."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from sceneseek.runtime import memory
 from sceneseek.runtime.devices import cores
@@ -24,8 +25,24 @@ class RequestPools:
         except memory.LargeTaskError:
             return self._large.run(call)
 
-    def wait[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Result:
-        """The same for one item of a batch that has been let in already, and so is never refused."""
+    def run_batch[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], exhaustive: bool = False
+    ) -> list[Result]:
+        """Call a function on each item. The batch takes one place in the slow pool, where `exhaustive` calls also run.
+
+        Other calls go to the quick pool a few at a time, which leaves gaps in its queue for single searches.
+        """
+
+        def run_all() -> list[Result]:
+            if exhaustive:
+                return [function(item) for item in items]
+            with ThreadPoolExecutor(self.quick.count) as feeders:
+                return list(feeders.map(functools.partial(self._run_admitted, function), items))
+
+        return self.slow.run(run_all)
+
+    def _run_admitted[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Result:
+        """Do what `run` does for one item of a batch, which has been let in already and so is never refused."""
         try:
             return self.quick.submit(_as_small_task, functools.partial(function, item)).result()
         except memory.LargeTaskError:

@@ -16,7 +16,6 @@ from sceneseek.catalog import duplicates, fingerprints, jobs
 from sceneseek.imaging.fingerprint import ALIKE, LENGTH, directions
 from sceneseek.imaging.sameness import mismatch
 from sceneseek.jobs.context import JobContext
-from sceneseek.jobs.fingerprinting import add_fingerprints
 from sceneseek.runtime.devices import cores
 from sceneseek.runtime.workers import faiss_on_one_core, parallel_map
 
@@ -27,25 +26,17 @@ SCALE = 250  # the length of a fingerprint in that graph, whose coordinates then
 
 
 def find_duplicates(job: JobContext) -> None:
-    """The job: compare the images of one collection or of all, and replace the stored groups."""
-    add_fingerprints(job)
-    with job.catalog.database.read() as connection:
-        chosen = _table(duplicates.candidates(connection, job.lease.request["collection"]))
-    _replace_groups(job, chosen)
+    """Do the job: compare the images of one collection or of all, and replace the stored groups."""
+    with job.read() as connection:
+        chosen = as_table(duplicates.candidates(connection, job.lease.request["collection"]))
+    replace_groups(job, chosen)
 
 
-def confirm_groups(job: JobContext) -> None:
-    """Compare the members of the stored groups again, and keep only the true copies together."""
-    with job.catalog.database.read() as connection:
-        chosen = _table(duplicates.members(connection))
-    _replace_groups(job, chosen)
-
-
-def _table(rows: Iterable[tuple[int, ...]]) -> NDArray[Any]:
+def as_table(rows: Iterable[tuple[int, ...]]) -> NDArray[Any]:
     return np.fromiter(rows, [("image", np.int64), ("content", np.int64), ("pixels", np.int64)])
 
 
-def _replace_groups(job: JobContext, chosen: NDArray[Any]) -> None:
+def replace_groups(job: JobContext, chosen: NDArray[Any]) -> None:
     with job.write() as write:
         jobs.recount(write, job.lease, total=len(chosen))
     grouping = Grouping(job)
