@@ -738,7 +738,14 @@ class Library:
             return images.folders(connection, containing, limit)
 
     def tally(self, ids: Iterable[AnyId] | None = None, filters: Mapping[str, Any] | None = None) -> Tally:
-        """Count what an export would hold: these images, or if `ids` is None, all that pass `filters`."""
+        """Count what an export would hold: the images `ids`, or if that is None, all that pass the `filters`.
+
+        >>> tally = library.tally([1, 2, 99])
+        >>> tally.images, tally.gone
+        (2, [99])
+        >>> library.tally(filters={"folder": "2020"}).images
+        1
+        """
         wanted = self._prepared(checked(Filters, dict(filters or {})))
         named = None if ids is None else [as_id(id) for id in ids]
         with self._database.read() as connection:

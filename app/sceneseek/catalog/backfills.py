@@ -1,4 +1,4 @@
-"""The names of the work that a library owes itself, after a migration or an interruption."""
+"""Keeps the names of the backfills that have yet to run. `jobs.backfilling` runs them."""
 
 from sqlalchemy import Connection, delete, insert, select
 

@@ -45,21 +45,22 @@ class Catalog:
                     "If a restore was interrupted, run it again"
                 )
 
-    def remove_originals(self, hashes: Collection[str]) -> None:
-        """Erase those of some stored files that nothing needs.
+    def remove_originals(self, names: Collection[str]) -> None:
+        """Erase those of some stored files that nothing needs. Each name is a hash, or starts with one.
 
         It holds the write lock, since an upload claims its hash before it stores the file.
         """
-        for some in batched(hashes, ERASED_AT_ONCE):
+        for some in batched(names, ERASED_AT_ONCE):
+            hashes = {name: name.partition(".")[0] for name in some}
             with self.database.write() as write:
-                unneeded = contents.unneeded_originals(write, [name[:64] for name in some])
-                self._remove("originals", (name for name in some if name[:64] in unneeded))
+                unneeded = contents.unneeded_originals(write, list(hashes.values()))
+                self._remove("originals", [name for name in some if hashes[name] in unneeded])
 
     def _remove(self, kind: FileKind, names: Iterable[str]) -> None:
         self.store.each(lambda name: self.store.remove(kind, name), names)
 
     def strays(self) -> tuple[set[str], set[str]]:
-        """The names of the stored originals, and of the thumbnails, that nothing needs."""
+        """Return the names of the stored originals, and of the thumbnails, that nothing needs."""
         originals, thumbnails = self.store.names("originals"), self.store.names("thumbnails")
         with self.database.read() as connection:
             if not self.store.serves(history(connection)):  # they may be the newer database's
@@ -93,10 +94,10 @@ def connect(settings: Settings) -> Database:
 
 
 def token(connection: Connection) -> str:
-    """The name by which a file store knows this library."""
+    """Return the random name by which a file store knows that it belongs to this library."""
     return str(connection.scalar(select(library.c.token)))
 
 
 def history(connection: Connection) -> str:
-    """The name of this database's own course, which a restore begins anew."""
+    """Return a random name that changes whenever a backup is restored over this database."""
     return str(connection.scalar(select(library.c.history)))

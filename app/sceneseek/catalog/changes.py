@@ -1,9 +1,9 @@
-"""What an index needs to know of each image, in the order in which images were written."""
+"""Reads what the search index needs to know of each image, in the order in which the images were written."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, null, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, null, select, tuple_
 
 from sceneseek.catalog.models import StoredModel
 from sceneseek.catalog.tables import Id, contents, fingerprints, images, sketches, tags, word_vectors
@@ -12,7 +12,12 @@ from sceneseek.schemas.requests import LARGEST_ID
 TAGS = select(func.aggregate_strings(tags.c.tag, "\n")).where(tags.c.image_id == images.c.id).scalar_subquery()
 
 
+BATCH = 4096
+
+
 class Change(NamedTuple):
+    """An image as it is now. What comes from its content is None once it has been purged."""
+
     image: int
     state: str
     content: int
@@ -28,31 +33,56 @@ class Change(NamedTuple):
 
 
 def since(connection: Connection, model: StoredModel, words_id: int | None, revision: int) -> Iterator[list[Change]]:
-    """The images written after a revision, in batches."""
+    """Yield the images written after a revision, in batches."""
     return _changes(connection, model, words_id, revision)
 
 
 def in_state(connection: Connection, model: StoredModel, state: str) -> Iterator[list[Change]]:
+    """Yield all the images in one state, in batches and without their word vectors."""
     return _changes(connection, model, None, 0, images.c.state == state)
 
 
 def _changes(
     connection: Connection, model: StoredModel, words_id: int | None, revision: int, *only: ColumnElement[bool]
 ) -> Iterator[list[Change]]:
+    order = images.c.revision, images.c.id
+    later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))
+    query = _query(model, words_id).where(later, *only).order_by(*order).limit(BATCH)
+    cursor = {"revision": revision, "id": LARGEST_ID}
+    while rows := connection.execute(query, cursor).all():
+        yield [_as_change(row) for row in rows]
+        cursor = {"revision": rows[-1].revision, "id": rows[-1].id}
+
+
+def _query(model: StoredModel, words_id: int | None) -> Select[*tuple[Any, ...]]:
+    """Select the columns that `_as_change` takes, in its order."""
     source = images.outerjoin(contents).outerjoin(fingerprints)
-    own = {name: sketches.alias() for name, signal in model.encoder.signals.items() if signal.sketch_length}
-    for name, table in own.items():
+    sketches_of = {name: sketches.alias() for name, signal in model.encoder.signals.items() if signal.sketch_length}
+    for name, table in sketches_of.items():
         joined = and_(table.c.content_id == images.c.content_id, table.c.signal_id == model.signal_ids[name])
         source = source.outerjoin(table, joined)
     if words_id:
         joined = and_(word_vectors.c.content_id == images.c.content_id, word_vectors.c.model_id == words_id)
         source = source.outerjoin(word_vectors, joined)
-    columns: list[Any] = [*images.c["revision", "id", "state", "content_id"], *contents.c["blank", "width", "height"]]
-    columns += *fingerprints.c["fingerprint", "look"], own["layout"].c.coverage
-    columns += word_vectors.c.vector if words_id else null(), *images.c["name", "title", "caption"], TAGS
-    order, cursor = (images.c.revision, images.c.id), {"revision": revision, "id": LARGEST_ID}
-    later = tuple_(*order) > tuple_(bindparam("revision", type_=Id), bindparam("id", type_=Id))
-    query = select(*columns, *(table.c.sketch for table in own.values())).select_from(source).where(later, *only)
-    while rows := connection.execute(query.order_by(*order).limit(4096), cursor).all():
-        yield [Change._make((*row[1:11], row[11:15], row[15:])) for row in rows]
-        cursor = {"revision": rows[-1][0], "id": rows[-1][1]}
+    return select(
+        *images.c["revision", "id", "state", "content_id"],
+        *contents.c["blank", "width", "height"],
+        *fingerprints.c["fingerprint", "look"],
+        sketches_of["layout"].c.coverage,
+        word_vectors.c.vector if words_id else null(),
+        *images.c["name", "title", "caption"],
+        TAGS,
+        *(table.c.sketch for table in sketches_of.values()),
+    ).select_from(source)
+
+
+def _as_change(row: Sequence[Any]) -> Change:
+    """Unpack a row by position, which is several times as fast as by name."""
+    (
+        _revision, image, state, content, blank, width, height, fingerprint, appearance, coverage, words,
+        name, title, caption, tags, *sketches,
+    ) = row  # fmt: skip
+    texts = name, title, caption, tags
+    return Change(
+        image, state, content, blank, width, height, fingerprint, appearance, coverage, words, texts, sketches
+    )

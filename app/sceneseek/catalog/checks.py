@@ -36,25 +36,24 @@ def check_database(catalog: Catalog, model: StoredModel) -> Iterator[Finding]:
 
 def check_files(catalog: Catalog) -> Iterator[Finding]:
     with catalog.database.read() as connection:
-        uploaded, hashes = (
-            connection.execute(contents.UPLOADED.union_all(contents.RAWS)).all(),
-            set(contents.hashes(connection)),
-        )
+        uploaded = connection.execute(contents.UPLOADED.union_all(contents.RAWS)).all()
+        hashes = set(contents.hashes(connection))
     originals = catalog.store.sizes("originals")
     if lost := [name for sha256, name, size in uploaded if originals.get(sha256) != size]:
         remedy = f"upload them again, or {RESTORE}"
         yield Finding(subject="uploads", detail=f"{len(lost)} are lost, such as {lost[:3]}", remedy=remedy)
     else:
         yield Finding(subject="uploads", detail=f"{len(uploaded)} in {catalog.store.location}")
-    if bare := len(hashes - catalog.store.names("thumbnails")):
+    if lost_thumbnails := len(hashes - catalog.store.names("thumbnails")):
         remedy = "each is made again when it is next viewed with its original in reach"
-        yield Finding(subject="thumbnails", detail=f"{bare} are lost", remedy=remedy)
+        yield Finding(subject="thumbnails", detail=f"{lost_thumbnails} are lost", remedy=remedy)
     else:
         yield Finding(subject="thumbnails", detail=f"{len(hashes)} stored")
     if strays := sum(map(len, catalog.strays())):
         remedy = "run `sceneseek purge`, which also forgets the deleted images for good"
         yield Finding(subject="store", detail=f"{strays} files belong to no image", remedy=remedy)
-    if (free := shutil.disk_usage(catalog.settings.home).free) < LOW_DISK:
+    free = shutil.disk_usage(catalog.settings.home).free
+    if free < LOW_DISK:
         remedy = "free some space, or move SCENESEEK_HOME"
         yield Finding(subject="disk", detail=f"only {free // 2**20} MiB free", remedy=remedy)
     else:

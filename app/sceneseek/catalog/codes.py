@@ -31,16 +31,14 @@ def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
     if not new:
         return
     ids = add_contents(write, new)
-    there = set(map(tuple, write.connection.execute(KEYS, {"ids": list(ids.values())})))
-    stored = {
-        key: code
-        for content in new
-        for name, code in content.codes.items()
-        if (key := (ids[content.sha256], model.signal_ids[name])) not in there
-    }
-    rows = [
-        {"content_id": content, "signal_id": signal, **code._asdict()} for (content, signal), code in stored.items()
-    ]
+    stored = {(row.content_id, row.signal_id) for row in write.connection.execute(KEYS, {"ids": list(ids.values())})}
+    rows = []
+    for content in new:
+        for name, code in content.codes.items():
+            content_id, signal_id = ids[content.sha256], model.signal_ids[name]
+            if (content_id, signal_id) not in stored:
+                stored.add((content_id, signal_id))
+                rows.append({"content_id": content_id, "signal_id": signal_id, **code._asdict()})
     if rows:
         write.connection.execute(insert(codes), rows)
     if sketched := [row for row in rows if row["sketch"]]:
@@ -48,7 +46,7 @@ def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
 
 
 def read(connection: Connection, model: StoredModel, content_ids: Sequence[int]) -> tuple[list[int], Codes]:
-    """Those of the contents that have all of a model's codes, and those codes."""
+    """Return those of some contents that have all of a model's codes, and those codes."""
     stored = {
         name: {
             content: code
@@ -63,7 +61,7 @@ def read(connection: Connection, model: StoredModel, content_ids: Sequence[int])
 
 
 def encoded(connection: Connection, model: StoredModel, hashes: Collection[str]) -> dict[str, int]:
-    """The ids, by hash, of those contents that have all of a model's codes."""
+    """Return the ids, by hash, of those of some contents that have all of a model's codes."""
     query = select(contents.c.sha256, contents.c.id).where(_has_codes(model))
     return {
         sha: id

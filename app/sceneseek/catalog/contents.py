@@ -16,7 +16,7 @@ RAWS = select(*uploaded_raws.c["sha256", "name", "size"])
 
 
 def add(write: Write, new: Collection[Content]) -> dict[str, int]:
-    """Insert those that are not there yet. Returns the id of each, by hash."""
+    """Insert those contents that are not there yet. Returns the id of each, by hash."""
     unique = {content.sha256: content for content in new}
     find = select(contents.c.sha256, contents.c.id).where(contents.c.sha256.in_(unique))
     known = set(write.connection.scalars(find))
@@ -37,7 +37,7 @@ def hashes(connection: Connection) -> Iterable[str]:
 
 
 def stored_originals(connection: Connection) -> dict[str, tuple[str, int]]:
-    """The name and size of each file that the store should have, by hash: uploads, whether indexed or waiting."""
+    """Return the name and size of each file that the store should have, by hash: uploads, indexed or waiting."""
     wanted = UPLOADED.union(RAWS, select(*uploads.c["sha256", "name", "size"]))
     return {sha256: (name, size) for sha256, name, size in connection.execute(wanted)}
 
@@ -49,7 +49,7 @@ def remove_unused(write: Write) -> list[str]:
 
 
 def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
-    """Those of the hashes that neither an uploaded image nor a waiting upload has."""
+    """Return those of some hashes that neither an uploaded image nor a waiting upload has."""
     needed: set[str] = set()
     for some in batched(hashes, IN_LIST_SIZE):
         needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))
@@ -59,7 +59,7 @@ def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
 
 
 def fill_in_times(write: Write, times: Mapping[str, datetime]) -> None:
-    """Give the camera's time to those contents that have none, by hash."""
+    """Give a capture time to those contents that have none. `times` is by hash."""
     lacking = update(contents).where(contents.c.sha256 == bindparam("hash"), contents.c.taken.is_(None))
     if times:
         write.connection.execute(lacking, [{"hash": sha256, "taken": time} for sha256, time in times.items()])

@@ -1,6 +1,6 @@
 """Copying a whole catalog from one database to another, for backups."""
 
-from sqlalchemy import Connection, delete, exists, insert, select, text, tuple_, update
+from sqlalchemy import Connection, Table, delete, exists, insert, select, text, tuple_, update
 
 from sceneseek.catalog import backfills
 from sceneseek.catalog.database import Database
@@ -30,15 +30,17 @@ def copy_tables(source: Connection, target: Connection) -> None:
     for table in (sessions, snapshots, *reversed(COPIED)):
         target.execute(delete(table))
     for table in COPIED:
-        key, first = table.primary_key.columns, select(table).order_by(*table.primary_key).limit(1000)
-        rows = source.execute(first).mappings().all()
-        while rows:
-            target.execute(insert(table), list(map(dict, rows)))
-            rows = (
-                source.execute(first.where(tuple_(*key) > tuple(rows[-1][column] for column in key))).mappings().all()
-            )
-        if target.dialect.name == "postgresql" and "id" in key:
-            target.execute(
-                text(f"SELECT setval(pg_get_serial_sequence('{table.name}', 'id'), max(id)) FROM {table.name}")
-            )
+        _copy_rows(table, source, target)
     target.execute(update(library).values(**source.execute(select(library)).mappings().one()))
+
+
+def _copy_rows(table: Table, source: Connection, target: Connection) -> None:
+    key = table.primary_key.columns
+    first_page = select(table).order_by(*key).limit(1000)
+    query = first_page
+    while rows := source.execute(query).mappings().all():
+        target.execute(insert(table), [dict(row) for row in rows])
+        last_key = tuple(rows[-1][column] for column in key)
+        query = first_page.where(tuple_(*key) > last_key)
+    if target.dialect.name == "postgresql" and "id" in key:  # so that new rows are numbered after the copied ones
+        target.execute(text(f"SELECT setval(pg_get_serial_sequence('{table.name}', 'id'), max(id)) FROM {table.name}"))

@@ -52,18 +52,19 @@ class Database:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
-        """Each statement sees what is committed when it starts."""
-        with self._explained(), self.engine.connect() as connection:
+        """Yield a connection on which each statement sees what is committed when it starts."""
+        with self._translating_errors(), self.engine.connect() as connection:
             yield connection
 
     @contextlib.contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """Every statement sees the same moment."""
+        """Yield a connection on which every statement sees the same moment."""
         with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
             yield connection
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Write]:
+        """Begin a transaction that holds the write lock, under the library's next revision."""
         if self.is_sqlite:
             with self._writer, self._exclusive() as connection:
                 yield Write(connection, *connection.execute(NEXT_REVISION).one())
@@ -74,7 +75,7 @@ class Database:
             yield Write(connection, *postgres.take_write_lock(connection, NEXT_REVISION))
 
     def version(self) -> str | None:
-        """The schema that the database has; None if it is new."""
+        """Return the number of the schema that the database has, or None if it is new."""
         with self.read() as connection:
             return MigrationContext.configure(connection).get_current_revision()
 
@@ -106,7 +107,7 @@ class Database:
             self.analyse()
 
     def analyse(self) -> None:
-        """Call this after filling tables. Postgres would plan searches as for empty ones, until autovacuum came by."""
+        """Update Postgres's statistics after filling tables, which it would otherwise plan for as empty."""
         if not self.is_sqlite:
             with self.read() as connection:
                 connection.execute(text("ANALYZE"))
@@ -126,7 +127,7 @@ class Database:
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        """Connections are in autocommit, which saves every read two round trips, so transactions are explicit."""
+        """Run an explicit transaction. Connections are in autocommit, which saves every read two round trips."""
         with self.read() as connection:
             connection.exec_driver_sql(begin)
             try:
@@ -138,7 +139,8 @@ class Database:
                 raise
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
+        """Turn the errors that an operator can do something about into ours, with their cause."""
         try:
             yield
         except exc.DBAPIError as error:

@@ -15,7 +15,7 @@ class Digests(NamedTuple):
 
     @classmethod
     def of(cls, content: Row[*tuple[Any, ...]]) -> "Digests":
-        """From the columns of a content and its fingerprint."""
+        """Compute them from a row that has the columns of a content and its fingerprint."""
         pixels = taken = None
         if content.fingerprint and not content.blank:
             pixels = _digest(b"%d %d %b" % (content.width, content.height, content.fingerprint))
@@ -24,7 +24,7 @@ class Digests(NamedTuple):
         return cls(content.sha256, pixels, taken)
 
     def as_purged(self) -> dict[str, str | None]:
-        """The columns of a purged image."""
+        """Return them as the columns of a purged image."""
         return {"purged_sha256": self.sha256, "purged_pixels": self.pixels, "purged_taken": self.taken}
 
 

@@ -1,4 +1,8 @@
-"""Labels that come from a photo's files. They follow the files, and whatever has been changed here stays."""
+"""Keeps an image's labels in step with its files, without losing the edits that were made in the library.
+
+A photo and its sidecars give tags, a rating, a title, a caption and metadata. What they gave when they were last read
+is stored in the column `described`. Whatever differs from that has been edited in the library, and is called "own".
+"""
 
 import collections
 import contextlib
@@ -20,14 +24,15 @@ from sceneseek.imaging.metadata.description import Description
 from sceneseek.imaging.metadata.keywords import as_tag
 from sceneseek.schemas.requests import Changes
 
-STALE = "stale"  # in place of a digest of sidecars, on an image whose file is to be read when it is next present
+# Stands in the column `sidecars`, in place of their digest, on an image whose labels are to be read again.
+STALE = "stale"
 COLUMNS = ("rating", "caption", "title")  # the single values that are not metadata
 METADATA = "metadata."  # before a key, to keep it apart from those
 
 
 @dataclass
 class LabelSet:
-    """The labels that a photo's files can give."""
+    """A set of the labels that a photo's files can give."""
 
     tags: list[str] = field(default_factory=list)
     rating: int | None = None
@@ -43,17 +48,18 @@ class LabelSet:
 
     @classmethod
     def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "LabelSet":
+        """Do the reverse of `values`."""
         metadata = {name.removeprefix(METADATA): value for name, value in values.items() if name not in COLUMNS}
         return cls(sorted(tags), values.get("rating"), values.get("caption"), values.get("title"), metadata)
 
     def values(self) -> dict[str, Any]:
-        """All that is set but the tags, by name."""
+        """Return all that is set, other than the tags, as one flat mapping."""
         columns = {name: value for name, value in _columns(self).items() if value is not None}
         return columns | {METADATA + key: value for key, value in self.metadata.items()}
 
 
-def _columns(labelled: object) -> dict[str, Any]:
-    return {name: getattr(labelled, name) for name in COLUMNS}
+def _columns(source: object) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in COLUMNS}
 
 
 class Reading(NamedTuple):
@@ -71,50 +77,53 @@ class Reading(NamedTuple):
 
     @classmethod
     def stored(cls, image: ImageRow) -> "Reading":
+        """Return an image's latest reading, as it was stored."""
         return cls(LabelSet(**image.described or {}), image.taken, image.sidecars)
 
 
 @dataclass(frozen=True)
 class ImageLabels:
-    """An image's labels, and which of them have been changed here."""
+    """An image's labels, those that its files gave, and which have been edited in the library."""
 
     now: LabelSet
-    said: LabelSet  # by its files, when they were last read
+    from_files: LabelSet  # as they were when last read
     own_tags: set[str]
     removed_tags: set[str]
     own_values: set[str]  # by name, whether they were set or cleared
 
-    def following(self, after: LabelSet) -> "ImageLabels":
-        """The same once its files say something else.
+    def following(self, new: LabelSet) -> "ImageLabels":
+        """Return the labels once the files have come to say `new`.
 
-        A change that was made here stays, whichever sidecars come and go. Only after it has been given back to a
-        sidecar does it yield, to a later edit of that sidecar.
+        An edit that was made in the library stays, whichever sidecars come and go. It yields only once it has been
+        exported to a sidecar, and that sidecar is edited again.
         """
-        now, before, new = self.now.values(), self.said.values(), after.values()
+        current, old_values, new_values = self.now.values(), self.from_files.values(), new.values()
         own_values, removed_tags = self.own_values, self.removed_tags
-        if self.said.xmp_files == after.xmp_files > 0:
-            edited = {name for name, value in new.items() if value != before.get(name)}
-            own_values = own_values - {name for name in edited if now.get(name) == before.get(name)}
-            removed_tags = removed_tags - ({*after.tags} - {*self.said.tags})
-        values = {name: value for name, value in now.items() if name in own_values}
-        values |= {name: value for name, value in new.items() if name not in own_values}
-        respelled = set(map(as_tag, self.own_tags)) - {*self.now.tags}  # as own tags come back from an export
-        labelling = LabelSet.of_values(self.own_tags | ({*after.tags} - removed_tags - respelled), values)
-        return ImageLabels(labelling, after, self.own_tags, removed_tags, own_values)
+        has_same_sidecars = new.xmp_files > 0 and new.xmp_files == self.from_files.xmp_files
+        if has_same_sidecars:
+            edited_there = {name for name, value in new_values.items() if value != old_values.get(name)}
+            own_values = own_values - {name for name in edited_there if current.get(name) == old_values.get(name)}
+            added_there = set(new.tags) - set(self.from_files.tags)
+            removed_tags = removed_tags - added_there
+        values = {name: value for name, value in current.items() if name in own_values}
+        values |= {name: value for name, value in new_values.items() if name not in own_values}
+        respelled = set(map(as_tag, self.own_tags)) - set(self.now.tags)  # as own tags come back from an export
+        tags = self.own_tags | (set(new.tags) - removed_tags - respelled)
+        return ImageLabels(LabelSet.of_values(tags, values), new, self.own_tags, removed_tags, own_values)
 
-    def as_of(self, said: LabelSet) -> LabelSet:
-        """The labels as a scan will leave them, if the same files have come to say something else."""
-        return self.following(replace(said, xmp_files=self.said.xmp_files)).now
+    def as_of(self, from_files: LabelSet) -> LabelSet:
+        """Return the labels as a scan will leave them, if the same files have come to say something else."""
+        return self.following(replace(from_files, xmp_files=self.from_files.xmp_files)).now
 
     def overrides(self) -> dict[str, list[str]] | None:
-        """What to store, since a change cannot be seen any more once the files agree with it."""
+        """Return the edits as the column `overrides` stores them. Once the files agree, nothing else shows them."""
         if not (self.removed_tags or self.own_values):
             return None
         return {"removed_tags": sorted(self.removed_tags), "values": sorted(self.own_values)}
 
 
-def labelled(connection: Connection, ids: Collection[int]) -> dict[int, ImageLabels]:
-    """The labels of up to a few hundred images. Whatever differs from what their files said has been changed here."""
+def read(connection: Connection, ids: Collection[int]) -> dict[int, ImageLabels]:
+    """Read the labels of up to `IN_LIST_SIZE` images, by id."""
     tagged: dict[int, dict[str, bool]] = collections.defaultdict(dict)
     for id, tag, from_file in connection.execute(select(tags).where(tags.c.image_id.in_(ids))):
         tagged[id][tag] = from_file
@@ -122,24 +131,24 @@ def labelled(connection: Connection, ids: Collection[int]) -> dict[int, ImageLab
     query = select(*images.c["id", *COLUMNS, "metadata", "described", "overrides"]).where(images.c.id.in_(ids))
     for row in connection.execute(query):
         now = LabelSet(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
-        said, earlier = LabelSet(**row.described or {}), row.overrides or {}
-        values, said_values = now.values(), said.values()
-        differing = {name for name in values | said_values if values.get(name) != said_values.get(name)}
+        from_files, earlier = LabelSet(**row.described or {}), row.overrides or {}
+        values, file_values = now.values(), from_files.values()
+        differing = {name for name in values | file_values if values.get(name) != file_values.get(name)}
         found[row.id] = ImageLabels(
             now,
-            said,
+            from_files,
             own_tags={tag for tag, from_file in tagged[row.id].items() if not from_file},
-            removed_tags={*earlier.get("removed_tags", ()), *said.tags} - {*now.tags},
+            removed_tags={*earlier.get("removed_tags", ()), *from_files.tags} - set(now.tags),
             own_values={*earlier.get("values", ()), *differing},
         )
     return found
 
 
 def apply(write: Write, readings: Mapping[int, Reading]) -> None:
-    """Make some images follow their files. One that has been read before is left as it is by a damaged sidecar."""
+    """Update some images from what their files say. A damaged sidecar changes no image that has been read before."""
     for some in batched(readings, IN_LIST_SIZE):
         known = write.connection.execute(select(*images.c["id", "described"]).where(images.c.id.in_(some)))
-        said, columns = {}, {}
+        changed, columns = {}, {}
         for id, described in known.all():
             reading = readings[id]
             if described and reading.damaged:
@@ -147,23 +156,23 @@ def apply(write: Write, readings: Mapping[int, Reading]) -> None:
                 continue
             columns[id] = {"taken": reading.taken, "sidecars": reading.sidecars}
             if reading.labels != LabelSet(**described or {}):
-                said[id] = reading.labels
+                changed[id] = reading.labels
         labels.update_each(write, columns)
-        if said:
-            _relabel(write, said)
+        if changed:
+            _relabel(write, changed)
 
 
-def _relabel(write: Write, said: Mapping[int, LabelSet]) -> None:
-    before = labelled(write.connection, said)
-    after = {id: image.following(said[id]) for id, image in before.items()}
+def _relabel(write: Write, from_files: Mapping[int, LabelSet]) -> None:
+    before = read(write.connection, from_files)
+    after = {id: image.following(from_files[id]) for id, image in before.items()}
     added, columns, metadata = [], {}, {}
     for id, image in after.items():
         old, new = before[id].now, image.now
-        added += [{"image_id": id, "tag": tag, "from_file": True} for tag in {*new.tags} - {*old.tags}]
-        for dropped in batched({*old.tags} - {*new.tags}, IN_LIST_SIZE):
+        added += [{"image_id": id, "tag": tag, "from_file": True} for tag in set(new.tags) - set(old.tags)]
+        for dropped in batched(set(old.tags) - set(new.tags), IN_LIST_SIZE):
             write.connection.execute(delete(tags).where(tags.c.image_id == id, tags.c.tag.in_(dropped)))
         columns[id] = _columns(new)
-        columns[id] |= {"described": vars(image.said), "overrides": image.overrides()}
+        columns[id] |= {"described": vars(image.from_files), "overrides": image.overrides()}
         if new.metadata != old.metadata:
             metadata[id] = new.metadata
     if added:
@@ -173,42 +182,46 @@ def _relabel(write: Write, said: Mapping[int, LabelSet]) -> None:
 
 
 def inherit(write: Write, heir_id: int, source_id: int, overrule: bool = False) -> None:
-    """Repeat on one image the changes that were made here to another's labels.
+    """Repeat on the image `heir_id` the edits that were made in the library to the image `source_id`.
 
-    In a clash the heir's own stay, unless the other is to `overrule` them.
+    In a clash the heir's own edits stay, unless the source is to `overrule` them.
     """
-    both = labelled(write.connection, [heir_id, source_id])
+    both = read(write.connection, [heir_id, source_id])
     heir, source = both[heir_id], both[source_id]
     staying = replace(heir, own_tags=set(), removed_tags=set(), own_values=set()) if overrule else heir
+    added_tags = source.own_tags - staying.removed_tags
     removed_tags = source.removed_tags - staying.own_tags
     values = {name: source.now.values().get(name) for name in source.own_values - staying.own_values}
+
     columns = {name: value for name, value in values.items() if name in COLUMNS}
     query = select(*images.c["id", "collection"]).where(images.c.id.in_(both))
     collection = {row.id: row.collection for row in write.connection.execute(query)}
     if collection[source_id] and not collection[heir_id]:
         columns["collection"] = collection[source_id]
-    added = list(source.own_tags - staying.removed_tags)
-    labels.change(write, [heir_id], Changes.model_construct(add_tags=added, remove_tags=list(removed_tags), **columns))
-    with contextlib.suppress(InvalidRequestError):  # together they may be past the limit
+    changes = Changes.model_construct(add_tags=list(added_tags), remove_tags=list(removed_tags), **columns)
+    labels.change(write, [heir_id], changes)
+    with contextlib.suppress(InvalidRequestError):  # the two images' metadata together may be past the limit
         labels.change(write, [heir_id], Changes.model_construct(metadata=LabelSet.of_values((), values).metadata))
-    merged = replace(heir, removed_tags=heir.removed_tags | removed_tags, own_values=heir.own_values | {*values})
+
+    merged = replace(heir, removed_tags=heir.removed_tags | removed_tags, own_values=heir.own_values | set(values))
     if merged != heir:
         labels.set_columns(write, [heir_id], overrides=merged.overrides())
 
 
 def keep_sidecar(write: Write, image_id: int, name: str, data: bytes) -> None:
+    """Store the XMP that was uploaded with an image, in place of any earlier one."""
     write.connection.execute(delete(uploaded_sidecars).where(uploaded_sidecars.c.image_id == image_id))
     write.connection.execute(insert(uploaded_sidecars).values(image_id=image_id, name=name, data=data))
 
 
 def kept_sidecars(connection: Connection, ids: Collection[int]) -> dict[int, tuple[str, bytes]]:
-    """The name and contents of the sidecar that was uploaded with each of some images, where one was."""
+    """Return the name and contents of the sidecar that was uploaded with each of some images, if one was."""
     found = connection.execute(select(uploaded_sidecars).where(uploaded_sidecars.c.image_id.in_(ids)))
     return {row.image_id: (row.name, bytes(row.data)) for row in found}
 
 
 def kept_sidecar_owners(connection: Connection) -> dict[str, set[str]]:
-    """The names of the uploads that came with each sidecar, by its name."""
+    """Return, for each uploaded sidecar's name, the names of the photos that it came with."""
     owners = collections.defaultdict(set)
     for sidecar, owner in connection.execute(select(uploaded_sidecars.c.name, images.c.name).join(images)):
         owners[sidecar].add(owner)

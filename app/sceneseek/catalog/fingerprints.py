@@ -25,6 +25,8 @@ TRAITS = (
 
 
 class Traits(NamedTuple):
+    """What tells whether two contents are copies of one picture, and which is the better copy."""
+
     sha256: str  # which names its thumbnail
     taken: datetime | None
     fingerprint: bytes
@@ -34,26 +36,31 @@ class Traits(NamedTuple):
 
     @property
     def quality(self) -> tuple[int, int]:
-        """Orders the versions of one picture: by their pixels, and then by their bytes."""
+        """A key that orders the versions of one picture: by their pixels, and then by their bytes."""
         return self.width * self.height, self.size or 0
 
 
 def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
-    """Store the fingerprint and the appearance of those contents that lack either."""
-    lacking = write.connection.scalars(LACKING.where(contents.c.id.in_(new))).all()
-    if lacking:
-        rows = [{"content_id": id, "fingerprint": new[id][0], "look": new[id][1]} for id in lacking]
+    """Store a fingerprint and an appearance, given by content id, for those contents that lack either."""
+    lacking = set(write.connection.scalars(LACKING.where(contents.c.id.in_(new))))
+    rows = [
+        {"content_id": id, "fingerprint": fingerprint, "look": appearance}
+        for id, (fingerprint, appearance) in new.items()
+        if id in lacking
+    ]
+    if rows:
         write.connection.execute(delete(fingerprints).where(fingerprints.c.content_id.in_(lacking)))
         write.connection.execute(insert(fingerprints), rows)
         labels.touch_contents(write, lacking)
 
 
 def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits]:
-    """The traits of those contents that have a fingerprint."""
-    rows = (
-        row for some in batched(content_ids, IN_LIST_SIZE) for row in connection.execute(TRAITS, {"ids": some}).all()
-    )
-    return {id: Traits(*columns) for id, *columns in rows}
+    """Read the traits of those of some contents that have a fingerprint, by id."""
+    return {
+        id: Traits(*columns)
+        for some in batched(content_ids, IN_LIST_SIZE)
+        for id, *columns in connection.execute(TRAITS, {"ids": some}).all()
+    }
 
 
 def read_fingerprints(connection: Connection, content_ids: Iterable[int]) -> dict[int, bytes]:
@@ -73,7 +80,7 @@ def read_appearance(connection: Connection, content_id: int) -> bytes:
 def taken_near(
     connection: Connection, times: Collection[datetime], within: timedelta
 ) -> Sequence[tuple[datetime, int]]:
-    """The capture time and id of each image that was taken near any of some times, in order."""
+    """List the capture time and id of each image that was taken near any of some times, in order."""
     found: set[tuple[datetime, int]] = set()
     for some in batched(times, 100):
         near = or_(*(contents.c.taken.between(time - within, time + within) for time in some))

@@ -14,7 +14,7 @@ from sceneseek.imaging.locations import Stamp
 
 FileRow = Row[*tuple[Any, ...]]
 
-TWIN = images.alias("twin")
+TWIN = images.alias("twin")  # another image with the same content
 PRESENT_TWIN = (
     (TWIN.c.content_id == images.c.content_id) & (TWIN.c.id != images.c.id) & (unindexed(TWIN.c.state) == "present")
 )
@@ -27,6 +27,8 @@ REJECTED = select(*rejects.c["filename", "size", "mtime", "reason", "retry"]).wh
 
 
 class Place(NamedTuple):
+    """Where a file is."""
+
     root_id: int
     folder: str  # below the root: empty, or ending in a slash
     filename: str
@@ -37,17 +39,17 @@ class Place(NamedTuple):
 
 
 def indexed(connection: Connection, root_id: int, folder: str) -> dict[str, FileRow]:
-    """A folder's images in any state, by file name."""
+    """Return a folder's images in any state, by file name."""
     return {row.filename: row for row in connection.execute(INDEXED, {"root": root_id, "folder": folder})}
 
 
 def rejected(connection: Connection, root_id: int, folder: str) -> dict[str, FileRow]:
-    """A folder's files that gave no image, by file name."""
+    """Return a folder's files that gave no image, by file name."""
     return {row.filename: row for row in connection.execute(REJECTED, {"root": root_id, "folder": folder})}
 
 
 def known(connection: Connection, root_id: int) -> set[str]:
-    """The folders of a root in which any file has been seen."""
+    """Return the folders of a root in which any file has been seen."""
     queries = (select(table.c.folder).where(table.c.root_id == root_id).distinct() for table in (images, rejects))
     return {folder for query in queries for folder in connection.scalars(query) if folder is not None}
 
@@ -56,8 +58,8 @@ def has_images(connection: Connection, root_id: int) -> bool:
     return connection.scalar(select(images.c.id).where(PRESENT, images.c.root_id == root_id).limit(1)) is not None
 
 
-def holders(connection: Connection, places: Iterable[Place]) -> dict[Place, int]:
-    """The id of the image at each of the places that has one."""
+def image_ids_at(connection: Connection, places: Iterable[Place]) -> dict[Place, int]:
+    """Return the id of the image at each of some places, where there is one."""
     by_folder = collections.defaultdict(list)
     for place in places:
         by_folder[place.root_id, place.folder].append(place.filename)
@@ -73,9 +75,9 @@ def holders(connection: Connection, places: Iterable[Place]) -> dict[Place, int]
 
 
 def known_contents(connection: Connection, filenames: Mapping[int, str]) -> set[int]:
-    """Those of a few hundred contents that an image in a folder has, or had until it was purged.
+    """Return those of up to `IN_LIST_SIZE` contents that an image in a folder has, or had until it was purged.
 
-    Each comes with its file's name, since early versions kept no hash of a purged file.
+    `filenames` gives each content's file name, by which a purged file that has no stored hash is known.
     """
     held = select(images.c.content_id).where(images.c.content_id.in_(filenames), IN_A_ROOT)
     purged = select(images.c.purged_sha256).where(images.c.state == "purged")
@@ -86,7 +88,7 @@ def known_contents(connection: Connection, filenames: Mapping[int, str]) -> set[
 
 
 def present_hashes(connection: Connection, hashes: Iterable[str | None]) -> set[str]:
-    """Those of the hashes that a present image in a folder has."""
+    """Return those of some hashes that a present image in a folder has."""
     query = select(contents.c.sha256).join(images).where(unindexed(images.c.state) == "present", IN_A_ROOT)
     return {
         sha256
@@ -104,13 +106,13 @@ def ids_with_contents(connection: Connection, content_ids: Iterable[int | None])
 
 
 def with_present_twin(connection: Connection, ids: Collection[int]) -> Sequence[int]:
-    """Those of up to a few hundred images whose content another present image in a folder has."""
+    """Return those of up to `IN_LIST_SIZE` images whose content another present image in a folder has."""
     has_twin = exists().where(PRESENT_TWIN, TWIN.c.root_id.is_not(None))
     return connection.scalars(select(images.c.id).where(images.c.id.in_(ids), has_twin)).all()
 
 
 def with_labels(connection: Connection, ids: Collection[int]) -> Sequence[int]:
-    """Those of up to a few hundred images that have any label, or had one from their files."""
+    """Return those of up to `IN_LIST_SIZE` images that have any label, or had one from their files."""
     columns = images.c["collection", *COLUMNS, "described", "overrides"]
     rows = (exists().where(table.c.image_id == images.c.id) for table in (tags, metadata_digests))
     has_any = or_(*(column.is_not(None) for column in columns), *rows)
@@ -118,11 +120,11 @@ def with_labels(connection: Connection, ids: Collection[int]) -> Sequence[int]:
 
 
 def image_ids(connection: Connection, root_id: int) -> Sequence[int]:
-    """A root's images in any state, less those whose file is known to be gone."""
+    """List a root's images in any state, other than those whose file is known to be gone."""
     return connection.scalars(select(images.c.id).where(images.c.root_id == root_id, ~images.c.gone)).all()
 
 
-def all_have_turned_up(connection: Connection, root_id: int) -> bool:
+def all_found_elsewhere(connection: Connection, root_id: int) -> bool:
     """Whether a root has images, and each was later indexed in another root too, as a copy or as an edit."""
     elsewhere = exists().where(PRESENT_TWIN, TWIN.c.root_id != root_id, TWIN.c.id > images.c.id)
     alone = select(images.c.id).where(PRESENT, images.c.root_id == root_id, ~images.c.superseded, ~elsewhere)
@@ -130,6 +132,7 @@ def all_have_turned_up(connection: Connection, root_id: int) -> bool:
 
 
 def reject(write: Write, place: Place, stamp: Stamp, reason: str | None, retry: bool) -> None:
+    """Remember that a file gave no image, so that it is not opened again until it changes."""
     write.connection.execute(insert(rejects).values(**place._asdict(), **stamp._asdict(), reason=reason, retry=retry))
 
 

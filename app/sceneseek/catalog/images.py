@@ -29,6 +29,7 @@ TAGS = select(*tags.c["image_id", "tag"]).where(tags.c.image_id.in_(bindparam("i
 
 
 def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
+    """Read those of some images that exist and have not been purged, by id."""
     possible = (int(id) for id in ids if 0 <= id <= LARGEST_ID)
     return {
         row.id: row
@@ -38,12 +39,12 @@ def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
 
 
 def row(connection: Connection, image_id: int, state: str | None = "present") -> ImageRow:
-    """An image in `state`, or with None in any."""
+    """Read one image, which must be in `state` unless that is None."""
     return required(rows(connection, [image_id]), image_id, state)
 
 
 def required(among: Mapping[int, ImageRow], image_id: int, state: str | None = "present") -> ImageRow:
-    """The same, from rows that have been read."""
+    """Pick one image from rows that have been read, and raise unless it is there and in `state`."""
     found = among.get(image_id)
     if found is None:
         raise NotFoundError(f"there is no image {image_id}")
@@ -53,7 +54,7 @@ def required(among: Mapping[int, ImageRow], image_id: int, state: str | None = "
 
 
 def with_contents(connection: Connection, content_ids: Collection[int]) -> Sequence[ImageRow]:
-    """The images that have any of some contents, in any state, ordered by content."""
+    """List the images that have any of some contents, in any state, ordered by content."""
     return connection.execute(ROWS.where(images.c.content_id.in_(content_ids)).order_by(images.c.content_id)).all()
 
 
@@ -62,7 +63,7 @@ def highest_id(connection: Connection) -> int:
 
 
 def find_upload(connection: Connection, content_id: int, name: str, collection: str | None) -> int | None:
-    """The id of an uploaded image with this content and name, in any state, unless it is in another collection."""
+    """Return the id of an upload with this content and name, in any state, unless it is in another collection."""
     query = select(images.c.id).filter_by(content_id=content_id, root_id=None, name=name)
     if collection:
         query = query.where((images.c.collection == collection) | images.c.collection.is_(None))
@@ -79,35 +80,43 @@ def offline(connection: Connection) -> Sequence[int]:
 
 
 def folders(connection: Connection, containing: str, limit: int) -> list[str]:
-    """The folders in names that contain some text, in any case. An exact match is first, and then the shortest."""
+    """List the folders in images' names that contain some text, in any case. An exact match is first."""
     present = unindexed(images.c.state) == "present"
-    indexed = connection.scalars(select(images.c.folder).where(present, images.c.root_id.is_not(None)).distinct())
+    indexed = select(images.c.folder).where(present, images.c.root_id.is_not(None)).distinct()
     uploaded = select(images.c.name).where(present, images.c.root_id.is_(None), images.c.name.contains("/"))
-    inner = {locations.display(path).rpartition("/")[0] for path in (*indexed, *connection.scalars(uploaded))}
-    every = {path for each in inner for path in itertools.accumulate(each.split("/"), "{}/{}".format) if path}
+    known: set[str] = set()
+    for path in (*connection.scalars(indexed), *connection.scalars(uploaded)):
+        folder = locations.display(path).rpartition("/")[0]
+        while folder and folder not in known:  # it, and each folder above it
+            known.add(folder)
+            folder = folder.rpartition("/")[0]
     wanted = locations.display(containing).replace("\\", "/").strip("/")
-    found = (path for path in every if wanted.casefold() in path.casefold())
-    return sorted(found, key=lambda path: (path != wanted, path.count("/"), len(path) * bool(wanted), path))[:limit]
+
+    def rank(folder: str) -> tuple[bool, int, int, str]:
+        length = len(folder) if wanted else 0  # without any text, each level is in alphabetical order
+        return folder != wanted, folder.count("/"), length, folder
+
+    return sorted((folder for folder in known if wanted.casefold() in folder.casefold()), key=rank)[:limit]
 
 
 def names(connection: Connection) -> Iterable[ImageRow]:
-    """The id, name and root location of every image that has not been purged."""
+    """Yield the id, name and root location of every image that has not been purged."""
     query = select(images.c.id, images.c.name, roots.c.location).outerjoin(roots).where(images.c.state != "purged")
     return connection.execute(query)
 
 
 def count(connection: Connection) -> int:
-    """How many images are present."""
+    """Count the present images."""
     return connection.execute(select(func.count()).where(PRESENT)).scalar_one()
 
 
 def location(image: ImageRow) -> str | None:
-    """Where its file is or was; None for an upload."""
+    """Return where an image's file is or was, or None for an upload."""
     return None if image.folder is None else locations.join(image.location, image.folder + image.filename)
 
 
 def fields(connection: Connection, found: Sequence[ImageRow]) -> list[dict[str, Any]]:
-    """The fields of `Image` for each row."""
+    """Return the fields of `Image` for each row."""
     tagged = collections.defaultdict(list)
     for some in itertools.batched([image.id for image in found], IN_LIST_SIZE):
         for image_id, tag in connection.execute(TAGS, {"ids": some}).all():
@@ -117,12 +126,17 @@ def fields(connection: Connection, found: Sequence[ImageRow]) -> list[dict[str, 
         | {
             "bytes": image.size,
             "root": image.location and locations.as_text(image.location),
-            "path": (path := location(image)) and locations.as_text(path),
+            "path": _path_as_text(image),
             "offline": bool(image.offline),
             "tags": sorted(tagged[image.id]),
         }
         for image in found
     ]
+
+
+def _path_as_text(image: ImageRow) -> str | None:
+    path = location(image)
+    return path and locations.as_text(path)
 
 
 def records(connection: Connection, found: Sequence[ImageRow]) -> list[Image]:
@@ -134,30 +148,36 @@ def record(connection: Connection, image_id: int, state: str | None = "present")
 
 
 def page(connection: Connection, listing: Listing) -> ImagePage:
-    newest = listing.order == "newest"
-    state = unindexed(images.c.state) if listing.state == "present" else images.c.state
+    """List one page of the images that pass the filters that the database applies."""
+    state = unindexed(images.c.state) if listing.state == "present" else images.c.state  # the others are rare
     query = ROWS.where(state == listing.state, *conditions(connection, listing))
+    newest_first = listing.order == "newest"
     if listing.cursor is not None:
-        query = query.where(images.c.id < listing.cursor if newest else images.c.id > listing.cursor)
-    found = connection.execute(
-        query.order_by(images.c.id.desc() if newest else images.c.id).limit(listing.limit + 1)
-    ).all()
+        query = query.where(images.c.id < listing.cursor if newest_first else images.c.id > listing.cursor)
+    query = query.order_by(images.c.id.desc() if newest_first else images.c.id)
+    found = connection.execute(query.limit(listing.limit + 1)).all()
     items = records(connection, found[: listing.limit])
     return ImagePage(items=items, next=items[-1].id if len(found) > listing.limit else None)
 
 
 def passing(connection: Connection, filters: Filters) -> Sequence[int] | None:
-    """The ids of the images in any state that pass the filters that are applied here; None if none of those is set."""
-    filters = filters.model_copy(update={"not_tags": []})  # which nearly all pass, so that `tagged` is quicker
-    return connection.scalars(matching(connection, filters)).all() if filters.conditions().keys() - SCANNED else None
+    """List the images in any state that pass the database's filters, or return None if none of those is set.
+
+    It ignores `not_tags`. Nearly all images pass that, so it is quicker to subtract those that are `tagged`.
+    """
+    filters = filters.model_copy(update={"not_tags": []})
+    if filters.conditions().keys() <= SCANNED:
+        return None
+    return connection.scalars(matching(connection, filters)).all()
 
 
 def tagged(connection: Connection, names: Sequence[str]) -> Sequence[int]:
+    """List the images that have any of some tags. An id may come more than once."""
     return connection.scalars(select(tags.c.image_id).where(tags.c.tag.in_(names))).all() if names else []
 
 
 def in_state(connection: Connection, filters: Filters, state: str) -> Sequence[int]:
-    """The ids of the images in one state that pass the filters that are applied here, ascending."""
+    """List the ids of the images in one state that pass the database's filters, ascending."""
     return connection.scalars(matching(connection, filters).where(images.c.state == state).order_by(images.c.id)).all()
 
 
@@ -166,6 +186,7 @@ def matching(connection: Connection, filters: Filters) -> Select[int]:
 
 
 def conditions(connection: Connection, filters: Filters) -> list[ColumnElement[bool]]:
+    """Translate each filter that the database applies into SQL. A new filter gets its rule here."""
     width, height = contents.c.width, contents.c.height
     shapes = {"landscape": width > height, "portrait": width < height, "square": width == height}
     rules: dict[str, Any] = {
@@ -198,7 +219,7 @@ def _in_root(connection: Connection, root: int | str) -> ColumnElement[bool]:
 
 
 def _at_path(connection: Connection, path: str) -> ColumnElement[bool]:
-    """Paths are compared as they are shown, since a file's name may have its accents in another form."""
+    """Match one file. Paths are compared as displayed, since a name may have its accents in another form."""
     places = []
     for root_id, shown in _shown_roots(connection):
         name = locations.below(locations.display(path), shown)
@@ -219,7 +240,7 @@ def _shown_roots(connection: Connection) -> list[tuple[int, str]]:
 
 
 def _in_folder(folder: str) -> list[ColumnElement[bool]]:
-    """Compares a prefix, since LIKE ignores case in SQLite but not in Postgres."""
+    """Match the start of a name. It does not use LIKE, which ignores case in SQLite but not in Postgres."""
     prefix = locations.display(folder).strip("/") + "/"
     return [] if prefix == "/" else [func.substr(images.c.name, 1, len(prefix)) == prefix]
 

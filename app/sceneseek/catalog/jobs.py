@@ -36,7 +36,7 @@ class Lease:
 
 
 def create(write: Write, kind: str, request: dict[str, Any], quick: bool = False) -> Lease:
-    """A job that its creator holds while it stores the uploads."""
+    """Add a job in the state `receiving`. Its creator holds the lease while it stores the uploads."""
     owner, now = secrets.token_hex(16), time.time()
     row = insert(jobs).values(
         kind=kind,
@@ -51,7 +51,7 @@ def create(write: Write, kind: str, request: dict[str, Any], quick: bool = False
 
 
 def waiting(connection: Connection, **only: object) -> int | None:
-    """The next job that nobody holds, among those whose columns have the values in `only`.
+    """Return the next job that nobody holds, among those whose columns have the values in `only`.
 
     A job for words can take hours and waits for indexing, so it is given only to whoever asks for it by kind or id.
     """
@@ -63,6 +63,7 @@ def waiting(connection: Connection, **only: object) -> int | None:
 
 
 def take(write: Write, **only: object) -> Lease | None:
+    """Lease and start the next waiting job. One whose creator died while storing its uploads is failed instead."""
     while (job_id := waiting(write.connection, **only)) is not None:
         job = write.connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
         lease = Lease(job_id, secrets.token_hex(16), job.kind, job.request)
@@ -82,19 +83,19 @@ def renew(write: Write, lease: Lease, **values: Any) -> None:
 
 
 def advance(
-    write: Write, lease: Lease, failed: Sequence[Failure] = (), passed: Sequence[Skip] = (), **counts: int
+    write: Write, lease: Lease, failed: Sequence[Failure] = (), listed: Sequence[Skip] = (), **counts: int
 ) -> None:
-    """Add to a job's counts. `passed` are those of the skipped files that it should list."""
-    added = {name: jobs.c[name] + count for name, count in (counts | {"failed": len(failed)}).items() if count}
-    renew(write, lease, **added)
-    for table, files in ((failures, failed), (skips, passed)):
+    """Add to a job's counts. `listed` are those of the skipped files that it is to name."""
+    counts["failed"] = len(failed)
+    renew(write, lease, **{name: jobs.c[name] + count for name, count in counts.items() if count})
+    for table, files in ((failures, failed), (skips, listed)):
         if files:
             write.connection.execute(insert(table), [{"job_id": lease.job_id, **vars(file)} for file in files])
 
 
-def recount(write: Write, lease: Lease, **values: int) -> None:
+def recount(write: Write, lease: Lease, total: int = 0) -> None:
     """Start the counts afresh, for work that is planned again when it resumes."""
-    renew(write, lease, **dict.fromkeys(("total", "indexed", "skipped", "unchanged", "failed"), 0) | values)
+    renew(write, lease, total=total, indexed=0, skipped=0, unchanged=0, failed=0)
     for table in (failures, skips):
         write.connection.execute(delete(table).where(table.c.job_id == lease.job_id))
 
@@ -104,12 +105,15 @@ def start(write: Write, lease: Lease) -> None:
 
 
 def release(write: Write, lease: Lease) -> None:
+    """Put a job back in the queue."""
     renew(write, lease, state="queued", owner=None, leased_until=0)
 
 
 def finish(write: Write, lease: Lease, state: str, error: str | None = None) -> None:
-    settled = {"total": jobs.c.indexed + jobs.c.skipped + jobs.c.failed} if state == "done" else {}  # files come and go
-    renew(write, lease, state=state, error=error, finished=time.time(), **settled)
+    values: dict[str, Any] = {"state": state, "error": error, "finished": time.time()}
+    if state == "done":  # files may have come and gone since the total was counted
+        values["total"] = jobs.c.indexed + jobs.c.skipped + jobs.c.failed
+    renew(write, lease, **values)
     if state == "done":
         _forget_request(write, jobs.c.id == lease.job_id)
     write.connection.execute(delete(pending_files).where(pending_files.c.job_id == lease.job_id))
@@ -126,7 +130,7 @@ def cancel(write: Write, job_id: int) -> None:
 
 
 def forget_spent_labels(write: Write) -> None:
-    """Drop the labels of the failed uploads that have nothing left to retry."""
+    """Drop the labels that were given to failed jobs which have nothing left to retry."""
     failed = select(jobs.c.id, jobs.c.request).where(
         jobs.c.state == "failed", ~exists().where(uploads.c.job_id == jobs.c.id)
     )
@@ -159,12 +163,12 @@ def forget_names(write: Write, photos: Iterable[str]) -> None:
 
 
 def _before_dots(name: str) -> Iterable[str]:
-    """For `a.jpg.xmp`: `a`, `a.jpg` and itself."""
+    """Yield each start of a name that ends before a dot, and the whole: `a`, `a.jpg` and `a.jpg.xmp`."""
     return itertools.accumulate(name.split("."), "{}.{}".format)
 
 
 def unfinished(connection: Connection, kind: str) -> int | None:
-    """The id of a job of some kind that has not ended."""
+    """Return the id of a job of some kind that has not ended, if there is one."""
     job_id: int | None = connection.scalar(select(jobs.c.id).where(jobs.c.kind == kind, UNFINISHED).limit(1))
     return job_id
 
@@ -195,7 +199,7 @@ def retry(write: Write, job_id: int) -> None:
 
 
 def stuck(connection: Connection) -> Sequence[int]:
-    """The jobs that have ended with uploads still waiting."""
+    """List the jobs that have ended with uploads still waiting."""
     return connection.scalars(select(jobs.c.id).join(uploads).where(~UNFINISHED).distinct()).all()
 
 
@@ -214,7 +218,7 @@ def read(connection: Connection, job_id: int) -> Job:
 
 
 def latest(connection: Connection, limit: int, failed: bool = False) -> list[Job]:
-    """With `failed`, only those that failed, or in which a file did."""
+    """List the latest jobs, newest first. With `failed`, only those that failed, or in which a file did."""
     query = select(jobs).order_by(jobs.c.id.desc()).limit(limit)
     if failed:
         query = query.where((jobs.c.state == "failed") | (jobs.c.failed > 0))
@@ -222,7 +226,7 @@ def latest(connection: Connection, limit: int, failed: bool = False) -> list[Job
 
 
 def latest_scans(connection: Connection) -> list[tuple[str, str]]:
-    """The folders that recent jobs were to scan, the latest first, each with its job's state."""
+    """List the folders that recent jobs were to scan, the latest first, each with its job's state."""
     recent = select(jobs.c.request, jobs.c.state).where(jobs.c.kind == "index", ~jobs.c.quick)
     rows = connection.execute(recent.order_by(jobs.c.id.desc()).limit(200))
     return [(folder, state) for request, state in rows for folder, only in request["folders"] if not only]

@@ -45,15 +45,15 @@ def digest_metadata(metadata: Mapping[str, JsonValue]) -> set[str]:
 
 
 def additions(labels: Labels) -> Changes | None:
-    """The edit that puts a job's labels on an image, and takes none off."""
+    """Return the edit that puts a job's labels on an image and takes none off, or None if it has no labels."""
     given: dict[str, Any] = {"collection": labels.collection, "add_tags": labels.tags, "metadata": labels.metadata}
     return Changes(**{name: value for name, value in given.items() if value}) if any(given.values()) else None
 
 
 def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
-    """Make a person's edit to a few images, and to the missing ones whose labels have passed to such a copy.
+    """Apply a user's edit to a few images, and to any missing image whose labels one of them has inherited.
 
-    So if the file is copied back, the image that returns is up to date.
+    So if the missing file is copied back, the image that returns is up to date.
     """
     change(write, ids, changes, strict=True)
     edited = select(images.c.content_id).where(images.c.id.in_(ids), images.c.root_id.is_not(None)).correlate(None)
@@ -63,7 +63,7 @@ def edit(write: Write, ids: Collection[int], changes: Changes) -> None:
 
 
 def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool = False) -> None:
-    """Edit some images. Tags past an image's limit are refused if `strict`, or else left off, as a job needs."""
+    """Edit some images. Tags past an image's limit are refused if `strict`, and otherwise left off."""
     connection = write.connection
     for some in batched(ids, IN_LIST_SIZE):
         if columns := changes.model_fields_set & {"collection", "rating", "title", "caption"}:
@@ -80,22 +80,25 @@ def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool =
 
 
 def _change_tags(write: Write, ids: Collection[int], changes: Changes, strict: bool) -> None:
-    """A tag that is added is the library's own from then on. One that a new list merely keeps stays the file's."""
+    """Add and remove tags. One that is added no longer follows the file. One that `tags` merely keeps does."""
     if changes.tags is None and not changes.add_tags and not changes.remove_tags:
         return
-    set_columns(write, ids)
-    chosen = tags.c.image_id.in_(ids)
+    set_columns(write, ids)  # which gives them this revision
+    of_images = tags.c.image_id.in_(ids)
     dropped = tags.c.tag.in_(changes.remove_tags) | (tags.c.tag.in_(changes.add_tags) & tags.c.from_file)
-    write.connection.execute(
-        delete(tags).where(chosen, dropped if changes.tags is None else dropped | tags.c.tag.not_in(changes.tags))
-    )
-    wanted = sorted({*(changes.tags or ()), *changes.add_tags} - {*changes.remove_tags})
-    there = select(*tags.c["image_id", "tag"]).where(chosen, tags.c.tag.in_(wanted))
-    kept = set(map(tuple, write.connection.execute(there)))
-    counting = select(tags.c.image_id, func.count()).where(chosen, ~tags.c.from_file).group_by(tags.c.image_id)
-    own, rows = dict(write.connection.execute(counting).all()), []
+    if changes.tags is not None:
+        dropped |= tags.c.tag.not_in(changes.tags)
+    write.connection.execute(delete(tags).where(of_images, dropped))
+
+    wanted = sorted({*(changes.tags or ()), *changes.add_tags} - set(changes.remove_tags))
+    finding = select(*tags.c["image_id", "tag"]).where(of_images, tags.c.tag.in_(wanted))
+    existing = {(id, tag) for id, tag in write.connection.execute(finding)}
+    counting = select(tags.c.image_id, func.count()).where(of_images, ~tags.c.from_file).group_by(tags.c.image_id)
+    own_counts = dict(write.connection.execute(counting).all())
+    rows = []
     for id in ids:
-        new, room = [tag for tag in wanted if (id, tag) not in kept], max(MAX_TAGS - own.get(id, 0), 0)
+        new = [tag for tag in wanted if (id, tag) not in existing]
+        room = max(MAX_TAGS - own_counts.get(id, 0), 0)
         if strict and len(new) > room:
             raise InvalidRequestError(f"image {id} would pass the limit of {MAX_TAGS} tags")
         rows += [{"image_id": id, "tag": tag} for tag in new[:room]]
@@ -104,7 +107,7 @@ def _change_tags(write: Write, ids: Collection[int], changes: Changes, strict: b
 
 
 def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> None:
-    """Replace the metadata of up to a few hundred images."""
+    """Replace the metadata of up to `IN_LIST_SIZE` images."""
     if not new:
         return
     update_each(write, {id: {"metadata": metadata} for id, metadata in new.items()})
@@ -124,16 +127,17 @@ def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
 
 
 def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = None, **values: Any) -> int:
-    """Update images, or those of them in one state, under this write's revision, by which indexes learn of it.
+    """Update some images, or only those of them that are in one state. Returns how many.
 
-    Returns how many.
+    They take this write's revision, by which search indexes learn of the change.
     """
     statement = update(images).values(revision=write.revision, **values)
     if if_state:
         statement = statement.where(unindexed(images.c.state) == if_state)
-    return sum(
-        write.connection.execute(statement.where(images.c.id.in_(some))).rowcount for some in batched(ids, IN_LIST_SIZE)
-    )
+    updated = 0
+    for some in batched(ids, IN_LIST_SIZE):
+        updated += write.connection.execute(statement.where(images.c.id.in_(some))).rowcount
+    return updated
 
 
 def update_each(write: Write, values: Mapping[int, Mapping[str, Any]]) -> None:
@@ -144,12 +148,12 @@ def update_each(write: Write, values: Mapping[int, Mapping[str, Any]]) -> None:
 
 
 def touch_contents(write: Write, content_ids: Collection[int]) -> None:
-    """Tell indexes that something has been added to up to a few hundred contents."""
+    """Tell indexes that something has been added to up to `IN_LIST_SIZE` contents."""
     write.connection.execute(update(images).where(images.c.content_id.in_(content_ids)).values(revision=write.revision))
 
 
 def purge(write: Write, ids: Collection[int]) -> None:
-    """Forget all but each file's place and some digests, which keep it out of later scans."""
+    """Erase all that is known of some images but each file's place and digests, which keep it out of later scans."""
     for some in batched(ids, IN_LIST_SIZE):
         for table in (tags, metadata_digests, uploaded_sidecars, uploaded_raws):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))

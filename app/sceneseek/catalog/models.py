@@ -27,7 +27,7 @@ class StoredModel:
 
     @property
     def advice(self) -> str | None:
-        """What to tell the operator of a library whose model is not the best kind."""
+        """A note for the operator if a better kind of model exists, or else None."""
         if self.encoder.model.mapped:
             return None
         return (
@@ -36,7 +36,7 @@ class StoredModel:
         )
 
     def only(self, names: Iterable[str]) -> "StoredModel":
-        """The same model, reading and encoding just some of its signals."""
+        """Return the same model, reading and encoding just some of its signals."""
         ids = {name: self.signal_ids[name] for name in names}
         return replace(self, encoder=self.encoder.only(ids), signal_ids=ids)
 
@@ -51,7 +51,7 @@ class CurrentModel:
         self._loading = threading.Lock()
 
     def head(self, connection: Connection) -> tuple[int, StoredModel]:
-        """The latest revision, and the model at that revision."""
+        """Return the library's latest revision, and its model at that revision."""
         revision, history, model_id = connection.execute(HEAD).one()
         with self._loading:
             if self._model is None or (self._history, self._model.id) != (history, model_id):
@@ -60,7 +60,8 @@ class CurrentModel:
 
     def get(self) -> StoredModel:
         with self._database.read() as connection:
-            return self.head(connection)[1]
+            _, model = self.head(connection)
+        return model
 
 
 def load(connection: Connection, model_id: int, device: str) -> StoredModel:
@@ -115,7 +116,8 @@ def adopt(database: Database, wanted: Weights | None) -> None:
         if satisfied(connection.scalar(own)):
             return
     with database.write() as write:
-        if satisfied(identity := write.connection.scalar(own)):
+        identity = write.connection.scalar(own)
+        if satisfied(identity):
             return
         weights = wanted or Weights.find("default")
         if write.connection.scalar(select(exists().select_from(tables.codes))):

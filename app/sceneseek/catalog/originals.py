@@ -13,7 +13,7 @@ from sceneseek.imaging.locations import Stamp
 
 
 def locate(catalog: Catalog, image: ImageRow) -> str:
-    """Where an image's file is, provided that it is still the file that was indexed."""
+    """Return where an image's file is, or raise if it is no longer the file that was indexed."""
     if image.root_id is None:
         return catalog.store.locate("originals", image.sha256)
     location = images.location(image)
@@ -27,13 +27,13 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
 
 
 def uploaded_raw(catalog: Catalog, image: ImageRow) -> uploads.Listed | None:
-    """The RAW file that was uploaded with an image, if one was."""
+    """Return the RAW file that was uploaded with an image, if one was."""
     with catalog.database.read() as connection:
         return next(iter(uploads.raws(connection, [image.id])[image.id]), None)
 
 
 def locate_raw(catalog: Catalog, image: ImageRow) -> str:
-    """Where that RAW file is."""
+    """Return where the RAW file that was uploaded with an image is stored."""
     raw = uploaded_raw(catalog, image)
     if raw is None:
         raise NotFoundError(f"no RAW file was uploaded with image {image.id}")
@@ -50,7 +50,7 @@ def is_unchanged(location: str, stamp: Stamp, sha256: str | None) -> bool:
 
 
 def best_source(catalog: Catalog, image: ImageRow) -> Source:
-    """The original, or the thumbnail when that is out of reach."""
+    """Return an image's original, or its thumbnail when that is out of reach."""
     try:
         source = locations.source(locate(catalog, image))
         if not isinstance(source, bytes):

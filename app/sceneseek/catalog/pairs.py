@@ -1,4 +1,7 @@
-"""What has been found out about the RAW files in indexed folders that are named like a rendered file."""
+"""Remembers which RAW files in indexed folders are the same shot as the JPEG or HEIC of their name.
+
+That other file is called the rendered one. The two files of such a pair are one image.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -24,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 def verdicts(connection: Connection, root_id: int, folder: str) -> dict[str, Verdict]:
-    """A folder's verdicts, by the name of the RAW file."""
+    """Return a folder's verdicts, by the name of the RAW file."""
     query = select(pairs).filter_by(root_id=root_id, folder=folder)
     return {
         row.raw: Verdict(row.size, row.mtime, row.rendered, row.stamps, row.one_shot)
@@ -33,7 +36,7 @@ def verdicts(connection: Connection, root_id: int, folder: str) -> dict[str, Ver
 
 
 def save(write: Write, root_id: int, folder: str, new: Mapping[str, Verdict]) -> None:
-    """Store up to a few hundred verdicts, by the name of the RAW file."""
+    """Store up to `IN_LIST_SIZE` verdicts, by the name of the RAW file."""
     forget(write, root_id, folder, new)
     if new:
         rows = [{"raw": raw, **verdict._asdict()} for raw, verdict in new.items()]
@@ -50,7 +53,7 @@ def forget_unused(write: Write) -> None:
 
 
 def with_two_images(connection: Connection) -> Sequence[tuple[int, int]]:
-    """Each image that has lost a file which may now be the RAW half of a pair, with the image of that pair."""
+    """List the ids of each image whose lost file may now be the RAW half of a pair, and of that pair's image."""
     lost = images.alias()
     query = select(lost.c.id, images.c.id).where(
         lost.c.state.in_(("missing", "deleted")),

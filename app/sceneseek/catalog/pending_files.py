@@ -1,4 +1,4 @@
-"""Arrivals: the files that a scan has read, and will give to their records once it has read all."""
+"""The files that a scan has read but not yet given to an image, since it first has to see all the others."""
 
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from sceneseek.catalog.tables import pending_files
 from sceneseek.imaging import locations
 from sceneseek.imaging.locations import Stamp
 
-AT = [pending_files.c[name] == bindparam(f"at_{name}") for name in ("job_id", *Place._fields)]
+AT_PLACE = [pending_files.c[name] == bindparam(f"at_{name}") for name in ("job_id", *Place._fields)]
 
 
 class PendingFile(NamedTuple):
@@ -20,17 +20,17 @@ class PendingFile(NamedTuple):
     stamp: Stamp
     content_id: int
     reading: Reading
-    named: bool = False  # on its own, and not found in a folder
+    named: bool = False  # the caller named this very file, and not its folder
 
     def columns(self, job_id: int) -> dict[str, Any]:
-        """Those of an image that has this file."""
+        """Return the columns of an image that has this file."""
         name = locations.display(self.place.folder + self.place.filename)
         others = {"content_id": self.content_id, "name": name, "job_id": job_id}
         return self.place._asdict() | self.stamp._asdict() | others | {"gone": False, "superseded": False}
 
 
 def add(write: Write, job_id: int, new: Collection[PendingFile]) -> None:
-    """Store some pending_files, in place of any that an interrupted attempt read there."""
+    """Store some files, in place of any that an interrupted attempt read at the same places."""
     drop(write, job_id, [each.place for each in new])
     rows = [
         {
@@ -50,7 +50,7 @@ def add(write: Write, job_id: int, new: Collection[PendingFile]) -> None:
 
 
 def stamps(connection: Connection, job_id: int) -> dict[Place, Stamp]:
-    """The files that a job has read already."""
+    """Return the size and time of each file that a job has read already."""
     query = select(*pending_files.c["root_id", "folder", "filename", "size", "mtime"]).where(
         pending_files.c.job_id == job_id
     )
@@ -58,10 +58,9 @@ def stamps(connection: Connection, job_id: int) -> dict[Place, Stamp]:
 
 
 def take(write: Write, job_id: int, place: Place) -> PendingFile | None:
-    """Remove an arrival and return it. There is none if its root has been forgotten meanwhile."""
-    row = write.connection.execute(
-        delete(pending_files).where(*AT).returning(pending_files), _at(job_id, place)
-    ).first()
+    """Remove a pending file and return it. There is none if its root has been forgotten meanwhile."""
+    removal = delete(pending_files).where(*AT_PLACE).returning(pending_files)
+    row = write.connection.execute(removal, _at_place(job_id, place)).first()
     if row is None:
         return None
     reading = Reading(LabelSet(**row.described), row.taken, row.sidecars, row.damaged)
@@ -69,10 +68,11 @@ def take(write: Write, job_id: int, place: Place) -> PendingFile | None:
 
 
 def drop(write: Write, job_id: int, places: Iterable[Place]) -> None:
-    rows = [_at(job_id, place) for place in places]
+    rows = [_at_place(job_id, place) for place in places]
     if rows:
-        write.connection.execute(delete(pending_files).where(*AT), rows)
+        write.connection.execute(delete(pending_files).where(*AT_PLACE), rows)
 
 
-def _at(job_id: int, place: Place) -> dict[str, Any]:
+def _at_place(job_id: int, place: Place) -> dict[str, Any]:
+    """Return the parameters of `AT_PLACE`."""
     return {f"at_{name}": value for name, value in {"job_id": job_id, **place._asdict()}.items()}

@@ -21,7 +21,7 @@ EVICT = text(
 
 
 class WatchedConnection(psycopg.Connection[Any]):
-    """TCP cannot tell a frozen server from a busy one, since its system goes on acknowledging."""
+    """A connection that notices a frozen server. TCP cannot, since the server's system goes on acknowledging."""
 
     options: dict[str, Any]  # that it was opened with
 
@@ -29,6 +29,7 @@ class WatchedConnection(psycopg.Connection[Any]):
         return super().wait(self._watched(gen), *args, **kwargs)
 
     def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """Pass on the steps of psycopg's wait, and raise if a long silence turns out to be a frozen server."""
         ready, heard = None, time.monotonic()
         try:
             while True:
@@ -43,6 +44,7 @@ class WatchedConnection(psycopg.Connection[Any]):
             return end.value
 
     def _is_being_served(self) -> bool:
+        """Ask over a second connection whether the server is at work on this one's statement."""
         try:
             with psycopg.connect(**self.options) as other:
                 query = "SELECT state, clock_timestamp() - state_change FROM pg_stat_activity WHERE pid = %s"
@@ -65,7 +67,8 @@ def connect(url: URL, **options: Any) -> Engine:
 def _open(_: Any, __: Any, ___: Any, options: dict[str, Any]) -> WatchedConnection:
     connection = WatchedConnection.connect(**options)
     connection.options = options
-    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
         connection.close()
         raise DatabaseDownError(
             f"the database has the encoding {encoding}: create it with ENCODING 'UTF8' TEMPLATE template0"

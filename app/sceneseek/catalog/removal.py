@@ -31,19 +31,21 @@ def restore(write: Write, model: StoredModel, image_id: int) -> Image:
 
 
 def _has_gone(image: ImageRow) -> bool:
-    if not (location := images.location(image)):
+    """Whether an image's file no longer exists, as opposed to being on a drive that is not mounted."""
+    location = images.location(image)
+    if not location:
         return True
     try:
         locations.stamp(location)
     except FileNotFoundError:
-        return bool(image.gone) or has_files(image.location)  # or else its drive is away
+        return bool(image.gone) or has_files(image.location)
     except OSError:
         pass
     return False
 
 
 def purge(write: Write, missing: bool) -> list[str]:
-    """Purge deleted images, and with `missing` those whose file is gone. Returns their hashes."""
+    """Purge the deleted images, and with `missing` those whose file is gone. Returns their hashes."""
     states = ["deleted", "missing"] if missing else ["deleted"]
     query = images.ROWS.where(tables.images.c.state.in_(states))
     purged = write.connection.execute(query).all()

@@ -1,4 +1,4 @@
-"""The folders that the operator has named."""
+"""Roots: the folders that the operator has named for indexing."""
 
 import os
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ from sceneseek.schemas import records
 class RootRow:
     id: int
     location: str
-    whole: bool
+    whole: bool  # false if only single files in it were named
     offline: bool
     collection: str | None
-    horizon: int
+    horizon: int  # the highest image id when all its files were last seen
 
 
 def read(connection: Connection) -> list[RootRow]:
@@ -29,7 +29,7 @@ def read(connection: Connection) -> list[RootRow]:
 
 
 def containing(known: list[RootRow], folder: str) -> RootRow | None:
-    """The innermost root that holds a folder's files."""
+    """Return the innermost of the `known` roots that holds a folder's files."""
     holders = (
         root
         for root in known
@@ -57,7 +57,7 @@ def set_columns(write: Write, root_id: int, **values: object) -> None:
 
 
 def advance_horizon(write: Write, root_id: int, highest_id: int) -> None:
-    """Note that all the files of a root have been seen, at a time when there were no images beyond an id."""
+    """Note that all the files of a root have been seen, at a time when no image had an id above `highest_id`."""
     write.connection.execute(
         update(roots).where(roots.c.id == root_id, roots.c.horizon < highest_id).values(horizon=highest_id)
     )
@@ -97,7 +97,7 @@ def forget(write: Write, root: RootRow) -> None:
 
 
 def latest_scans(connection: Connection) -> dict[int, str]:
-    """The state of the latest job that was to scan the whole of each root, by root."""
+    """Return the state of the latest job that was to scan the whole of each root, by the root's id."""
     known = {root.location: root.id for root in read(connection)}
     return {known[folder]: state for folder, state in reversed(jobs.latest_scans(connection)) if folder in known}
 

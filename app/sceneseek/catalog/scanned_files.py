@@ -1,4 +1,4 @@
-"""Records and files in one form, for `ingest.identity` to match. A record is a file as it was last seen."""
+"""Reads files and images in one form, for `ingest.identity` to match. An image stands for its file as last seen."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from sceneseek.catalog.tables import contents, fingerprints, images, pending_fil
 from sceneseek.imaging import locations
 from sceneseek.imaging.locations import Stamp
 
-TWINS = 32  # that are looked at for one file
+MAX_TWINS = 32  # images with the same content that are considered for one file
 PICTURE = *contents.c["sha256", "taken", "width", "height", "blank"], fingerprints.c.fingerprint, roots.c.location
 RECORDS = select(
     *images.c["id", "state", "root_id", "folder", "filename", "name", "size", "mtime", "gone", "horizon", "revision"],
@@ -45,8 +45,8 @@ class ScannedFile:
     content_id: int | None  # this and the next two are None once it is purged
     taken: datetime | None  # by the camera's own record
     fingerprint: bytes | None
-    named: bool = False  # to be indexed on its own, and not found in a folder
-    copy_of: int | None = None  # if it has just arrived, the oldest present image that has its bytes
+    named: bool = False  # the caller named this very file, and not its folder
+    copy_of: int | None = None  # for a pending file, the oldest present image that has its bytes
 
     @property
     def location(self) -> str:
@@ -59,15 +59,15 @@ class ScannedFile:
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class ImageRecord(ScannedFile):
-    """The file of an image."""
+    """An image, and its file as it was last seen."""
 
     id: int
     root_id: int
     job_id: int | None  # that read the file
     state: str
-    gone: bool  # an earlier scan found it so
-    superseded: bool  # and a copy then took on its labels
-    horizon: int  # no image up to this id can be its file, moved
+    gone: bool  # an earlier scan found its place empty
+    superseded: bool  # it is gone, and a copy has taken on its labels
+    horizon: int  # images up to this id existed beside its file, so none of them is that file after a move
     revision: int
 
     @property
@@ -75,8 +75,8 @@ class ImageRecord(ScannedFile):
         return self.state in ("deleted", "purged")
 
 
-def arrived(connection: Connection, job_id: int) -> list[ScannedFile]:
-    """The files that a job has read and has yet to place."""
+def pending(connection: Connection, job_id: int) -> list[ScannedFile]:
+    """List the files that a job has read and has yet to give to an image."""
     query = PENDING.where(pending_files.c.job_id == job_id).order_by(*pending_files.primary_key)
     return [
         ScannedFile(
@@ -95,26 +95,26 @@ def records(connection: Connection, ids: Collection[int]) -> list[ImageRecord]:
 
 
 def without_file(connection: Connection) -> list[ImageRecord]:
-    """The records whose file earlier scans did not find."""
+    """List the images whose file earlier scans did not find."""
     return _records(
         connection, images.c.state.in_(("missing", "deleted", "purged")), images.c.gone | (images.c.state == "missing")
     )
 
 
 def newer_than(connection: Connection, image_id: int) -> list[ImageRecord]:
-    """The records of the present images with a higher id."""
+    """List the present images that have a higher id."""
     return _records(connection, images.c.id > image_id, unindexed(images.c.state) == "present")
 
 
-def awaited(connection: Connection, root_id: int) -> list[ImageRecord]:
-    """The records of an offline root's present images, less those that have turned up elsewhere as edits."""
+def offline_in(connection: Connection, root_id: int) -> list[ImageRecord]:
+    """List an offline root's present images, other than those that have been found elsewhere as edits."""
     return _records(connection, images.c.root_id == root_id, images.c.state == "present", ~images.c.superseded)
 
 
 def twins(connection: Connection, content_id: int | None, filename: str) -> list[ImageRecord]:
-    """Some of the records that have a content. Those with the same file name come first."""
+    """List some of the images that have a content. Those with the same file name come first."""
     likeliest = images.c.filename.is_distinct_from(filename), images.c.gone, images.c.revision
-    query = RECORDS.where(images.c.content_id == content_id).order_by(*likeliest).limit(TWINS)
+    query = RECORDS.where(images.c.content_id == content_id).order_by(*likeliest).limit(MAX_TWINS)
     return list(map(_record, connection.execute(query)))
 
 
@@ -123,7 +123,7 @@ def purged(connection: Connection) -> list[ImageRecord]:
 
 
 def taken_at(connection: Connection, taken: datetime | None) -> set[str]:
-    """The hashes of three or fewer of the images' files that have some capture time."""
+    """Return the hashes of up to three images' files that have some capture time."""
     query = select(contents.c.sha256).join(images).where(contents.c.taken == taken).distinct()
     return set(connection.scalars(query.limit(3)))
 

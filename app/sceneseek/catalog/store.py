@@ -35,7 +35,7 @@ class Store:
         return join(self.location, f"{kind}/{sha256[:2]}/{sha256}")
 
     def put(self, kind: FileKind, sha256: str, source: IO[bytes] | bytes) -> None:
-        """An original is on disk when this returns. A thumbnail can be made again, and is not waited for."""
+        """Store a file. An original is flushed to disk first; a thumbnail is not, since it can be made again."""
         self._write(
             self.locate(kind, sha256),
             io.BytesIO(source) if isinstance(source, bytes) else source,
@@ -43,84 +43,86 @@ class Store:
         )
 
     def put_all(self, kind: FileKind, sources: Mapping[str, IO[bytes] | bytes]) -> None:
-        """Side by side where each would wait, for a bucket or for the disk to flush."""
+        """Store several files by hash, in parallel if each has to wait for a bucket or for the disk to flush."""
         self.each(lambda sha256: self.put(kind, sha256, sources[sha256]), sources, waits=kind == "originals")
 
     def each[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], waits: bool = False
     ) -> list[Result]:
-        """`map` for calls on this store: side by side for a bucket, or if each `waits` even on a local disk."""
+        """Map a function that calls this store: in parallel for a bucket, or if it `waits` even on a local disk."""
         if self._local and not waits:
             return list(map(function, items))
         with ThreadPoolExecutor(AT_ONCE) as threads:
             return list(threads.map(function, items))
 
     def open(self, kind: FileKind, sha256: str) -> BinaryIO:
-        with self._explained():
+        with self._translating_errors():
             return cast(BinaryIO, self._files.open(self.locate(kind, sha256)))
 
     def read(self, kind: FileKind, sha256: str) -> bytes:
-        with self._explained():
+        with self._translating_errors():
             return cast(bytes, self._files.cat_file(self.locate(kind, sha256)))
 
     def thumbnail(self, sha256: str) -> bytes:
-        """A thumbnail, or nothing if it is lost, or was cut short by a power failure."""
-        with contextlib.suppress(NotFoundError):
-            if (stored := self.read("thumbnails", sha256)).endswith(END_OF_JPEG):
-                return stored
-        return b""
+        """Read a thumbnail. It is empty if the file is lost, or was cut short by a power failure."""
+        try:
+            stored = self.read("thumbnails", sha256)
+        except NotFoundError:
+            return b""
+        return stored if stored.endswith(END_OF_JPEG) else b""
 
     def size(self, kind: FileKind, sha256: str) -> int | None:
-        """A file's length, or None if there is none."""
-        with contextlib.suppress(NotFoundError), self._explained():
+        """Return a file's length, or None if there is no such file."""
+        with contextlib.suppress(NotFoundError), self._translating_errors():
             return int(self._files.size(self.locate(kind, sha256)))
         return None
 
     def names(self, kind: FileKind) -> set[str]:
-        """The name of every file: a hash, or something longer for a write that has not ended."""
+        """List every file's name. That is a hash, with a suffix if its writing has not ended."""
         if not self._local:
             return set(self.sizes(kind))
         listings = os.walk(f"{self.location}/{kind}")  # fsspec would also ask for the status of each file
         return {name for _, _, names in listings for name in filter(OWN_NAME.fullmatch, names)}
 
     def sizes(self, kind: FileKind) -> dict[str, int]:
-        """The length of every file, by its name."""
-        with self._explained():
+        """Return the length of every file, by its name."""
+        with self._translating_errors():
             found = self._files.find(f"{self.location}/{kind}", detail=True)
-        return {
-            name: info["size"] for path, info in found.items() if OWN_NAME.fullmatch(name := path.rpartition("/")[2])
-        }
+        sizes = {path.rpartition("/")[2]: info["size"] for path, info in found.items()}
+        return {name: size for name, size in sizes.items() if OWN_NAME.fullmatch(name)}
 
     def remove(self, kind: FileKind, name: str) -> None:
-        with contextlib.suppress(NotFoundError), self._explained():
+        with contextlib.suppress(NotFoundError), self._translating_errors():
             self._files.rm_file(self.locate(kind, name))
 
     def owners(self) -> list[str]:
-        """The token of the library that this store belongs to. During a restore, there are two."""
-        return self._words(STORE_MARKER)
+        """Return the token of the library that this store belongs to. During a restore, there are two."""
+        return self._read_tokens(STORE_MARKER)
 
     def claim(self, *tokens: str) -> None:
+        """Record which libraries this store belongs to."""
         self._write(f"{self.location}/{STORE_MARKER}", io.BytesIO(" ".join(tokens).encode()), durable=True)
 
     def serves(self, history: str) -> bool:
         """Whether no other database has been restored onto this store since the one with this history."""
-        return history in (self._words(HISTORY) or [history])
+        return history in (self._read_tokens(HISTORY) or [history])
 
     def hand_to(self, *histories: str) -> None:
+        """Record which databases this store serves, by their histories."""
         self._write(f"{self.location}/{HISTORY}", io.BytesIO(" ".join(histories).encode()), durable=True)
 
-    def _words(self, name: str) -> list[str]:
-        with contextlib.suppress(NotFoundError), self._explained():
+    def _read_tokens(self, name: str) -> list[str]:
+        with contextlib.suppress(NotFoundError), self._translating_errors():
             return str(self._files.cat_file(f"{self.location}/{name}").decode()).split()
         return []
 
     def check_room(self) -> None:
-        with self._explained():
+        with self._translating_errors():
             if self._local and shutil.disk_usage(self.location).free < RESERVE:
                 raise OSError(errno.ENOSPC, "")
 
     def _write(self, target: str, source: IO[bytes], durable: bool) -> None:
-        with self._explained():
+        with self._translating_errors():
             if not self._local:
                 self._upload(target, source)
                 return
@@ -138,9 +140,10 @@ class Store:
                 raise
 
     def _upload(self, target: str, source: IO[bytes]) -> None:
-        """An object appears whole or not at all. Closing its file would commit it, even after an error."""
+        """Write an object whole or not at all. Merely closing its file would commit it, even after an error."""
         start = source.read(SMALL)
-        if not (more := source.read(1)):  # one request, where an upload in parts takes three
+        more = source.read(1)
+        if not more:  # one request, where an upload in parts takes three
             self._files.pipe_file(target, start)
             return
         file = self._files.open(target, "wb", autocommit=False)
@@ -155,7 +158,7 @@ class Store:
             raise
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError:

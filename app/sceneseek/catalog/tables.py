@@ -1,4 +1,8 @@
-"""The schema. `migrations/` builds it."""
+"""The schema. `migrations/` builds it.
+
+An image's `state` is one of four. It is `present` if searches can find it, and `missing` while its file is gone.
+A user can make it `deleted`, which can be undone, and then `purged`, which erases all but what keeps it out of scans.
+"""
 
 import os
 from typing import Any
@@ -48,6 +52,7 @@ def serial() -> Column[int]:
 
 
 def owner(name: str, table: str, **options: Any) -> Column[int]:
+    """Return a column that points at the row which owns this one, and with which it is deleted."""
     return required(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
@@ -110,7 +115,7 @@ contents = Table(
     sqlite_autoincrement=True,
 )  # fmt: skip
 
-# The contents that an older version decoded, and whose file has yet to be checked for what that version misread.
+# The contents that `legacy.pictures` has yet to check.
 unchecked = Table(
     "unchecked", schema,
     owner("content_id", "contents", primary_key=True),
@@ -161,7 +166,8 @@ roots = Table(
     required("whole", Boolean),  # false if only single files in it were named
     required("offline", Boolean),
     Column("collection", Text),  # for the files that appear in it later
-    # The highest image id when all its files were last seen. No image up to that can be one of those files, moved.
+    # The highest image id when all its files were last seen. Images up to it existed beside those files, so none of
+    # them can be one of those files after a move.
     required("horizon", BigInteger, server_default="0"),
     sqlite_autoincrement=True,
 )  # fmt: skip
@@ -188,9 +194,9 @@ images = Table(
     Column("title", Text),
     Column("described", JSON(none_as_null=True)),  # the labels that its files gave when they were last read
     Column("sidecars", String(32)),  # a digest of their names and stamps then; null if it has never been read
-    Column("horizon", BigInteger),  # as a root's, from when it was deleted
+    Column("horizon", BigInteger),  # the highest image id when it was deleted: see the same column of `roots`
     required("superseded", Boolean, server_default=false()),  # a copy took on its labels when its file went
-    Column("overrides", JSON(none_as_null=True)),  # what had been changed here when its files were last read
+    Column("overrides", JSON(none_as_null=True)),  # what had been edited in the library when its files were last read
     Column("purged_pixels", String(32)),  # digests, by which a purged photo is known after a change to its file
     Column("purged_taken", String(32)),
     Index(None, "root_id", "folder", "filename", unique=True),
@@ -286,7 +292,7 @@ uploads = Table(
     sqlite_autoincrement=True,
 )  # fmt: skip
 
-# The files that a scan has read, and will give to their records once it has read all.
+# The files that a scan has read but not yet given to an image, since it first has to see all the others.
 pending_files = Table(
     "arrivals", schema,
     owner("job_id", "jobs", primary_key=True),
@@ -296,7 +302,7 @@ pending_files = Table(
     required("size", BigInteger),
     required("mtime", BigInteger),
     owner("content_id", "contents", index=True),
-    required("named", Boolean),  # on its own, and not found in a folder
+    required("named", Boolean),  # the caller named this very file, and not its folder
     required("described", JSON),  # this and the next two are as in `images`
     Column("taken", DateTime),
     required("sidecars", String(32)),

@@ -1,4 +1,4 @@
-"""Reads again what the store and the database have kept of an uploaded photo's files."""
+"""Reads an uploaded photo's metadata again, from the files that the store and the database have kept."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -30,16 +30,16 @@ class UploadFiles:
         name, data = self.kept
         return self.kept if may_describe(name, Packet(data), self.names) else None
 
-    def with_sidecar(self, said: FileMetadata) -> FileMetadata:
-        """Add what the sidecar says to what `reader` has found."""
+    def with_sidecar(self, metadata: FileMetadata) -> FileMetadata:
+        """Add what the sidecar says to the metadata that `reader` has found."""
         if self.sidecar is None:
-            return said
+            return metadata
         _, data = self.sidecar
-        return replace(said, beside=[fields.from_xmp(Packet(data)), *said.beside])
+        return replace(metadata, beside=[fields.from_xmp(Packet(data)), *metadata.beside])
 
 
 def find(catalog: Catalog, images: Sequence[ImageRow]) -> dict[int, UploadFiles]:
-    """The files of up to a few hundred uploaded images, by id."""
+    """Gather the files of up to `IN_LIST_SIZE` uploaded images, by id."""
     ids, found = [image.id for image in images], {}
     with catalog.database.read() as connection:
         raws, kept = uploads.raws(connection, ids), file_labels.kept_sidecars(connection, ids)
@@ -51,22 +51,25 @@ def find(catalog: Catalog, images: Sequence[ImageRow]) -> dict[int, UploadFiles]
 
 
 def read(catalog: Catalog, decoders: Decoders, image: ImageRow) -> FileMetadata:
-    """All that an upload's files say."""
+    """Read all that an upload's files say."""
     files = find(catalog, [image])[image.id]
     return files.with_sidecar(decoders.run(files.reader))
 
 
-def renewed(image: ImageRow, said: FileMetadata) -> Reading:
-    """What an upload's files say now. Its old reading stands in for the sidecars that are not kept, as Takeout's."""
+def renewed(image: ImageRow, metadata: FileMetadata) -> Reading:
+    """Combine an upload's new metadata with its old reading, which stands in for sidecars that were not kept.
+
+    Takeout's JSON is such a sidecar.
+    """
     old = Reading.stored(image)
-    from_iptc = set(tags_of(said.gathered("iptc_keywords") + said.gathered("overridden_keywords")))
+    from_iptc = set(tags_of(metadata.gathered("iptc_keywords") + metadata.gathered("overridden_keywords")))
     stand_in = {
         "keywords": [(tag,) for tag in old.labels.tags if tag not in from_iptc],
-        "rating": None if said.first("rating") == fields.REJECTED else old.labels.rating,
+        "rating": None if metadata.first("rating") == fields.REJECTED else old.labels.rating,
         "caption": old.labels.caption,
         "title": old.labels.title,
     }
-    new = replace(said, beside=[*said.beside, old.labels.metadata | stand_in]).description()
+    new = replace(metadata, beside=[*metadata.beside, old.labels.metadata | stand_in]).description()
     on_another_day = old.taken is not None and (new.taken is None or new.taken.date() != old.taken.date())
     labels = replace(LabelSet.of(new), xmp_files=old.labels.xmp_files)
     return Reading(labels, old.taken if on_another_day else new.taken, sidecars="")

@@ -12,6 +12,8 @@ from sceneseek.catalog.tables import PRESENT, images, uploaded_raws, uploads
 
 @dataclass(frozen=True)
 class StoredUpload:
+    """A file that has just been put in the store."""
+
     name: str
     sha256: str
     size: int
@@ -19,6 +21,8 @@ class StoredUpload:
 
 
 class Listed(NamedTuple):
+    """An upload as a job's list has it."""
+
     name: str
     sha256: str
     size: int
@@ -30,14 +34,14 @@ def add(write: Write, job_id: int, new: Sequence[StoredUpload], archive_id: int 
 
 
 def archives(connection: Connection, job_id: int) -> dict[int, StoredUpload]:
-    """A job's archives, by ascending id."""
+    """Return a job's archives, by ascending id."""
     query = select(*uploads.c["id", "name", "sha256", "size", "archive"]).filter_by(job_id=job_id, archive=True)
     rows = connection.execute(query.order_by(uploads.c.id))
     return {id: StoredUpload(*columns) for id, *columns in rows}
 
 
 def listing(connection: Connection, job_id: int) -> dict[int, Listed]:
-    """All that a job has waiting, by id."""
+    """Return all the uploads that a job has waiting, by id."""
     query = (
         select(*uploads.c["id", "name", "sha256", "size", "archive_id"]).filter_by(job_id=job_id).order_by(uploads.c.id)
     )
@@ -45,7 +49,7 @@ def listing(connection: Connection, job_id: int) -> dict[int, Listed]:
 
 
 def count_files(connection: Connection, job_id: int) -> int:
-    """How many a job has waiting, without its archives."""
+    """Count the uploads that a job has waiting, other than archives."""
     return connection.execute(select(func.count()).where(uploads.c.job_id == job_id, ~uploads.c.archive)).scalar_one()
 
 
@@ -66,7 +70,7 @@ def drop(
 
 
 def indexed_names(connection: Connection, collection: str | None) -> dict[int, str]:
-    """The names of the present images that were uploaded, by id. With `collection`, not those in another one."""
+    """Return the names of the present uploads, by id. With `collection`, not those that are in another one."""
     query = select(images.c.id, images.c.name).where(PRESENT, images.c.root_id.is_(None))
     if collection:
         query = query.where((images.c.collection == collection) | images.c.collection.is_(None))
@@ -82,7 +86,7 @@ def keep_raw(write: Write, image_id: int, raw: Listed) -> None:
 
 
 def raws(connection: Connection, ids: Collection[int]) -> dict[int, list[Listed]]:
-    """The RAW files that were uploaded with each of some images."""
+    """Return the RAW files that were uploaded with each of some images."""
     found: dict[int, list[Listed]] = {id: [] for id in ids}
     query = select(*uploaded_raws.c["image_id", "name", "sha256", "size"]).where(uploaded_raws.c.image_id.in_(ids))
     for image_id, *columns in connection.execute(query.order_by(uploaded_raws.c.name)):

@@ -55,8 +55,8 @@ def add(write: Write, model: TextModel, vectors: Mapping[int, bytes]) -> None:
 
 def read(connection: Connection, model: TextModel, content_ids: Iterable[int]) -> dict[int, bytes]:
     """Read the vectors of some contents, by id."""
-    found = (
-        connection.execute(VECTORS, {"model": model.id, "ids": some}).all()
+    return {
+        id: vector
         for some in batched(content_ids, IN_LIST_SIZE)
-    )
-    return {id: vector for rows in found for id, vector in rows}
+        for id, vector in connection.execute(VECTORS, {"model": model.id, "ids": some}).all()
+    }

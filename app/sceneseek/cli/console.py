@@ -23,7 +23,7 @@ UNSEEN = "Words have yet to see {} photos. A server sees to that, or run `scenes
 
 
 def open_library(create: bool = False, **settings: Any) -> "Library":
-    """Only a command that can begin a library passes `create`."""
+    """Open the library that the settings name. Only a command that may begin a library passes `create`."""
     gc.disable()  # importing makes a great many lasting objects, and no garbage
     from sceneseek.library import Library
 
@@ -33,7 +33,7 @@ def open_library(create: bool = False, **settings: Any) -> "Library":
 
 
 def printable(text: object) -> str:
-    """A file's name may hold terminal escapes, or characters that the terminal lacks."""
+    """Replace terminal escapes, and characters that the terminal lacks. A file's name may hold either."""
     encoding = sys.stdout.encoding or "utf-8"
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(text)).encode(encoding, "replace").decode(encoding)
 
@@ -51,7 +51,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of a stage, and its steps done and in all. Without a terminal, it prints a line at times."""
+    """Yield a function that reports a stage, its steps done and its total. Without a terminal it prints lines."""
     columns = (
         "{task.description}",
         progress.BarColumn(),
@@ -68,13 +68,18 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
             if stage not in tasks:
                 tasks[stage] = bars.add_task(stage, rate="")
             task = bars.tasks[tasks[stage]]
-            rate = f"{speed:.{0 if speed > 10 else 1}f}/s" if (speed := task.speed) else ""
-            bars.update(task.id, completed=done, total=total or None, rate=rate)
+            bars.update(task.id, completed=done, total=total or None, rate=_rate(task.speed))
             if not bars.console.is_terminal and bars.get_time() > due:
                 bars.console.print(bars.make_tasks_table([task]))
                 due = bars.get_time() + 10
 
         yield report
+
+
+def _rate(speed: float | None) -> str:
+    if not speed:
+        return ""
+    return f"{speed:.0f}/s" if speed > 10 else f"{speed:.1f}/s"
 
 
 def follow(library: "Library", stage: str, run: Callable[[Callable[["Job"], None]], "Job"]) -> "Job":

@@ -1,4 +1,4 @@
-"""The commands that take photos and crops away."""
+"""The commands that save photos and crops as files."""
 
 import zipfile
 from collections.abc import Iterable
@@ -68,7 +68,7 @@ def write_new(file: Path, blocks: Iterable[bytes]) -> None:
 
 
 def describe_zip(file: Path, members: str) -> list[str]:
-    """Lines that say what an export left out, how many `members` it holds, and what its comment is."""
+    """Return lines that say what an export left out, how many `members` it holds, and what its comment is."""
     from sceneseek.transfer.zip_export import ABSENT
 
     with zipfile.ZipFile(file) as written:

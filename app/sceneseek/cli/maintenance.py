@@ -68,4 +68,5 @@ def doctor() -> None:
         print(f"{'PROBLEM' if finding.remedy else 'ok':8}{finding.subject:12}{printable(finding.detail)}")
         if finding.remedy:
             print(f"{'':20}To mend: {finding.remedy}")
-    raise typer.Exit(any(finding.remedy for finding in findings))
+    if any(finding.remedy for finding in findings):
+        raise typer.Exit(1)

@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import AsJson, follow, open_library, print_table, printable
+
+if TYPE_CHECKING:
+    from sceneseek.schemas.records import Root
 
 commands = typer.Typer()
 roots = typer.Typer()
@@ -19,18 +22,14 @@ def list_roots(context: typer.Context) -> None:
     """List the indexed folders, or relocate or forget one."""
     if context.invoked_subcommand is None:
         with open_library() as library:
-            print_table(
-                ["id", "images", "state", "path"],
-                (
-                    (
-                        root.id,
-                        root.images,
-                        "offline" if root.offline else "paused" if root.paused else "online",
-                        root.path,
-                    )
-                    for root in library.roots()
-                ),
-            )
+            rows = [(root.id, root.images, _state(root), root.path) for root in library.roots()]
+        print_table(["id", "images", "state", "path"], rows)
+
+
+def _state(root: "Root") -> str:
+    if root.offline:
+        return "offline"
+    return "paused" if root.paused else "online"
 
 
 @roots.command()
@@ -43,11 +42,10 @@ def relocate(old: str, new: str) -> None:
 @roots.command()
 def forget(folder: str, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False) -> None:
     """Purge a folder's images, with their tags and metadata. Its files are not touched."""
-    if yes or typer.confirm(
-        f"Forget the images of {printable(folder)} for good, with their tags and metadata?", abort=True
-    ):
-        with open_library() as library:
-            library.forget(folder)
+    if not yes:
+        typer.confirm(f"Forget the images of {printable(folder)} for good, with their tags and metadata?", abort=True)
+    with open_library() as library:
+        library.forget(folder)
 
 
 @commands.command()
@@ -71,7 +69,8 @@ def duplicates(collection: str | None = None, as_json: AsJson = False) -> None:
         page = library.duplicates()
         groups = page.groups
         while page.next:
-            groups += (page := library.duplicates(cursor=page.next)).groups
+            page = library.duplicates(cursor=page.next)
+            groups += page.groups
     if as_json:
         print(json.dumps({"groups": [[image.model_dump(mode="json") for image in group] for group in groups]}))
     else:

@@ -33,7 +33,7 @@ def _row(result: Result) -> list[object]:
 
 
 def print_paths(results: list[Result]) -> None:
-    """Each line opens its file. A result that has no such line is named on standard error."""
+    """Print each result's path on a line. One that has no printable path is named on standard error instead."""
     for result in results:
         path, label = result["path"], f"image {result['id']}, {printable(result['name'])},"
         if path is None:

@@ -50,8 +50,9 @@ def index(
                 *paths, progress=show, collection=collection, tags=tags or [], metadata=metadata
             ),
         )
-        for skip in library.skipped(job.id) if list_skipped else ():
-            print(f"skipped: {printable(skip.name)}: {printable(skip.reason)}")
+        if list_skipped:
+            for skip in library.skipped(job.id):
+                print(f"skipped: {printable(skip.name)}: {printable(skip.reason)}")
         unseen = library.health().unseen
     gone = f", {job.missing} gone" if job.missing else ""
     print(f"{job.indexed} indexed, {job.skipped} skipped, {job.failed} failed{gone} ({job.rate or 0:.0f} files/s)")

@@ -7,7 +7,9 @@ from typer import Option
 
 from sceneseek.cli.console import follow, open_library, printable
 
-commands, enable, disable = typer.Typer(), typer.Typer(no_args_is_help=True), typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
+enable = typer.Typer(no_args_is_help=True)
+disable = typer.Typer(no_args_is_help=True)
 commands.add_typer(enable, name="enable", help="Turn on an optional signal.")
 commands.add_typer(disable, name="disable", help="Turn off an optional signal.")
 

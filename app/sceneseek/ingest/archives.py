@@ -31,7 +31,7 @@ class Member:
 
 
 def is_archive(file: IO[bytes], name: str) -> bool:
-    """By content; or by name, so that a damaged archive is reported as one."""
+    """Tell an archive by its first bytes; or by its name, so that a damaged one is reported as such."""
     file.seek(0)
     header = file.read(262)
     file.seek(0)
@@ -39,7 +39,7 @@ def is_archive(file: IO[bytes], name: str) -> bool:
     return not formats.identify(header) and (packed or name.lower().endswith(SUFFIXES))
 
 
-def require_damage(error: Exception) -> None:
+def reraise_unless_damage(error: Exception) -> None:
     """Raise an error again unless it is the archive's own fault. One of the disk or the store must fail the job."""
     if locations.is_disk_full(error):
         raise DiskFullError(f"the disk of {tempfile.gettempdir()}, where archives are unpacked, is full") from None
@@ -51,9 +51,10 @@ def require_damage(error: Exception) -> None:
 
 
 def members(file: IO[bytes], size: int) -> Iterator[Member]:
-    """The files and links, each of which must be read before the next is asked for. Raises one of `DAMAGE`.
+    """Yield an archive's files and links. Each must be read before the next is asked for.
 
-    So does opening a member that is damaged, or whose name is past the limits. The others can still be read.
+    A damaged archive raises one of `DAMAGE`. So does opening a member that is damaged, or whose name is past the
+    limits, but the other members can then still be read.
     """
     is_zip = file.read(2) == b"PK"
     file.seek(0)
@@ -62,7 +63,7 @@ def members(file: IO[bytes], size: int) -> Iterator[Member]:
 
 
 def tidy_name(name: str) -> str:
-    """The name of a member or an upload, as a relative path with forward slashes. One past the limits is refused."""
+    """Return the name of a member or an upload as a relative path with forward slashes. It refuses a very long one."""
     parts = [part for part in locations.display(name).replace("\\", "/").split("/") if part not in ("", ".", "..")]
     tidy = "/".join(parts) or "unnamed"
     if not is_within_limits(tidy):
@@ -77,7 +78,7 @@ def is_within_limits(name: str) -> bool:
 
 
 def _shortened(name: str) -> str:
-    """For a message about a name that is past the limits."""
+    """Keep only the end of a name, for a message that says it is too long."""
     return "…" + name[-60:]
 
 

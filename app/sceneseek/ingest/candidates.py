@@ -1,4 +1,4 @@
-"""Nominates the records and files whose pictures are worth comparing. `ingest.identity` decides between them."""
+"""Chooses which images and files are worth comparing by their pictures. `ingest.identity` decides between them."""
 
 import collections
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -14,33 +14,37 @@ from sceneseek.jobs.context import JobContext
 from sceneseek.runtime.workers import faiss_on_one_core, parallel_map
 
 CANDIDATES = 3  # records that are compared with one file, for each kind of clue
-CLUE = 0.6  # the inner product of fingerprints that is a clue
-LEFT_OVER = 1000  # records, and files, among which a photo is looked for with no clue but its colours
-GUESSES, MOST_GUESSES = 400, 40  # the comparisons that are spent on those: in all, and on any one
+SIMILAR = 0.6  # the inner product from which two fingerprints are a clue
+MAX_WITHOUT_CLUE = 1000  # records, and files, among which a photo is looked for by its colours alone
+GUESSES = 400  # the comparisons that are spent on those in all
+MOST_GUESSES = 40  # and on any one
 
 Pair = tuple[ImageRecord, ScannedFile]
-Key = Callable[[ScannedFile], Hashable]  # None is equal to nothing
+Key = Callable[[ScannedFile], Hashable]  # a key of None matches nothing
 
 
 def with_clues(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[Pair]:
-    """The pairs that share a place, a name or a capture time, or whose fingerprints are alike in any quarter turn."""
+    """Yield the pairs that share a place, a name or a capture time, or whose fingerprints are alike when turned."""
     records = [record for record in records if record.content_id]
     if not (records and files):
         return
     keys: list[Key] = [shot_place, lambda each: shot_name(each.filename), lambda each: each.digests.taken]
     for key in keys:
         for some_records, some_files in groups(records, files, key):
-            yield from _nearest(some_records, some_files, directions(some_files), least=-np.inf)
-    vectors = directions(files)
+            yield from _nearest(some_records, some_files, fingerprint_vectors(some_files), least=-np.inf)
+    vectors = fingerprint_vectors(files)
     for _ in range(4):
-        yield from _nearest(records, files, vectors, least=CLUE)
+        yield from _nearest(records, files, vectors, least=SIMILAR)
         vectors = fingerprint.quarter_turned(vectors)
 
 
 def alike_in_colour(job: JobContext, records: list[ImageRecord], files: list[ScannedFile]) -> list[Pair]:
-    """The likeliest pairs among those without a clue, as after a crop and a renaming. The latest records go first."""
-    records = [record for record in records if record.state in ("present", "missing")][:LEFT_OVER]
-    if not records or not 0 < len(files) <= LEFT_OVER:
+    """List the likeliest pairs among those with no other clue, as after a photo is cropped and renamed.
+
+    If there are too many records, the first ones are taken.
+    """
+    records = [record for record in records if record.state in ("present", "missing")][:MAX_WITHOUT_CLUE]
+    if not records or not 0 < len(files) <= MAX_WITHOUT_CLUE:
         return []
 
     def palettes(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
@@ -58,9 +62,11 @@ def alike_in_colour(job: JobContext, records: list[ImageRecord], files: list[Sca
 def _nearest(
     records: list[ImageRecord], files: list[ScannedFile], vectors: NDArray[np.float32], least: float
 ) -> Iterator[Pair]:
-    """Each file with the few records that are nearest to its vector."""
+    """Pair each file with the few records whose fingerprints are nearest to its vector."""
     with faiss_on_one_core():
-        found = faiss.knn(vectors, directions(records), min(CANDIDATES, len(records)), faiss.METRIC_INNER_PRODUCT)
+        found = faiss.knn(
+            vectors, fingerprint_vectors(records), min(CANDIDATES, len(records)), faiss.METRIC_INNER_PRODUCT
+        )
     likeness, nearest = found
     for row, column in np.argwhere(likeness >= least):
         yield records[nearest[row, column]], files[row]
@@ -69,21 +75,24 @@ def _nearest(
 def groups(
     records: list[ImageRecord], files: list[ScannedFile], key: Key
 ) -> Iterable[tuple[list[ImageRecord], list[ScannedFile]]]:
-    """The records and the files with each key that both have."""
-    by_key: dict[Hashable, tuple[list[ImageRecord], list[ScannedFile]]] = collections.defaultdict(lambda: ([], []))
+    """Group records and files by a key, and return the groups that have some of each."""
+    records_by_key, files_by_key = collections.defaultdict(list), collections.defaultdict(list)
     for record in records:
-        by_key[key(record)][0].append(record)
-    by_key.pop(None, None)
-    for file in files if by_key else ():
-        if key(file) in by_key:
-            by_key[key(file)][1].append(file)
-    return [group for group in by_key.values() if all(group)]
+        records_by_key[key(record)].append(record)
+    records_by_key.pop(None, None)
+    if not records_by_key:
+        return []
+    for file in files:
+        value = key(file)
+        if value in records_by_key:
+            files_by_key[value].append(file)
+    return [(alike, files_by_key[value]) for value, alike in records_by_key.items() if value in files_by_key]
 
 
 def shot_place(each: ScannedFile) -> Hashable:
-    """A place counts as the same with another suffix, as for the two files of a RAW+JPEG pair."""
+    """Return a file's place without its suffix, so that the two files of a RAW+JPEG pair have the same one."""
     return each.root, shot_name(each.path)
 
 
-def directions(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
+def fingerprint_vectors(some: Sequence[ScannedFile]) -> NDArray[np.float32]:
     return fingerprint.directions(each.fingerprint or bytes(fingerprint.LENGTH) for each in some)

@@ -19,24 +19,27 @@ Listing = Mapping[int, Listed]  # a job's uploads, by id
 
 
 def find_pairs(job: JobContext, listing: Listing) -> dict[int, int]:
-    """The rendered upload that is one shot with each RAW upload, where there is one. Its own archive's comes first."""
-    rendered = collections.defaultdict(list)
+    """Find the rendered upload that is one shot with each RAW upload, by id. One in the same archive is preferred."""
+    rendered_ids = collections.defaultdict(list)
     for id, upload in listing.items():
         if suffix(upload.name) in RENDERED:
-            rendered[shot_name(upload.name)].append(id)
-    named_alike, candidates = pairs(upload.name for upload in listing.values()), {}
+            rendered_ids[shot_name(upload.name)].append(id)
+    named_alike = pairs(upload.name for upload in listing.values())
+    candidates = {}
     for raw_id, raw in listing.items():
         if raw.name in named_alike:
-            others = sorted(rendered[shot_name(raw.name)], key=lambda id: listing[id].archive_id != raw.archive_id)
-            for id in others[:CANDIDATES]:
-                first, second = (job.catalog.store.locate("originals", each.sha256) for each in (raw, listing[id]))
-                candidates[raw_id, id] = pairing.Candidate(first, second, listing[id].archive_id == raw.archive_id)
+            ids = sorted(rendered_ids[shot_name(raw.name)], key=lambda id: listing[id].archive_id != raw.archive_id)
+            for id in ids[:CANDIDATES]:
+                candidates[raw_id, id] = pairing.Candidate(
+                    raw=job.catalog.store.locate("originals", raw.sha256),
+                    rendered=job.catalog.store.locate("originals", listing[id].sha256),
+                    side_by_side=listing[id].archive_id == raw.archive_id,
+                )
     found: dict[int, int] = {}
     for some in batched(candidates, 64):
         job.check_stopping()
-        for (raw_id, id), one_shot in zip(
-            some, pairing.judge(job.decoders, [candidates[ids] for ids in some]), strict=True
-        ):
+        answers = pairing.judge(job.decoders, [candidates[ids] for ids in some])
+        for (raw_id, id), one_shot in zip(some, answers, strict=True):
             if one_shot:
                 found.setdefault(raw_id, id)
     return found
@@ -47,7 +50,7 @@ def as_sidecar(store: Store, upload: Listed) -> Sidecar:
 
 
 def upload_names(store: Store, sent: Iterable[Listed], earlier: Iterable[str] = ()) -> SidecarNames:
-    """The finder of the sidecars among some uploads, which may also describe those with the `earlier` names."""
+    """Index some uploads' names for finding sidecars. Those may also describe photos with the `earlier` names."""
     by_name = {upload.name: upload for upload in sent}
 
     def declared(name: str) -> str | None:
@@ -57,7 +60,7 @@ def upload_names(store: Store, sent: Iterable[Listed], earlier: Iterable[str] = 
 
 
 def find_companions(store: Store, listing: Listing, paired: Mapping[int, int]) -> dict[int, list[int]]:
-    """The uploads that describe each photo: its sidecars, the one that wins first, and then its RAW files.
+    """List the uploads that describe each photo: its sidecars, the one that wins first, and then its RAW files.
 
     Takeout may put a photo's JSON in its next archive. So a sidecar in another archive counts too, unless a photo there
     has a claim to it.
@@ -74,16 +77,19 @@ def find_companions(store: Store, listing: Listing, paired: Mapping[int, int]) -
     companions = {}
     for id, photo in photos.items():
         archives = [listing[each].archive_id for each in (id, *raws[id])]
-        strangers = [
+        # Files beside the photo that share its name, but are not its RAW file
+        other_shots = [
             name
             for name in names.of(photo.name)
             if not is_sidecar(name)
             and any(listing[other].archive_id == photo.archive_id and other not in raws[id] for other in by_name[name])
         ]
         sidecars = []
-        for name in filter(is_sidecar, names.of(photo.name, strangers)):
+        for name in filter(is_sidecar, names.of(photo.name, other_shots)):
             own = [other for other in by_name[name] if listing[other].archive_id in archives]
             free = [other for other in by_name[name] if (name, listing[other].archive_id) not in claimed]
-            sidecars += (own or free)[-1:]
+            usable = own or free
+            if usable:
+                sidecars.append(usable[-1])  # the one sent last
         companions[id] = sidecars + raws[id]
     return companions

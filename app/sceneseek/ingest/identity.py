@@ -1,4 +1,6 @@
-"""Which file is which record's photo. This is the whole rule, and nothing else in a scan decides it.
+"""Decides which file is which image's photo, after files have been moved, copied, edited or replaced.
+
+A "record" here is an image whose file is no longer as it was. This is the whole rule:
 
 1. Equal bytes decide first, and then equal pixels.
 2. Otherwise the pictures must agree. Places, names, times, fingerprints and colours say which are worth comparing.
@@ -18,12 +20,12 @@ from sceneseek.catalog import scanned_files
 from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging import edits, fingerprint, sameness
 from sceneseek.imaging.pairs import shot_name
-from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, directions, groups, shot_place, with_clues
+from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, fingerprint_vectors, groups, shot_place, with_clues
 from sceneseek.jobs.context import JobContext
 from sceneseek.runtime.workers import parallel_map
 
 PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
-HOME_ADVANTAGE = 0.01  # of a record's own place, which settles ties between versions of one photo
+IN_PLACE_BONUS = 0.01  # for a file in the record's own place, which settles ties between versions of one photo
 
 
 def match(
@@ -47,10 +49,10 @@ def match(
 def replaced(
     job: JobContext, records: Iterable[ImageRecord], matched: Mapping[ImageRecord, ScannedFile]
 ) -> dict[ImageRecord, ImageRecord]:
-    """For records without a file: the image whose file has been moved over theirs, if it is the same photo.
+    """Find the records whose file was overwritten by another image's file of the same photo. Returns that image.
 
-    That is an edit in place, by way of a file that a scan has seen. Two files that were indexed together may instead
-    be frames of a burst, which has been culled and renumbered.
+    That is an edit in place, by way of a file that a scan has seen. Two files that were indexed together do not count,
+    since they may be frames of a burst that has been culled and renumbered.
     """
     movers = {file.place: record for record, file in matched.items() if not record.is_removed}
     found = {}
@@ -64,19 +66,19 @@ def replaced(
 
 
 def is_one_picture(job: JobContext, first: str, second: str, share: float = edits.EDIT_SHARE) -> bool:
-    """Whether the pictures of two files have some share of their detail in common, by their hashes."""
+    """Whether two contents, given by their hashes, have at least some `share` of their detail in common."""
     thumbnails = [job.catalog.store.thumbnail(sha256) for sha256 in (first, second)]
     return all(thumbnails) and edits.agreement(*map(edits.Trimmed, thumbnails)) >= share
 
 
-def resemblance(a: ScannedFile, b: ScannedFile) -> int:
-    """How many parts at the end of their paths are the same, as they are after copying a folder."""
+def shared_path_length(a: ScannedFile, b: ScannedFile) -> int:
+    """Count the parts at the end of two files' paths that are the same, as they are after a folder is copied."""
     same = map(operator.eq, reversed(PurePath(a.location).parts), reversed(PurePath(b.location).parts))
     return sum(itertools.takewhile(bool, same))
 
 
 class Matching:
-    """The records and files that are still unmatched, and those that have been matched."""
+    """Matches records with files in steps. Each step takes what it matches out of `records` and `files`."""
 
     def __init__(self, job: JobContext, records: Iterable[ImageRecord], files: Iterable[ScannedFile]) -> None:
         self._job = job
@@ -126,7 +128,7 @@ class Matching:
             ranked = [(record, file) for record, file in ranked if record not in self.matched and file not in claimed]
 
     def prefer_records_in_place(self) -> None:
-        """Give a file to the record in its place, where a lost copy of the same photo has won it."""
+        """Give a file back to the record in its place, if a lost copy of the same photo has been matched to it."""
         by_place = {shot_place(record): record for record in reversed(self.records_where(superseded=False))}
         for copy, file in list(self.matched.items()):
             own = by_place.get(shot_place(file))
@@ -139,7 +141,7 @@ class Matching:
         self.records = [record for record in self.records if record not in self.matched]
 
     def by_place_and_time(self) -> None:
-        """Match the edits that are past recognising. A time that was set for a whole batch says nothing."""
+        """Match edits too heavy to recognise, by place and capture time. A time that others share does not count."""
         pairs = []
         with self._job.read() as connection:
             for records, files in groups(self.records, self.files, _place_and_time):
@@ -170,15 +172,16 @@ class Matching:
         self.files = [file for file in self.files if file not in claimed]
 
     def _rank(self, pair: Pair) -> tuple[float, bool, int]:
-        """The frames of a burst may all agree, and then the fingerprints tell them apart."""
+        """Return a key that is highest for the best pair. In a burst all may agree, and the fingerprints decide."""
         record, file = pair
-        score = self._agreements[pair] + _likeness(record, file) + (HOME_ADVANTAGE if _in_place(*pair) else 0)
-        return score, not record.gone, resemblance(record, file)
+        score = self._agreements[pair] + _likeness(record, file) + (IN_PLACE_BONUS if _in_place(*pair) else 0)
+        return score, not record.gone, shared_path_length(record, file)
 
     def _agreement(self, record: ImageRecord, file: ScannedFile, strictly: bool = False) -> float:
-        """How well two pictures agree, or 0 if they are not one photo.
+        """Return how well two pictures agree, or 0 if they are not one photo.
 
-        Only a plain copy will do if the capture times differ, as in a burst; or to hide a file in another place.
+        `strictly` accepts only a plain copy, and no edit. That rule also applies if the capture times differ, as in a
+        burst, and if the match would hide a file in another place because its record was deleted.
         """
         in_place, alike = _in_place(record, file), _likeness(record, file) > fingerprint.ALIKE
         strictly = strictly or _taken_apart(record, file) or (record.is_removed and not in_place)
@@ -205,11 +208,12 @@ def _is_surely_an_edit(job: JobContext, record: ImageRecord, file: ScannedFile) 
 
 
 def _may_claim(record: ImageRecord, file: ScannedFile) -> bool:
-    if isinstance(
-        file, ImageRecord
-    ):  # an image already, and free only if no scan has seen it beside the record's own file
+    """Whether a file can be a record's at all, whatever its picture shows."""
+    if isinstance(file, ImageRecord):
+        # It is an image already. It is free only if no scan has seen it beside the record's own file.
         return file.id > record.horizon and file.content_id != record.content_id
-    if record.superseded and file.copy_of:  # of its heir, which may have been edited since
+    if record.superseded and file.copy_of:
+        # It may be a copy of the image that took on the record's labels, which may have been edited since.
         return file.content_id == record.content_id
     if _is_copy_of_another(record, file) and not _in_place(record, file):
         return False
@@ -217,9 +221,10 @@ def _may_claim(record: ImageRecord, file: ScannedFile) -> bool:
 
 
 def _is_copy_of_another(record: ImageRecord, file: ScannedFile) -> bool:
-    """Whether a file has the bytes of an image that a scan has seen beside the record, as a burst's kept frame was.
+    """Whether a file has the bytes of another image that existed beside the record, such as a burst's next frame.
 
-    Twins whose metadata is edited, one scan apart, also look so. Equal pixels tell those, unless one is to be hidden.
+    Two copies of one photo look like that too, if their metadata is edited one scan apart. So a file with the record's
+    own pixels does not count, unless the record is deleted and would hide it.
     """
     if file.copy_of is None or file.copy_of > record.horizon or record.digests.sha256 in (None, file.digests.sha256):
         return False
@@ -227,7 +232,10 @@ def _is_copy_of_another(record: ImageRecord, file: ScannedFile) -> bool:
 
 
 def _pair_off(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[Pair]:
-    """Pair twins off by their paths. Those that have just lost their file choose first, and superseded ones last."""
+    """Pair records with files of the same content, preferring those whose paths end alike.
+
+    Records that have just lost their file choose first, and superseded ones last.
+    """
     if len(records) == len(files) == 1:
         if _may_claim(records[0], files[0]):
             yield records[0], files[0]
@@ -248,6 +256,7 @@ def _pair_off(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[
 
 
 def _first_of_each(pairs: list[Pair], side: Callable[[ImageRecord, ScannedFile], ScannedFile]) -> list[Pair]:
+    """Keep the first pair for each record, or for each file, whichever `side` picks."""
     first: dict[ScannedFile, Pair] = {}
     for pair in pairs:
         first.setdefault(side(*pair), pair)
@@ -282,5 +291,5 @@ def _taken_apart(record: ImageRecord, file: ScannedFile) -> bool:
 
 
 def _likeness(record: ImageRecord, file: ScannedFile) -> float:
-    first, second = directions([record, file])
+    first, second = fingerprint_vectors([record, file])
     return float(first @ second)

@@ -15,7 +15,7 @@ from sceneseek.schemas.requests import Changes
 
 
 def attach_late_raws(job: JobContext, unpaired: Listing, additions: Changes | None) -> set[int]:
-    """Returns the uploads that have been dealt with."""
+    """Attach each RAW file among some uploads to the earlier upload of the same shot. Returns those attached."""
     raws = {id: upload for id, upload in unpaired.items() if suffix(upload.name) in RAW_SUFFIXES}
     if not raws:
         return set()
@@ -38,20 +38,22 @@ def attach_late_raws(job: JobContext, unpaired: Listing, additions: Changes | No
                 labels.change(write, [image.id], additions)
             job.advance(write, [], [skips.paired(raw.name, image.name)], skipped=1)
         attached.add(id)
-        said = upload_metadata.read(job.catalog, job.decoders, image)
+        metadata = upload_metadata.read(job.catalog, job.decoders, image)
         with job.write() as write:
             for now in images.rows(write.connection, [image.id]).values():
-                file_labels.apply(write, {now.id: upload_metadata.renewed(now, said)})
+                file_labels.apply(write, {now.id: upload_metadata.renewed(now, metadata)})
     return attached
 
 
 def _same_shot(job: JobContext, raw: Listed, image_ids: list[int]) -> ImageRow | None:
-    """The one of some uploaded images whose picture agrees with a RAW file's."""
+    """Return the first of some uploaded images whose picture agrees with a RAW file's."""
     store = job.catalog.store
     with job.read() as connection:
         rows = list(images.rows(connection, image_ids).values())
     candidates = [
-        pairing.Candidate(store.locate("originals", raw.sha256), store.locate("originals", row.sha256), False)
+        pairing.Candidate(
+            store.locate("originals", raw.sha256), store.locate("originals", row.sha256), side_by_side=False
+        )
         for row in rows
     ]
     answers = pairing.judge(job.decoders, candidates)

@@ -29,23 +29,24 @@ def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, Listed], collect
     """Apply each of a job's sidecars, or say why not. One that fits two different photos is applied to neither."""
     latest = {upload.name: upload for upload in sidecars.values()}
     photos = _described_by(job, latest, collection)
-    namesakes = collections.defaultdict(set)
+    hashes_by_name = collections.defaultdict(set)
     for photo in photos:
-        namesakes[photo.file.name].add(photo.file.sha256)
-    fits = {sidecar.name: len(namesakes[each.file.name]) for each in photos for sidecar in each.file.sidecars}
+        hashes_by_name[photo.file.name].add(photo.file.sha256)
+    # How many different photos each sidecar could describe
+    fits = {sidecar.name: len(hashes_by_name[photo.file.name]) for photo in photos for sidecar in photo.file.sidecars}
     failed: dict[str, Failure] = {}
-    for batch in job.process(each for each in photos if len(namesakes[each.file.name]) == 1):
+    for batch in job.process(photo for photo in photos if len(hashes_by_name[photo.file.name]) == 1):
         with job.write() as write:
             for photo, outcome in batch:
                 if outcome.reason:  # failing the job keeps its uploads for a retry
                     raise JobError(f"the stored upload {photo.file.name} {outcome.reason}")
                 _apply(write, photo, outcome)
-        failed |= {each.name: each for each in damaged_sidecars(outcome for _, outcome in batch)}
+        failed |= {failure.name: failure for failure in damaged_sidecars(outcome for _, outcome in batch)}
     names = [upload.name for upload in sidecars.values() if upload.name not in failed]
-    passed = [skips.stray_sidecar(name, fits.get(name, 0)) for name in names if fits.get(name) != 1]
+    strays = [skips.stray_sidecar(name, fits.get(name, 0)) for name in names if fits.get(name) != 1]
     with job.write() as write:
         uploads.drop(write, job.lease.job_id)
-        job.advance(write, list(failed.values()), passed, indexed=len(names) - len(passed), skipped=len(passed))
+        job.advance(write, list(failed.values()), strays, indexed=len(names) - len(strays), skipped=len(strays))
 
 
 def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> None:
@@ -58,7 +59,7 @@ def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> N
 
 
 def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: str | None) -> list[EarlierUpload]:
-    """The earlier uploads that any of some sidecars is named after."""
+    """List the earlier uploads that any of some sidecars is named after."""
     store, found = job.catalog.store, []
     with job.read() as connection:
         photos = uploads.indexed_names(connection, collection)
@@ -67,30 +68,32 @@ def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: s
             if sidecars.keys().isdisjoint(names.of(name)):
                 continue
             image, raws = images.row(connection, image_id, state=None), uploads.raws(connection, [image_id])[image_id]
-            strangers = {other for other in names.of(name) if not is_sidecar(other)} - {raw.name for raw in raws}
-            late = [sidecars[other] for other in names.of(name, strangers) if other in sidecars]
+            other_shots = {other for other in names.of(name) if not is_sidecar(other)} - {raw.name for raw in raws}
+            late = [sidecars[other] for other in names.of(name, other_shots) if other in sidecars]
             if late:
                 beside = tuple(as_sidecar(store, upload) for upload in late + raws)
-                file = File(
-                    store.locate("originals", image.sha256), name, image.size, None, image.sha256, beside, "never"
-                )
+                location = store.locate("originals", image.sha256)
+                file = File(location, name, image.size, sha256=image.sha256, sidecars=beside, encode="never")
                 found.append(EarlierUpload(image_id, file))
     return found
 
 
 def _apply(write: Write, photo: EarlierUpload, outcome: Outcome) -> None:
-    """The sidecars that came with the photo are not at hand, so what they said fills in for them.
+    """Relabel an upload from its late sidecars. Its old reading stands in for the sidecars that came with it.
 
     A new XMP replaces the one before. Takeout's JSON has only a date and a caption, and ranks below any XMP.
     """
     image = images.rows(write.connection, [photo.image_id]).get(photo.image_id)
     if image is None or outcome.description.problems:
         return
-    old, new = Reading.stored(image), Reading.of(outcome.description, (each.name for each in photo.file.sidecars))
-    had_xmp, has_xmp = bool(file_labels.kept_sidecars(write.connection, [image.id])), new.labels.xmp_files > 0
-    first, second = (old, new) if had_xmp and not has_xmp else (new, old)
-    caption = new.labels.caption if had_xmp and has_xmp else first.labels.caption or second.labels.caption
-    file_labels.apply(
-        write, {image.id: Reading(replace(first.labels, caption=caption), first.taken or second.taken, "")}
-    )
+    old = Reading.stored(image)
+    new = Reading.of(outcome.description, (sidecar.name for sidecar in photo.file.sidecars))
+    had_xmp = bool(file_labels.kept_sidecars(write.connection, [image.id]))
+    has_xmp = new.labels.xmp_files > 0
+    preferred, fallback = (old, new) if had_xmp and not has_xmp else (new, old)
+    caption = preferred.labels.caption
+    if not caption and not (had_xmp and has_xmp):
+        caption = fallback.labels.caption
+    reading = Reading(replace(preferred.labels, caption=caption), preferred.taken or fallback.taken, sidecars="")
+    file_labels.apply(write, {image.id: reading})
     keep_sidecar(write, image.id, photo.file, outcome)

@@ -22,10 +22,10 @@ def mark_gone(write: Write, ids: Collection[int]) -> None:
 
 
 def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = None) -> None:
-    """Give the labels of each of some images to the present copy of its file that it most resembles, if there is one.
+    """Give each image's labels to the present copy of its file whose path is most like its own, if there is one.
 
-    `outside` is their root if it is only offline, and its copies then do not count. A deletion is not passed on, since
-    people delete one of two copies in order to keep the other.
+    `outside` is their root if it is only offline, and copies in it then do not count. A deletion is not passed on,
+    since people delete one of two copies in order to keep the other.
     """
     outlived = folders.with_present_twin(write.connection, ids)
     if outside is None:
@@ -34,7 +34,9 @@ def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = Non
         twins = scanned_files.twins(write.connection, record.content_id, record.filename)
         heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
         if heirs:
-            file_labels.inherit(write, max(heirs, key=lambda twin: identity.resemblance(twin, record)).id, record.id)
+            file_labels.inherit(
+                write, max(heirs, key=lambda twin: identity.shared_path_length(twin, record)).id, record.id
+            )
 
 
 def hand_over(write: Write, heirs: Mapping[ImageRecord, ImageRecord]) -> None:
@@ -53,9 +55,10 @@ def follow_edits(job: JobContext, root: RootRow) -> bool:
     with job.read() as connection:
         highest_id = images.highest_id(connection)
         newer = [each for each in scanned_files.newer_than(connection, root.horizon) if each.root_id != root.id]
-        awaited = scanned_files.awaited(connection, root.id) if newer else []
-    copied = {each.content_id for each in newer} & {each.content_id for each in awaited}
-    records, files = ([each for each in some if each.content_id not in copied] for some in (awaited, newer))
+        offline = scanned_files.offline_in(connection, root.id) if newer else []
+    copied = {each.content_id for each in newer} & {each.content_id for each in offline}
+    records = [each for each in offline if each.content_id not in copied]
+    files = [each for each in newer if each.content_id not in copied]
     heirs = {
         record: file for record, file in identity.match(job, records, files).items() if isinstance(file, ImageRecord)
     }
@@ -66,7 +69,11 @@ def follow_edits(job: JobContext, root: RootRow) -> bool:
 
 
 def mark_offline(catalog: Catalog, root: RootRow) -> bool:
-    """Deal with a root in which no file can be found. Returns False if it has only been emptied into other roots."""
+    """Mark a root in which no file can be found as offline, and return True.
+
+    If its folder exists and all its photos have been found in other roots, it has only been emptied. Its images are
+    then marked as missing instead, and this returns False.
+    """
     with catalog.database.read() as connection:
         held = folders.image_ids(connection, root.id)
     if not root.offline:
@@ -75,7 +82,7 @@ def mark_offline(catalog: Catalog, root: RootRow) -> bool:
                 pass_on_labels(write, some, outside=root.id)
     exists = locations.file_system(root.location).isdir(root.location)
     with catalog.database.write() as write:
-        emptied = exists and folders.all_have_turned_up(write.connection, root.id)
+        emptied = exists and folders.all_found_elsewhere(write.connection, root.id)
         if emptied:
             labels.set_columns(write, held, if_state="present", superseded=True)
             mark_gone(write, held)

@@ -19,7 +19,10 @@ class Candidate(NamedTuple):
 
 
 def judge(decoders: Decoders, candidates: Sequence[Candidate]) -> list[bool | None]:
-    """Whether each is one shot. A file that cannot be decoded pairs with nothing. None if one could not be opened."""
+    """Say of each candidate whether it is one shot, or None if a file could not be opened.
+
+    A file that cannot be decoded pairs with nothing.
+    """
     calls = [functools.partial(is_one_shot, *candidate) for candidate in candidates]
     results = itertools.chain.from_iterable(parallel_map(decoders.run_each, list(itertools.batched(calls, AT_ONCE))))
     return [None if isinstance(result, OSError) else result is True for result in results]

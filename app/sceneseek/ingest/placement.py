@@ -31,26 +31,30 @@ from sceneseek.schemas.requests import Changes
 
 
 def add_or_queue(write: Write, job_id: int, root: RootRow, read: Sequence[PendingFile]) -> list[int]:
-    """Add the files whose place and bytes are new, and return their ids. The others wait for `place_all`."""
-    occupied = folders.holders(write.connection, [each.place for each in read])
-    known = folders.known_contents(write.connection, {each.content_id: each.place.filename for each in read})
-    new, waiting = list[PendingFile](), list[PendingFile]()
-    for each in read:
-        (waiting if each.place in occupied or each.content_id in known else new).append(each)
+    """Make images of the files whose place and bytes are new, and return their ids. The others wait for `place_all`."""
+    occupied = folders.image_ids_at(write.connection, [file.place for file in read])
+    known = folders.known_contents(write.connection, {file.content_id: file.place.filename for file in read})
+    new, waiting = [], []
+    for file in read:
+        if file.place in occupied or file.content_id in known:
+            waiting.append(file)
+        else:
+            new.append(file)
     pending_files.add(write, job_id, waiting)
-    rows = [each.columns(job_id) | {"collection": root.collection, "sidecars": each.reading.sidecars} for each in new]
-    added = dict(zip(labels.insert_images(write, rows), (each.reading for each in new), strict=True))
-    file_labels.apply(write, {id: each for id, each in added.items() if each.taken or each.labels != LabelSet()})
-    return list(added)
+    rows = [file.columns(job_id) | {"collection": root.collection, "sidecars": file.reading.sidecars} for file in new]
+    ids = labels.insert_images(write, rows)
+    readings = {id: file.reading for id, file in zip(ids, new, strict=True)}
+    file_labels.apply(write, {id: each for id, each in readings.items() if each.taken or each.labels != LabelSet()})
+    return ids
 
 
 def place_all(
     job: JobContext, scanned: Collection[RootRow], vacated: Mapping[int, Place], additions: Changes | None
 ) -> set[int]:
-    """The last step of a scan. Returns the other roots that it has found to be offline.
+    """Do the last step of a scan: give every pending file its image, and mark the images whose file is gone.
 
-    `vacated` has the images whose place the scan found empty. This may be interrupted anywhere, since all that is
-    still open can then be found again.
+    `vacated` has the images whose place the scan found empty. It returns the other roots that it has found to be
+    offline. It may be interrupted anywhere, since all that is still open can be found again in the database.
     """
     unmatched = Unmatched(job, scanned, vacated)
     matched = Placement(job, unmatched, additions).run()
@@ -73,7 +77,7 @@ class Placement:
         self._displaced: set[int] = set()  # the records whose place has been given to another
 
     def run(self) -> Collection[ImageRecord]:
-        """Returns the records that have found their file."""
+        """Return the records that have found their file."""
         records = self._unmatched.records.values()
         matched = identity.match(self._job, records, self._unmatched.files)
         for some in batched((record for record in records if not record.gone and record not in matched), BATCH):
@@ -103,37 +107,41 @@ class Placement:
             state = "present" if states[record.id] == "missing" else states[record.id]
             rows[record.id] = self._columns(write, files[record.id], file, state)
         labels.update_each(write, rows)
-        self._describe(write, files, rows, counted=sum(isinstance(file, ImageRecord) for file in matched.values()))
+        self._label_and_count(
+            write, files, rows, already_counted=sum(isinstance(file, ImageRecord) for file in matched.values())
+        )
 
     def _add(self, write: Write, files: Sequence[ScannedFile]) -> None:
-        """Add images. The copy of a removed photo is removed too, and one from an offline root has its labels."""
+        """Make new images. The copy of a deleted photo is deleted too, and one from an offline root has its labels."""
         taken = [self._take(write, file) for file in files]
-        self._vacate(write, [arrival.place for arrival in taken])
+        self._vacate(write, [pending.place for pending in taken])
         collections_by_root = {root.id: root.collection for root in roots.read(write.connection)}
         added, rows = {}, {}
-        for file, arrival in zip(files, taken, strict=True):
+        for file, pending in zip(files, taken, strict=True):
             source = self._unmatched.source(write.connection, file)
             state = source.state if source and source.is_removed and not file.named else "present"
-            row = self._columns(write, arrival, file, state)
-            collection = None if state == "purged" else collections_by_root[arrival.place.root_id]
+            row = self._columns(write, pending, file, state)
+            collection = None if state == "purged" else collections_by_root[pending.place.root_id]
             [id] = labels.insert_images(write, [row | {"collection": collection}])
             if source and state != "purged" and (state == "deleted" or source.root_id in self._unmatched.offline):
                 file_labels.inherit(write, id, source.id)
-            added[id], rows[id] = arrival, row
-        self._describe(write, added, rows)
+            added[id], rows[id] = pending, row
+        self._label_and_count(write, added, rows)
 
     def _take(self, write: Write, file: ScannedFile, heir: ImageRecord | None = None) -> PendingFile:
+        """Take a file off the pending list; or, if it has become an image, away from that image."""
         if isinstance(file, ImageRecord) and heir:
             if self._current(write, [file])[0].state != "present":
                 raise StartAgainError
-            return _dissolve(write, file.id, None if heir.state == "purged" else heir.id)
-        arrival = file.place and pending_files.take(write, self._job.lease.job_id, file.place)
-        if not arrival:
+            return _take_from_image(write, file.id, None if heir.state == "purged" else heir.id)
+        pending = file.place and pending_files.take(write, self._job.lease.job_id, file.place)
+        if not pending:
             raise StartAgainError
-        return arrival
+        return pending
 
     def _vacate(self, write: Write, places: Collection[Place]) -> None:
-        ids = folders.holders(write.connection, places).values()
+        """Take some places away from the images that have them, so that others can."""
+        ids = folders.image_ids_at(write.connection, places).values()
         if any(id not in self._unmatched.records for id in ids):
             raise StartAgainError
         self._current(write, [self._unmatched.records[id] for id in ids])
@@ -149,26 +157,31 @@ class Placement:
             raise StartAgainError
         return now
 
-    def _columns(self, write: Write, arrival: PendingFile, file: ScannedFile, state: str) -> dict[str, Any]:
-        columns = arrival.columns(self._job.lease.job_id) | {"state": state, "sidecars": file_labels.STALE}
+    def _columns(self, write: Write, pending: PendingFile, file: ScannedFile, state: str) -> dict[str, Any]:
+        """Return the columns of an image that is given a file. A purged one keeps only its place and digests."""
+        columns = pending.columns(self._job.lease.job_id) | {"state": state, "sidecars": file_labels.STALE}
         if state != "purged":
             return columns | Digests().as_purged()
         backfills.add(write, "sweep")  # reading the file has made its thumbnail again
         return columns | {"content_id": None, "name": ""} | file.digests.as_purged()
 
-    def _describe(
-        self, write: Write, files: Mapping[int, PendingFile], rows: Mapping[int, dict[str, Any]], counted: int = 0
+    def _label_and_count(
+        self,
+        write: Write,
+        files: Mapping[int, PendingFile],
+        rows: Mapping[int, dict[str, Any]],
+        already_counted: int = 0,
     ) -> None:
-        """Label the images that are present, and count all but the `counted` that were counted as indexed before."""
+        """Label the images that are present, and count them as indexed, less those `already_counted`."""
         present = [id for id, row in rows.items() if row["state"] == "present"]
         file_labels.apply(write, {id: files[id].reading for id in present})
         if self._additions:
             labels.change(write, present, self._additions)
-        self._job.advance(write, indexed=len(present) - counted, skipped=len(files) - len(present))
+        self._job.advance(write, indexed=len(present) - already_counted, skipped=len(files) - len(present))
 
 
 def _join_pairs(job: JobContext) -> None:
-    """Merge a RAW file's own image into that of the pair which the file has become half of, as by being moved."""
+    """Merge a RAW file's own image into the image of the pair that the file has become half of, as by a move."""
     with job.read() as connection:
         doubled = pairs.with_two_images(connection)
     for raw_id, rendered_id in doubled:
@@ -181,8 +194,8 @@ def _join_pairs(job: JobContext) -> None:
                 labels.forget(write, [raw_id])
 
 
-def _dissolve(write: Write, image_id: int, heir_id: int | None) -> PendingFile:
-    """Forget an image, and return its file. The labels that were set on it go to its heir, and win as the newer."""
+def _take_from_image(write: Write, image_id: int, heir_id: int | None) -> PendingFile:
+    """Forget an image, and return its file. The edits that were made to it go to its heir, and win as the newer."""
     image = images.row(write.connection, image_id)
     if heir_id:
         file_labels.inherit(write, heir_id, image_id, overrule=True)

@@ -1,4 +1,4 @@
-"""Uploads, and the members of archives, on their way into the file store."""
+"""Puts uploads, and the members of uploaded archives, into the file store."""
 
 import contextlib
 import functools
@@ -56,13 +56,13 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
         jobs.advance(write, lease, total=0 if archive_id else sum(not row.archive for row in rows))
         uploads.add(write, lease.job_id, rows, archive_id)
     sizes = catalog.store.each(lambda row: catalog.store.size("originals", row.sha256), rows)
-    # By size, which also mends one that was cut short.
+    # Sizes are compared, so that a stored file that was cut short is written again.
     lacking = {row.sha256: each.file for each, row, size in zip(files, rows, sizes, strict=True) if size != row.size}
     catalog.store.put_all("originals", lacking)
 
 
 def unpack_archives(job: JobContext) -> None:
-    """Replace each of a job's archives by the images in it. An archive counts only once it is through."""
+    """Replace each of a job's archives by the images in it. The job's counts change once an archive is through."""
     with job.read() as connection:
         waiting = uploads.archives(connection, job.lease.job_id)
     for archive_id, archive in waiting.items():
@@ -82,9 +82,9 @@ def unpack_archives(job: JobContext) -> None:
             job.advance(
                 write,
                 unpacking.failed,
-                unpacking.passed,
-                skipped=len(unpacking.passed),
-                total=stored + len(unpacking.passed) + len(unpacking.failed),
+                unpacking.listed,
+                skipped=len(unpacking.listed),
+                total=stored + len(unpacking.listed) + len(unpacking.failed),
             )
         job.catalog.remove_originals([archive.sha256])
 
@@ -94,35 +94,37 @@ class Unpacking:
 
     def __init__(self, name: str, size: int, exclude: Sequence[str]) -> None:
         self._name, self._size, self._excluded = name, size, exclusion(exclude)
-        self.passed: list[Skip] = []
+        self.listed: list[Skip] = []  # the skipped members
         self.failed: list[Failure] = []
 
     def images(self, file: IO[bytes]) -> Iterator[Upload]:
-        """The members that are images, named like them, or sidecars, as far as the archive can be read."""
+        """Yield the members that are images, named like them, or sidecars, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
                 if is_excluded(self._excluded, member.name) or STORED_FILE.search(member.name):
                     continue
                 if member.is_link:
-                    self.passed.append(skips.link(member.name))
+                    self.listed.append(skips.link(member.name))
                 elif upload := self._read(member):
                     yield upload
         except TooLargeError as error:
             self.failed.append(Failure(name=self._name, reason=str(error)))
         except archives.DAMAGE as error:
-            archives.require_damage(error)
+            archives.reraise_unless_damage(error)
             self.failed.append(
                 Failure(name=self._name, reason=f"not a zip or tar archive, or a truncated or damaged one: {error}")
             )
 
     def _read(self, member: archives.Member) -> Upload | None:
+        """Copy a member to a temporary file; or note why it is skipped or has failed, and return None."""
         copy = tempfile.SpooledTemporaryFile(2**22)  # noqa: SIM115 (the caller closes it)
         try:
             with member.open() as stream:
-                copy.write(header := stream.read(formats.HEADER))
+                header = stream.read(formats.HEADER)
+                copy.write(header)
                 sidecar = is_sidecar(member.name) and member.size <= MAX_SIDECAR_BYTES
                 if not (sidecar or formats.identify(header) or suffix(member.name) in formats.IMAGE_SUFFIXES):
-                    self.passed.append(skips.not_an_image(member.name))
+                    self.listed.append(skips.not_an_image(member.name))
                 elif member.size > MAX_FILE_BYTES:
                     raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
                 else:
@@ -131,7 +133,7 @@ class Unpacking:
         except archives.DAMAGE as error:
             with contextlib.suppress(OSError):  # what it still holds may not fit on the disk
                 copy.close()
-            archives.require_damage(error)
+            archives.reraise_unless_damage(error)
             cause = "it needs a password" if "password" in str(error) else error
             self.failed.append(Failure(name=member.name, reason=f"cannot be read from {self._name}: {cause}"))
         copy.close()

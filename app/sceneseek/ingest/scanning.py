@@ -11,6 +11,7 @@ from sceneseek.catalog.file_labels import Reading
 from sceneseek.catalog.folders import Place
 from sceneseek.catalog.pairs import Verdict
 from sceneseek.catalog.pending_files import PendingFile
+from sceneseek.catalog.roots import RootRow
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
@@ -30,11 +31,13 @@ class OfflineError(Exception):
 
 
 def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], additions: Changes | None) -> list[str]:
-    """Scan folders, each with the files to index in it or None for all. Returns the roots that are offline."""
+    """Scan folders, each with the files to index in it or None for all. Returns the paths of the offline roots."""
     surveys = _plan(job, targets)
     with job.read() as connection:
         earlier = pending_files.stamps(connection, job.lease.job_id)
-    scanned, vacated, offline = list[Survey](), dict[int, Place](), set[int]()
+    scanned: list[Survey] = []
+    vacated: dict[int, Place] = {}  # by image
+    offline: set[int] = set()  # roots
     for survey in surveys:
         try:
             vacated |= FolderScan(job, survey, additions, earlier).run()
@@ -49,14 +52,23 @@ def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], addit
         for survey in scanned:
             if not (survey.start or survey.only):
                 roots.advance_horizon(write, survey.root.id, images.highest_id(write.connection))
-        absent = [root for root in roots.read(write.connection) if root.offline or root.id in offline | found_offline]
-    still_absent = []
+    still_offline = _settle_offline_roots(job, offline | found_offline)
+    return [locations.display(root.location) for root in still_offline if root.id in offline]
+
+
+def _settle_offline_roots(job: JobContext, unreachable: set[int]) -> list[RootRow]:
+    """Pass on the labels of offline roots' photos that have turned up elsewhere. Returns the roots it marks offline.
+
+    `unreachable` has the roots that this scan could not reach. Those that were offline before are looked at too.
+    """
+    with job.read() as connection:
+        absent = [root for root in roots.read(connection) if root.offline or root.id in unreachable]
+    marked = []
     for root in absent:
         has_edits = missing_files.follow_edits(job, root)
-        is_in_question = has_edits or root.id in offline | found_offline
-        if is_in_question and missing_files.mark_offline(job.catalog, root) and root.id in offline:
-            still_absent.append(locations.display(root.location))
-    return still_absent
+        if (has_edits or root.id in unreachable) and missing_files.mark_offline(job.catalog, root):
+            marked.append(root)
+    return marked
 
 
 def _plan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]]) -> list[Survey]:
@@ -98,35 +110,35 @@ class FolderScan:
         self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
     def run(self) -> dict[int, Place]:
-        """Returns the images whose place has no file."""
+        """Read the files, and return the images whose place has no file."""
         self._require_online()
         with self._job.write() as write:
             roots.set_columns(write, self._survey.root.id, offline=False)
         for batch in self._job.process(self._changed()):
-            self._record(batch)
+            self._store(batch)
         for batch in self._job.process(list(self._stand_ins)):
-            self._record(batch, skipped=-len(batch))
+            self._store(batch, skipped=-len(batch))
         relabelling.relabel(self._job, self._stale_labels)
         if self._gone:
             self._require_online()
         return self._gone
 
     def _changed(self) -> Iterator[ChangedFile]:
-        """The files to open. The others are accounted for along the way."""
-        settled, due = list[FolderChanges](), time.monotonic() + REPORT_SECONDS
+        """Yield the files to open. The others are counted along the way."""
+        uncounted, due = list[FolderChanges](), time.monotonic() + REPORT_SECONDS
         for comparison in self._survey.compare():
             self._gone |= comparison.gone
             self._stale_labels |= comparison.stale_labels
-            settled.append(dataclasses.replace(comparison, changed=[]))
+            uncounted.append(dataclasses.replace(comparison, changed=[]))
             if time.monotonic() > due or len(comparison.changed) > 1000:
-                self._settle(settled)
-                settled, due = [], time.monotonic() + REPORT_SECONDS
+                self._count_unopened(uncounted)
+                uncounted, due = [], time.monotonic() + REPORT_SECONDS
             for found in comparison.changed:
                 if self._earlier.get(found.place) == found.stamp:
                     del self._earlier[found.place]
                 else:
                     yield found
-        self._settle(settled)
+        self._count_unopened(uncounted)
 
     def _judge(self, folder: str, unjudged: dict[str, Verdict]) -> dict[str, Verdict]:
         """Find out which files that are named like pairs are pairs, and remember it."""
@@ -146,7 +158,8 @@ class FolderScan:
             verdicts |= new
         return verdicts
 
-    def _settle(self, comparisons: list[FolderChanges]) -> None:
+    def _count_unopened(self, comparisons: list[FolderChanges]) -> None:
+        """Count the files that need not be opened, give them the job's labels, and drop notes on vanished ones."""
         unchanged = [image for comparison in comparisons for image in comparison.unchanged]
         resumed = sum(job_id == self._job.lease.job_id for _, job_id in unchanged)  # indexed before an interruption
         with self._job.write() as write:
@@ -161,13 +174,14 @@ class FolderScan:
             self._job.advance(
                 write,
                 [failure for comparison in comparisons for failure in comparison.failed],
-                [skip for comparison in comparisons for skip in comparison.passed],
+                [skip for comparison in comparisons for skip in comparison.listed],
                 indexed=resumed,
                 skipped=skipped,
                 unchanged=len(unchanged) - resumed,
             )
 
-    def _record(self, batch: list[tuple[ChangedFile, Outcome]], skipped: int = 0) -> None:
+    def _store(self, batch: list[tuple[ChangedFile, Outcome]], skipped: int = 0) -> None:
+        """Store a batch's contents, make images of the files that are plainly new, and count them all."""
         if any(outcome.unreachable for _, outcome in batch):
             self._require_online()
         root = self._survey.root
@@ -189,13 +203,14 @@ class FolderScan:
             added = placement.add_or_queue(write, self._job.lease.job_id, root, read)
             if self._additions:
                 labels.change(write, added, self._additions)
-            passed = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
+            listed = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
             skipped += len(batch) - len(read) - len(failed)
-            self._job.advance(write, failed, passed, indexed=len(added), skipped=skipped)
+            self._job.advance(write, failed, listed, indexed=len(added), skipped=skipped)
 
     def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> None:
+        """Remember a file that gave no image. If it had a RAW file beside it, that is read in its place."""
         folders.reject(write, found.place, found.stamp, outcome.reason, outcome.retry)
-        ids = folders.holders(write.connection, [found.place]).values()
+        ids = folders.image_ids_at(write.connection, [found.place]).values()
         if ids and outcome.retry:
             return
         # What its image showed is no longer there.

@@ -45,7 +45,7 @@ def sent_before(name: str) -> Skip:
 
 
 def stray_sidecar(name: str, photos: int) -> Skip:
-    """`photos` is how many earlier uploads it could describe."""
+    """Say why a sidecar was not applied. `photos` is how many earlier uploads it could describe."""
     if photos:
         return Skip(
             name=name, reason=f"it is a sidecar, and {photos} uploaded photos have its name: send it with its photo"

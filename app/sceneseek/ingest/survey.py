@@ -21,7 +21,7 @@ from sceneseek.ingest import skips
 from sceneseek.jobs.extraction import File
 from sceneseek.schemas.records import Failure, Finding, Skip
 
-# Given a folder and its pairs to be, by the RAW file's name, it settles `one_shot` for those that it can open.
+# It is given a folder and its likely pairs, by the RAW file's name, and settles `one_shot` for those it can open.
 Judge = Callable[[str, dict[str, Verdict]], dict[str, Verdict]]
 
 
@@ -33,7 +33,7 @@ class ChangedFile:
     folder: str
     filename: str
     stamp: Stamp
-    named: bool = False  # on its own, and not found in a folder
+    named: bool = False  # the caller named this very file, and not its folder
     sidecars: Mapping[str, Stamp] = field(default_factory=dict)  # by file name, the one that wins first
 
     @property
@@ -46,11 +46,13 @@ class ChangedFile:
 
     @functools.cached_property
     def file(self) -> File:
-        def at(filename: str) -> tuple[str, str]:
-            return locations.display(self.folder + filename), locations.join(self.root.location, self.folder + filename)
-
-        sidecars = tuple(Sidecar(*at(name)) for name in self.sidecars)
-        return File(at(self.filename)[1], self.name, self.stamp.size, self.stamp, sidecars=sidecars)
+        folder = self.folder
+        sidecars = tuple(
+            Sidecar(locations.display(folder + name), locations.join(self.root.location, folder + name))
+            for name in self.sidecars
+        )
+        location = locations.join(self.root.location, folder + self.filename)
+        return File(location, self.name, self.stamp.size, self.stamp, sidecars=sidecars)
 
     @property
     def sidecars_digest(self) -> str:
@@ -65,7 +67,7 @@ class FolderChanges:
     unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
     stale_labels: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
     skipped: int = 0
-    passed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
+    listed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
     failed: list[Failure] = field(default_factory=list)
     gone: dict[int, Place] = field(default_factory=dict)  # by image
     forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
@@ -80,16 +82,17 @@ class Survey:
     catalog: Catalog
     root: RootRow
     start: str = ""  # a folder below the root: empty, or ending in a slash
-    only: frozenset[str] | None = None  # these files in it, and no subfolders
-    retry: bool = True  # files whose failure may have passed
+    only: frozenset[str] | None = None  # if set, just these files in that folder
+    retry: bool = True  # whether to open again the files that failed for a cause that may have passed
     judge: Judge | None = None  # without one, files that are named like a pair count as one until it is known
 
     @classmethod
     def covering(
         cls, catalog: Catalog, known: list[RootRow], folder: str, only: frozenset[str] | None = None
     ) -> list["Survey"]:
-        """A survey of the root that holds a folder, and of each root inside the folder."""
-        if not (root := roots.containing(known, folder)):
+        """Return a survey of the root that holds a folder, and one of each root inside that folder."""
+        root = roots.containing(known, folder)
+        if root is None:
             return []
         start = locations.below(folder, root.location)
         inner = [] if only else [other for other in known if other.whole and locations.below(other.location, folder)]
@@ -107,24 +110,26 @@ class Survey:
         return itertools.islice(self._walk().folders(self.start), 1 if self.only else None)
 
     def compare(self) -> Iterator[FolderChanges]:
-        listed, hidden = set[str](), list[str]()
+        """Yield the changes in each folder, and then in those that the catalog knows but that have vanished."""
+        listed, unreadable = set[str](), list[str]()
         for folder in self.folders():
             if folder.error and not isinstance(folder.error, FileNotFoundError):
-                hidden.append(folder.path)
+                unreadable.append(folder.path)
                 yield FolderChanges(failed=[_failure(folder.path or self.root.location, folder.error)])
             else:
                 listed.add(folder.path)
-                hidden += (f"{folder.path}{name}/" for name in folder.problems)
+                unreadable += (f"{folder.path}{name}/" for name in folder.problems)
                 yield self._compare(folder)
         if self.only:
             return
         with self.catalog.database.read() as connection:
             known = folders.known(connection, self.root.id)
         for path in known - listed:
-            if path.startswith(self.start) and not path.startswith(tuple(hidden)):
+            if path.startswith(self.start) and not path.startswith(tuple(unreadable)):
                 yield self._compare(Folder(path))
 
     def _walk(self) -> Walk:
+        """Return a walk of the root that leaves out other roots, and the library's own folders."""
         settings = self.catalog.settings
         with self.catalog.database.read() as connection:
             others = [root.location for root in roots.read(connection) if root.whole]
@@ -133,9 +138,11 @@ class Survey:
         return Walk(self.root.location, exclusion(settings.exclude), elsewhere, settings.follow_links)
 
     def _named[Entry](self, entries: dict[str, Entry]) -> dict[str, Entry]:
+        """Keep just the entries that `only` names."""
         return {name: entries[name] for name in self.only or () if name in entries}
 
     def _compare(self, folder: Folder) -> FolderChanges:
+        """Sort one folder's files into those to open, the unchanged, the skipped and the failed."""
         with self.catalog.database.read() as connection:
             known = folders.indexed(connection, self.root.id, folder.path)
             rejected = folders.rejected(connection, self.root.id, folder.path)
@@ -149,41 +156,41 @@ class Survey:
             if folder.files.get(name) == (row.size, row.mtime) and not (self.retry and row.retry)
         }
         result = FolderChanges(failed=[_failure(folder.path + name, error) for name, error in folder.problems.items()])
-        covered, strangers = self._pairs(listing, refused, result)
-        covered = {raw: rendered for raw, rendered in covered.items() if rendered in folder.files}
+        paired, other_shots = self._pairs(listing, refused, result)
+        paired = {raw: rendered for raw, rendered in paired.items() if rendered in folder.files}
 
         def shown(name: str) -> str:
             return locations.display(folder.path + name)
 
         for name, stamp in sorted(folder.files.items()):
-            row = known.get(covered.get(name, name))
+            row = known.get(paired.get(name, name))
             if row and row.state == "purged" and not self._is_new(row, folder.files[row.filename]):
                 result.skipped += 1  # and not listed, since its name is not to be seen any more
-            elif name in covered:
-                result.passed.append(skips.paired(shown(name), shown(covered[name])))
+            elif name in paired:
+                result.listed.append(skips.paired(shown(name), shown(paired[name])))
             elif is_sidecar(name) and not row:
                 result.skipped += 1
             elif skips.is_backup(name) and not (row or self.only):
-                result.passed.append(skips.backup(shown(name)))
+                result.listed.append(skips.backup(shown(name)))
             elif name in refused and (reason := rejected[name].reason):
                 result.failed.append(Failure(name=shown(name), reason=reason))
             elif name in refused:
-                result.passed.append(skips.not_an_image(shown(name)))
+                result.listed.append(skips.not_an_image(shown(name)))
             else:
-                names = beside.of(name, strangers.get(name, ()))
+                names = beside.of(name, other_shots.get(name, ()))
                 sidecars = {each: listing.files[each] for each in names if each in listing.files}
                 if row is None or self._is_new(row, stamp):
                     result.changed.append(ChangedFile(self.root, folder.path, name, stamp, bool(self.only), sidecars))
                 elif row.state != "present":
-                    result.passed.append(skips.removed(shown(name)))
+                    result.listed.append(skips.removed(shown(name)))
                 else:
                     result.unchanged.append((row.id, row.job_id))
                     if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
                         result.stale_labels[row.id] = ChangedFile(
                             self.root, folder.path, name, stamp, sidecars=sidecars
                         )
-        result.skipped += len(result.passed)
-        there = (folder.files.keys() - covered.keys()) | folder.problems.keys()
+        result.skipped += len(result.listed)
+        there = (folder.files.keys() - paired.keys()) | folder.problems.keys()
         result.gone = {
             row.id: Place(self.root.id, folder.path, name)
             for name, row in known.items()
@@ -195,7 +202,11 @@ class Survey:
     def _pairs(
         self, folder: Folder, refused: set[str], result: FolderChanges
     ) -> tuple[dict[str, str], dict[str, list[str]]]:
-        """The rendered file that stands for each RAW file; and the RAW files that only share a rendered one's name."""
+        """Find a folder's RAW+JPEG pairs, and note in `result` which verdicts are lacking or outdated.
+
+        It returns the rendered file that stands for each RAW file; and for each rendered file, the RAW files that share
+        its name but are other shots.
+        """
         alike = named_alike(name for name in folder.files if name not in refused)
         if not alike:
             return {}, {}
@@ -212,13 +223,13 @@ class Survey:
             wanted = {raw: each for raw, each in unjudged.items() if not self.only or self.only & {raw, each.rendered}}
             verdicts |= self.judge(folder.path, wanted)
         result.unjudged = bool(unjudged)
-        covered, strangers = {}, dict[str, list[str]]()
+        paired, other_shots = {}, dict[str, list[str]]()
         for raw, rendered in alike.items():
             if verdicts[raw].one_shot:
-                covered[raw] = rendered
+                paired[raw] = rendered
             else:
-                strangers.setdefault(rendered, []).append(raw)
-        return covered, strangers
+                other_shots.setdefault(rendered, []).append(raw)
+        return paired, other_shots
 
     def _is_new(self, row: FileRow, stamp: Stamp) -> bool:
         """Whether a file has to be opened to learn what it is."""
@@ -228,14 +239,14 @@ class Survey:
 
 
 def offline_roots(catalog: Catalog) -> dict[int, str]:
-    """The path of each root that cannot be reached, by id."""
+    """Return the path of each root that cannot be reached, by id."""
     with catalog.database.read() as connection:
         known = roots.read(connection)
     return {root.id: locations.display(root.location) for root in known if not Survey(catalog, root).reachable()}
 
 
 def check_roots(catalog: Catalog) -> Iterator[Finding]:
-    """For `sceneseek doctor`."""
+    """Report on each root, for `sceneseek doctor`."""
     with catalog.database.read() as connection:
         known, scans = roots.read(connection), roots.latest_scans(connection)
     for root in known:
@@ -250,7 +261,7 @@ def check_roots(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _digest(files: Mapping[str, Stamp]) -> str:
-    """It changes when any of some files does, or its name."""
+    """Hash some files' names, sizes and times."""
     return hashlib.blake2b(ascii(list(files.items())).encode(), digest_size=16).hexdigest() if files else ""
 
 

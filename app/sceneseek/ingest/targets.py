@@ -1,4 +1,4 @@
-"""From the paths that a caller names to the folders and archives of a job."""
+"""Sorts the paths that a caller names into the folders and archives of a job."""
 
 import os
 from collections.abc import Sequence
@@ -20,43 +20,51 @@ class Targets:
 def resolve_targets(
     catalog: Catalog, paths: Sequence[str | os.PathLike[str]], collection: str | None, confined: bool
 ) -> Targets:
-    """Makes roots of new folders; unless `confined`, when every path must lie inside an existing one."""
+    """Check each path, and make roots of the new folders. With `confined`, every path must lie in an existing root."""
     with catalog.database.read() as connection:
         known = {root.location for root in roots.read(connection) if root.whole}
     targets = Targets()
     for path in paths:
         location = locations.resolve(os.fspath(path))
-        private = (
-            locations.below(location, str(catalog.settings.home)),
-            locations.below(location, catalog.store.location),
-        )
-        if confined and not any(locations.below(location, root) is not None for root in known):
-            raise ForbiddenError(
-                "the path is not inside a folder that the operator named with `sceneseek serve` or `sceneseek index`"
-            )
-        if confined and any(inner is not None for inner in private) and location not in known:
-            raise ForbiddenError("the path is inside the library's own home")
+        if confined:
+            _require_in_a_root(catalog, location, known)
         try:
             if location in known or locations.is_folder(location):  # a root that is gone is for the job to report
                 targets.folders[location] = None
-                continue
-            if not locations.is_remote(location) and not os.path.isfile(location):
-                raise OSError("it is not a regular file")
-            locations.stamp(location)  # which refuses a cloud placeholder
-            with locations.open_file(location) as file:
-                is_archive = archives.is_archive(file, location)
+            elif _is_archive(location):
+                targets.archives.append(location)
+            else:
+                folder, name = os.path.split(location)
+                names = targets.folders.setdefault(folder, [])
+                if names is not None:  # or else the whole folder has been named too
+                    names.append(name)
         except OSError as error:
-            cause = (
-                "there is no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror or error
-            )
-            raise NotFoundError(f"cannot index {locations.display(os.fspath(path))}: {cause}") from None
-        folder, name = os.path.split(location)
-        if is_archive:
-            targets.archives.append(location)
-        elif (names := targets.folders.setdefault(folder, [])) is not None:
-            names.append(name)
+            cause = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
+            raise NotFoundError(f"cannot index {locations.display(os.fspath(path))}: {cause or error}") from None
     if targets.folders:
         with catalog.database.write() as write:
             for folder, names in sorted(targets.folders.items()):
-                roots.register(write, folder, names is None, collection)
+                roots.register(write, folder, whole=names is None, collection=collection)
     return targets
+
+
+def _require_in_a_root(catalog: Catalog, location: str, root_locations: set[str]) -> None:
+    def is_inside(folder: str) -> bool:
+        return locations.below(location, folder) is not None
+
+    if not any(map(is_inside, root_locations)):
+        raise ForbiddenError(
+            "the path is not inside a folder that the operator named with `sceneseek serve` or `sceneseek index`"
+        )
+    is_private = is_inside(str(catalog.settings.home)) or is_inside(catalog.store.location)
+    if is_private and location not in root_locations:
+        raise ForbiddenError("the path is inside the library's own home")
+
+
+def _is_archive(location: str) -> bool:
+    """Open a file to see whether it is an archive. Anything that cannot be read as a file raises `OSError`."""
+    if not locations.is_remote(location) and not os.path.isfile(location):
+        raise OSError("it is not a regular file")
+    locations.stamp(location)  # which refuses a cloud placeholder
+    with locations.open_file(location) as file:
+        return archives.is_archive(file, location)

@@ -1,4 +1,7 @@
-"""What tarfile leaves undone: it takes a damaged header for the archive's end, and never reaches gzip's checksum."""
+"""Reads tar archives, and finds the damage that tarfile misses.
+
+tarfile takes a damaged header for the archive's end, and never reaches gzip's checksum.
+"""
 
 import bz2
 import functools
@@ -45,7 +48,7 @@ class _NoEndError(EOFError):
 
 
 def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
-    """The files and links. Damage to a header costs that one member, and damage to compressed data all of them."""
+    """Yield the files and links. Damage to a header costs that one member, and damage to compressed data all."""
     start = file.read(6)
     file.seek(0)
     decompress = next((opener for mark, opener in COMPRESSIONS.items() if start.startswith(mark)), None)
@@ -63,10 +66,10 @@ def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
 
 
 def _verify(stream: IO[bytes], check: Check) -> int | None:
-    """Read up to the checksum. It covers all the members at once, so none can be trusted before it.
+    """Read a compressed archive up to its checksum, and raise if that is wrong. No member can be trusted before.
 
-    Damaged data can look like a cut, when it decodes to nonsense up to the end of the file. So where the checksum is
-    not reached, only a later header vouches for a member, and this returns the offset of the last one's bytes.
+    If the data breaks off before the checksum, it may be damaged and not merely cut. A member then counts as sound only
+    if a good header follows it. In that case this returns the offset of the last member, which has none.
     """
     last = None
     try:
@@ -85,20 +88,20 @@ def _verify(stream: IO[bytes], check: Check) -> int | None:
 
 
 def _is_decompressor_error(error: Exception) -> bool:
-    """bzip2's is a bare OSError, which unlike a disk's has no number."""
+    """Tell damaged data from a failing disk. bzip2 raises a bare OSError, which unlike a disk's has no number."""
     if type(error) is OSError:
         return error.errno is None
     return isinstance(error, zlib.error | lzma.LZMAError | gzip.BadGzipFile)
 
 
 def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
-    """Go on past the zeros that end an archive, since another may have been joined to it."""
-    metered = _Metered(stream)
-    tar = _Unread(fileobj=metered)
+    """Yield the entries of an uncompressed tar. It goes on past the end, since another may have been joined to it."""
+    limited = _LimitedReader(stream)
+    tar = _ManualTar(fileobj=limited)
     found_any, has_end, lost = False, False, None
     zeros = 0  # bytes of them since the last member
     while found_any or stream.tell() < FIRST_HEADER_WITHIN:
-        offset, metered.allowance = stream.tell(), HEADER_BYTES
+        offset, limited.allowance = stream.tell(), HEADER_BYTES
         check(offset)
         try:
             header = tarfile.TarInfo.fromtarfile(tar)
@@ -112,11 +115,11 @@ def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
             if lost:
                 yield lost
             elif zeros > ZEROS_BETWEEN:
-                yield _blank(offset - zeros, zeros)
+                yield _lost_to_zeros(offset - zeros, zeros)
             found_any, has_end, lost, zeros = True, False, None, 0
             check(max(tar.offset, header.size))
             if header.isfile():
-                metered.allowance = math.inf
+                limited.allowance = math.inf
                 yield Entry(header.name, header.size, functools.partial(tar.extractfile, header))
             elif header.islnk() or header.issym():
                 yield Entry(header.name, 0, io.BytesIO, is_link=True)
@@ -128,22 +131,22 @@ def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
     if lost:
         yield lost
     elif zeros > ZEROS_AT_END:
-        yield _blank(stream.tell() - zeros, zeros)
+        yield _lost_to_zeros(stream.tell() - zeros, zeros)
 
 
-def _blank(offset: int, length: int) -> LostEntry:
-    """A download that was never filled in leaves zeros, and so does the rescue of a failing disk."""
+def _lost_to_zeros(offset: int, length: int) -> LostEntry:
+    """Report a long run of zeros, such as an unfinished download or the rescue of a failing disk leaves."""
     return LostEntry(f"the files from byte {offset:,}", f"{length:,} bytes are zeros, so files may be missing")
 
 
-class _Unread(tarfile.TarFile):
+class _ManualTar(tarfile.TarFile):
     """A tar that reads no header by itself."""
 
     def next(self) -> None:
         return None
 
 
-class _Metered(io.RawIOBase):
+class _LimitedReader(io.RawIOBase):
     """Limits what tarfile reads between members, since it holds a header in memory whatever size that claims."""
 
     def __init__(self, stream: IO[bytes]) -> None:

@@ -10,12 +10,12 @@ from sceneseek.catalog.folders import Place
 from sceneseek.catalog.roots import RootRow
 from sceneseek.catalog.scanned_files import ImageRecord, ScannedFile
 from sceneseek.imaging.folders import has_files
-from sceneseek.ingest.identity import resemblance
+from sceneseek.ingest.identity import shared_path_length
 from sceneseek.jobs.context import JobContext
 
 
 class Unmatched:
-    """What a scan has left open. `vacated` has the images whose place it found empty."""
+    """Gathers the records and files that a scan has left open. `vacated` has the images whose place it found empty."""
 
     def __init__(self, job: JobContext, scanned: Collection[RootRow], vacated: Mapping[int, Place]) -> None:
         self._job, self._is_online = job, functools.cache(has_files)
@@ -23,9 +23,10 @@ class Unmatched:
         self.records: dict[int, ImageRecord] = {}  # by id
         self.offline: set[int] = set()  # the roots that turned out to be so
         with job.read() as connection:
-            self.pending_files = scanned_files.arrived(connection, job.lease.job_id)
-            for record in scanned_files.purged(connection) if self.pending_files else ():
-                self._purged[record.digests.sha256].append(record)
+            self.pending_files = scanned_files.pending(connection, job.lease.job_id)
+            if self.pending_files:
+                for record in scanned_files.purged(connection):
+                    self._purged[record.digests.sha256].append(record)
             highest_id = images.highest_id(connection)
             horizon = min((root.horizon for root in scanned), default=highest_id)
             self._add(each for each in scanned_files.records(connection, vacated) if each.place == vacated[each.id])
@@ -34,19 +35,19 @@ class Unmatched:
             if self.pending_files:
                 self._add_overwritten(connection)
                 self._add_moved_twins(connection)
-            # A file of which nothing is known is added at once. It may still turn out to be a renamed edit.
+            # A file of which nothing was known has become an image at once. It may still be a renamed edit.
             horizon = max(horizon, min((each.horizon for each in self.records.values()), default=highest_id))
             newcomers = [each for each in scanned_files.newer_than(connection, horizon) if each.id not in self.records]
         self.files: list[ScannedFile] = [*self.pending_files, *newcomers]
 
     def source(self, connection: Connection, copy: ScannedFile) -> ImageRecord | None:
-        """The record, in any state, that an arrival is most likely a copy of."""
+        """Return the image, in any state, that a pending file is most likely a copy of."""
         twins = scanned_files.twins(connection, copy.content_id, copy.filename) + self._purged.get(
             copy.digests.sha256, []
         )
 
         def likelihood(twin: ImageRecord) -> tuple[bool, int, bool]:
-            return twin.stamp == copy.stamp, resemblance(twin, copy), twin.state == "present"
+            return twin.stamp == copy.stamp, shared_path_length(twin, copy), twin.state == "present"
 
         return max(twins, key=likelihood, default=None)
 
@@ -56,25 +57,32 @@ class Unmatched:
     def _add_gone_before(self, connection: Connection) -> None:
         """Add the records that earlier scans left without a file.
 
-        One that a twin has outlived must not take that twin's next copy, nor hide its edit by being removed.
+        If a present image has a record's content, a new copy is probably that image's. So a superseded record is left
+        out while such a copy is pending, and a deleted one always, unless it is the likeliest source of the copy.
         """
         gone = scanned_files.without_file(connection)
         outlived = [record for record in gone if record.is_removed or record.superseded]
-        kept = folders.present_hashes(connection, (record.digests.sha256 for record in outlived))
-        copies = [file for file in self.pending_files if file.digests.sha256 in kept]
-        copied = {file.digests.sha256 for file in copies}
-        sources = {source.id for source in (self.source(connection, file) for file in copies) if source}
-        barred = {
-            each.id for each in outlived if each.digests.sha256 in (kept if each.is_removed else copied)
-        } - sources
-        self._add(record for record in gone if record.id not in barred)
+        present_hashes = folders.present_hashes(connection, (record.digests.sha256 for record in outlived))
+        copies = [file for file in self.pending_files if file.digests.sha256 in present_hashes]
+        copied_hashes = {file.digests.sha256 for file in copies}
+        left_out = {
+            record.id
+            for record in outlived
+            if record.digests.sha256 in (present_hashes if record.is_removed else copied_hashes)
+        }
+        for file in copies:
+            source = self.source(connection, file)
+            if source:
+                left_out.discard(source.id)
+        self._add(record for record in gone if record.id not in left_out)
 
     def _add_overwritten(self, connection: Connection) -> None:
-        holders = folders.holders(connection, [file.place for file in self.pending_files if file.place])
+        """Add the records whose place a pending file has taken."""
+        holders = folders.image_ids_at(connection, [file.place for file in self.pending_files if file.place])
         self._add(scanned_files.records(connection, holders.values()))
 
     def _add_moved_twins(self, connection: Connection) -> None:
-        """Look for the twins of the pending files, since one may be from a folder that was not scanned."""
+        """Add the images that have a pending file's content and have lost their own file, in any folder."""
         ids = folders.ids_with_contents(connection, {file.content_id for file in self.pending_files})
         twins = scanned_files.records(connection, [id for id in ids if id not in self.records])
         for sha256 in {file.digests.sha256 for file in self.pending_files}:
@@ -84,6 +92,7 @@ class Unmatched:
         self._add([twin for twin in twins if not (twin.gone or twin.id in self.records) and self._has_left(twin)])
 
     def _has_left(self, record: ImageRecord) -> bool:
+        """Look on disk for whether a record's file has gone or changed. One on an offline drive has not."""
         self._job.check_stopping()
         try:
             return not originals.is_unchanged(record.location, record.stamp, record.digests.sha256)

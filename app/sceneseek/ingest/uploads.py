@@ -4,6 +4,7 @@ import collections
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import batched
+from typing import Literal
 
 from sceneseek.catalog import file_labels, images, labels, uploads
 from sceneseek.catalog.database import IN_LIST_SIZE, Write
@@ -52,42 +53,46 @@ class UploadedPhotos:
         self._job, self._listing, self._paired, self._additions = job, listing, paired, additions
         self._companions = find_companions(job.catalog.store, listing, paired)
         self._unread = set(self._companions)  # the photos
-        self._users = collections.Counter(id for ids in self._companions.values() for id in ids)  # of each companion
-        self._put_off: list[str] = []  # the names of those that there was no memory for
+        self._photos_needing = collections.Counter(
+            id for ids in self._companions.values() for id in ids
+        )  # by companion
+        self._out_of_memory: list[str] = []  # the names of those that there was no memory for
 
     def index(self) -> None:
-        """The RAW file of a pair is kept with the rendered one's image. It becomes an image only if that one fails."""
+        """Index the photos. The RAW file of a pair becomes an image only if its rendered file fails."""
         self._index([id for id in self._companions if id not in self._paired])
         self._index(
             [id for id, rendered in self._paired.items() if id in self._unread and rendered not in self._unread]
         )
-        if self._put_off:
+        if self._out_of_memory:
+            count, example = len(self._out_of_memory), min(self._out_of_memory)
             raise JobError(
-                f"there was not enough memory to decode {len(self._put_off)} uploads, such as {min(self._put_off)}. "
+                f"there was not enough memory to decode {count} uploads, such as {example}. "
                 "They have been kept: retry the job"
             )
 
     def _index(self, ids: list[int]) -> None:
         for batch in self._job.process(map(self._waiting_file, ids)):
-            self._put_off += (upload.file.name for upload, outcome in batch if outcome.out_of_memory)
+            self._out_of_memory += (upload.file.name for upload, outcome in batch if outcome.out_of_memory)
             read = [(upload, outcome) for upload, outcome in batch if not outcome.out_of_memory]
             with self._job.write() as write:  # first, since the uploads of a cancelled job are meant to be gone
-                self._record(write, read)
+                self._store(write, read)
             self._job.catalog.remove_originals([each.file.sha256 or "" for each, outcome in read if not outcome.sha256])
 
     def _waiting_file(self, id: int) -> WaitingFile:
         store, upload = self._job.catalog.store, self._listing[id]
         sidecars = tuple(as_sidecar(store, self._listing[other]) for other in self._companions[id])
         location = store.locate("originals", upload.sha256)
-        return WaitingFile(id, File(location, upload.name, upload.size, None, upload.sha256, sidecars))
+        return WaitingFile(id, File(location, upload.name, upload.size, sha256=upload.sha256, sidecars=sidecars))
 
-    def _record(self, write: Write, batch: list[tuple[WaitingFile, Outcome]]) -> None:
+    def _store(self, write: Write, batch: list[tuple[WaitingFile, Outcome]]) -> None:
+        """Make images of a batch of uploads, label them, and take them off the job's list."""
         for upload, outcome in batch:
             if outcome.unreachable:  # failing the job keeps its uploads for a retry
                 raise JobError(f"the stored upload {upload.file.name} {outcome.reason}")
         collection = self._additions.collection if self._additions else None
         present, readings, indexed = [], {}, 0
-        failed, passed = damaged_sidecars(outcome for _, outcome in batch), []
+        failed, listed = damaged_sidecars(outcome for _, outcome in batch), []
         done = [upload.id for upload, _ in batch]
         for upload, outcome, content in self._job.save_contents(write, batch):
             name = upload.file.name
@@ -95,55 +100,53 @@ class UploadedPhotos:
                 if outcome.reason:
                     failed.append(Failure(name=name, reason=outcome.reason))
                 else:
-                    passed.append(skips.not_an_image(name))
+                    listed.append(skips.not_an_image(name))
                 continue
-            image_id, is_new, has_returned = _place(write, upload, content, collection)
+            image_id, fate = _find_or_add(write, upload, content, collection)
             present.append(image_id)
-            if is_new or has_returned:
+            if fate != "unchanged":
                 indexed += 1
             else:
-                passed.append(skips.sent_before(name))
+                listed.append(skips.sent_before(name))
             # The same photo without its sidecar says nothing new.
-            if is_new or any(is_sidecar(each.name) for each in upload.file.sidecars):
+            if fate == "new" or any(is_sidecar(each.name) for each in upload.file.sidecars):
                 readings[image_id] = Reading.of(outcome.description, (each.name for each in upload.file.sidecars))
                 keep_sidecar(write, image_id, upload.file, outcome)
             for raw_id in (id for id in self._companions[upload.id] if id in self._paired):
                 uploads.keep_raw(write, image_id, self._listing[raw_id])
-                passed.append(skips.paired(self._listing[raw_id].name, name))
+                listed.append(skips.paired(self._listing[raw_id].name, name))
                 done.append(raw_id)
         file_labels.apply(write, readings)
         if self._additions:
             labels.change(write, present, self._additions)
         dropped = self._drop(write, done)
         skipped = dropped - indexed - len(failed)
-        unchanged = sum(skip.unchanged for skip in passed)
-        self._job.advance(write, failed, passed, indexed=indexed, skipped=skipped, unchanged=unchanged)
+        unchanged = sum(skip.unchanged for skip in listed)
+        self._job.advance(write, failed, listed, indexed=indexed, skipped=skipped, unchanged=unchanged)
 
     def _drop(self, write: Write, photos: Iterable[int]) -> int:
         """Take photos off the job's list, with the sidecars that no other one needs. Returns how many files that is."""
         ids = []
         for photo in photos:
             self._unread.remove(photo)
-            self._users.subtract(self._companions[photo])
-            ids += [photo, *(id for id in self._companions[photo] if not self._users[id] and id not in self._paired)]
+            self._photos_needing.subtract(self._companions[photo])
+            ids += [
+                photo,
+                *(id for id in self._companions[photo] if not self._photos_needing[id] and id not in self._paired),
+            ]
         return sum(len(uploads.drop(write, self._job.lease.job_id, ids=some)) for some in batched(ids, IN_LIST_SIZE))
 
 
-def _place(write: Write, upload: WaitingFile, content: int, collection: str | None) -> tuple[int, bool, bool]:
-    """The image, whether it is new, and whether it has returned.
-
-    Sending the same file again adds nothing, but does undo its deletion.
-    """
-    if same := images.find_upload(write.connection, content, upload.file.name, collection):
-        returned = (
-            labels.set_columns(write, [same], if_state=state, state="present") for state in ("deleted", "missing")
-        )
-        return same, False, any(returned)
-    row = {
-        "content_id": content,
-        "name": upload.file.name,
-        "collection": collection,
-        "size": upload.file.size,
-        "mtime": 0,
-    }
-    return labels.insert_images(write, [row])[0], True, False
+def _find_or_add(
+    write: Write, upload: WaitingFile, content_id: int, collection: str | None
+) -> tuple[int, Literal["new", "restored", "unchanged"]]:
+    """Return an upload's image, and what became of it. The same file sent again adds nothing, but undoes a deletion."""
+    image_id = images.find_upload(write.connection, content_id, upload.file.name, collection)
+    if image_id is None:
+        row = {"content_id": content_id, "name": upload.file.name, "size": upload.file.size, "mtime": 0}
+        [image_id] = labels.insert_images(write, [row | {"collection": collection}])
+        return image_id, "new"
+    for state in ("deleted", "missing"):
+        if labels.set_columns(write, [image_id], if_state=state, state="present"):
+            return image_id, "restored"
+    return image_id, "unchanged"

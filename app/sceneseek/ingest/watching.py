@@ -10,7 +10,7 @@ from sceneseek.ingest.missing_files import mark_offline
 from sceneseek.ingest.survey import Survey
 
 RETRY_SECONDS = 300  # between attempts at files that could not be read
-IDLE_SHARE = 20  # it rests this many times as long as it looks
+IDLE_FACTOR = 20  # it rests this many times as long as a poll took
 
 
 class Watcher:
@@ -19,11 +19,12 @@ class Watcher:
         self._retry_at = time.monotonic() + RETRY_SECONDS
 
     def poll(self) -> None:
-        """Wait, look once, and have any roots that changed scanned. A job is made only if there is something to do."""
+        """Wait, compare each root with the catalog, and call `scan` with those that have changed, if any have."""
         if self._stopping.wait(self._catalog.settings.watch_seconds):
             return
         started = time.monotonic()
-        if retry := started > self._retry_at:
+        retry = started > self._retry_at
+        if retry:
             self._retry_at = started + RETRY_SECONDS
         with self._catalog.database.read() as connection:
             scans = jobs.latest_scans(connection)
@@ -34,21 +35,20 @@ class Watcher:
         changed = []
         for root in known:
             # A scan that was cancelled must not come straight back, nor one that failed.
-            resting = outcomes.get(root.id) == "cancelled" or (
-                outcomes.get(root.id) == "failed" and not (retry or root.offline)
-            )
-            if root.whole and self._has_changed(Survey(self._catalog, root, retry=retry), resting, highest_id):
+            outcome = outcomes.get(root.id)
+            paused = outcome == "cancelled" or (outcome == "failed" and not (retry or root.offline))
+            if root.whole and self._has_changed(Survey(self._catalog, root, retry=retry), paused, highest_id):
                 changed.append(root.location)
         if changed:
             self._scan(changed)
-        self._stopping.wait(IDLE_SHARE * (time.monotonic() - started))
+        self._stopping.wait(IDLE_FACTOR * (time.monotonic() - started))
 
-    def _has_changed(self, survey: Survey, resting: bool, highest_id: int) -> bool:
+    def _has_changed(self, survey: Survey, paused: bool, highest_id: int) -> bool:
         if not survey.reachable():
             if not survey.root.offline:
                 mark_offline(self._catalog, survey.root)
             return False
-        if resting:
+        if paused:
             return False
         if survey.root.offline:
             return True
@@ -57,7 +57,7 @@ class Watcher:
                 return False
             if folder.changed or folder.stale_labels or folder.gone or (folder.unjudged and survey.retry):
                 return True
-        if survey.root.horizon < highest_id:  # this look is as good as a scan
+        if survey.root.horizon < highest_id:  # this poll has seen all its files, as a scan does
             with self._catalog.database.write() as write:
                 roots.advance_horizon(write, survey.root.id, highest_id)
         return False

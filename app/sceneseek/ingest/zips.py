@@ -1,4 +1,4 @@
-"""What zipfile leaves undone: names as other programs write them, Deflate64, and a damaged directory."""
+"""Adds what zipfile lacks: names as other programs write them, Deflate64, and a check of the directory."""
 
 import bz2
 import contextlib
@@ -21,7 +21,7 @@ END_WITHIN = 2**16 + 128  # bytes: the end records, and the longest comment
 
 
 def is_folder(info: zipfile.ZipInfo) -> bool:
-    """One flipped bit makes a file look like a folder or a link, but it is then too large for either."""
+    """Whether an entry is a folder. One flipped bit can make a file look like one, so its size is checked too."""
     return info.filename.endswith("/") and info.file_size == 0
 
 
@@ -30,7 +30,10 @@ def is_link(info: zipfile.ZipInfo) -> bool:
 
 
 def require_all_listed(zipped: zipfile.ZipFile, file: IO[bytes]) -> None:
-    """zipfile stops without a word where a damaged entry swallows the later ones, and reads the last of joined zips."""
+    """Raise if the zip has files that zipfile does not list.
+
+    It stops silently where a damaged entry swallows the later ones, and reads only the last of several joined zips.
+    """
     listed = zipped.infolist()
     file.seek(max(0, file.seek(0, io.SEEK_END) - END_WITHIN))
     tail = file.read()
@@ -46,7 +49,7 @@ def require_all_listed(zipped: zipfile.ZipFile, file: IO[bytes]) -> None:
 
 
 def name(info: zipfile.ZipInfo) -> str:
-    """WinZip and 7-Zip put a name's true form in an extra field. macOS writes UTF-8 without saying so."""
+    """Return a member's name. WinZip and 7-Zip put it in an extra field, and macOS writes UTF-8 without saying so."""
     if info.flag_bits & UTF8_FLAG:
         return info.filename
     stored, extra = info.orig_filename.encode("cp437"), info.extra
@@ -62,7 +65,11 @@ def name(info: zipfile.ZipInfo) -> str:
 
 @contextlib.contextmanager
 def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    """bzip2 is unpacked here too, since zipfile would hold all that a block expands to, whatever size is declared."""
+    """Open a member for reading.
+
+    Deflate64 and bzip2 are unpacked here. zipfile lacks the first, and with the second it would hold all that a block
+    expands to, whatever size is declared.
+    """
     if info.compress_type not in (DEFLATE64, zipfile.ZIP_BZIP2):
         with zipped.open(info) as member:
             yield member
@@ -78,7 +85,8 @@ def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[b
         checksum = 0
         for block in blocks:
             checksum = zlib.crc32(block, checksum)
-            if unpacked.tell() + unpacked.write(block) > info.file_size:
+            unpacked.write(block)
+            if unpacked.tell() > info.file_size:
                 break
         if (checksum, unpacked.tell()) != (info.CRC, info.file_size):
             raise zipfile.BadZipFile("it fails its checksum")

@@ -20,9 +20,9 @@ class Background:
     def __init__(self, runner: Runner, steps: Sequence[Callable[[], object]], after_job: Callable[[], object]) -> None:
         self._runner, self._after_job = runner, after_job
         self._submitted = threading.Condition()
-        # A lane that takes only small uploads lets them overtake bulk jobs.
-        lanes: list[dict[str, object]] = [{"quick": False}, {"quick": True}, {"kind": "words"}]
-        steps = [*(functools.partial(self._work, lane) for lane in lanes), *steps]
+        # Each queue has its own thread, so small uploads overtake bulk jobs, and words hold up neither.
+        queues: list[dict[str, object]] = [{"quick": False}, {"quick": True}, {"kind": "words"}]
+        steps = [*(functools.partial(self._work, queue) for queue in queues), *steps]
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="sceneseek-background", daemon=True)
             for step in steps
@@ -49,9 +49,11 @@ class Background:
                 log.warning("Background work is held up: %s", error, exc_info=not isinstance(error, SceneseekError))
                 self._runner.stopping.wait(2)
 
-    def _work(self, lane: dict[str, object]) -> None:
+    def _work(self, queue: dict[str, object]) -> None:
+        """Run the next job whose columns have the values in `queue`, or wait a little if there is none."""
         with self._submitted:  # held while looking, so that no call of `wake` is missed
-            if not (lease := self._runner.take(**lane)):
+            lease = self._runner.take(**queue)
+            if lease is None:
                 self._submitted.wait(POLL_SECONDS)
                 return
         with Workers(1, "job") as thread:

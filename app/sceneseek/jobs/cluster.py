@@ -35,7 +35,8 @@ class EncoderPlugin(distributed.WorkerPlugin):
         self.name, self._weights = _plugin_name(model), model.weights
 
     def setup(self, worker: Any) -> None:
-        self._lock, self._decoders, self._encoder = threading.Lock(), Decoders(), list[Encoder]()
+        self._lock, self._decoders = threading.Lock(), Decoders()
+        self._encoder: Encoder | None = None
 
     def teardown(self, worker: Any) -> None:
         self._decoders.close()
@@ -43,15 +44,21 @@ class EncoderPlugin(distributed.WorkerPlugin):
     def extract(self, files: Sequence[File], signals: list[str], worker: str) -> list[Outcome]:
         one_core()
         with self._lock:
-            if not self._encoder:
-                own = os.environ.get("SCENESEEK_MODEL")
-                if own and own != "default" and (identity := Weights.find(own).identity) != self._weights.identity:
-                    raise WeightsError(
-                        f"the Dask worker {worker} is set to the weights {identity}, "
-                        f"and the library has {self._weights.identity}: unset its SCENESEEK_MODEL"
-                    )
-                self._encoder.append(Encoder(self._weights, _worker_device()))
-        return extract(files, self._encoder[0].only(signals), self._decoders, known=lambda _: ())
+            if self._encoder is None:
+                self._require_same_weights(worker)
+                self._encoder = Encoder(self._weights, _worker_device())
+        return extract(files, self._encoder.only(signals), self._decoders, known=lambda _: ())
+
+    def _require_same_weights(self, worker: str) -> None:
+        setting = os.environ.get("SCENESEEK_MODEL")
+        if not setting or setting == "default":
+            return
+        identity = Weights.find(setting).identity
+        if identity != self._weights.identity:
+            raise WeightsError(
+                f"the Dask worker {worker} is set to the weights {identity}, "
+                f"and the library has {self._weights.identity}: unset its SCENESEEK_MODEL"
+            )
 
 
 def _worker_device() -> str:
@@ -69,9 +76,9 @@ def _on_worker(name: str, files: Sequence[File], signals: list[str]) -> list[Out
     return plugin.extract(files, signals, worker.address)
 
 
-def _embed_on_worker(thumbnails: Sequence[bytes], choice: TextModel) -> list[bytes]:
+def _embed_on_worker(thumbnails: Sequence[bytes], model: TextModel) -> list[bytes]:
     one_core()
-    return choice.load(_worker_device()).of_pictures(thumbnails)
+    return model.load(_worker_device()).of_pictures(thumbnails)
 
 
 class ClusterExtractor:
@@ -84,17 +91,17 @@ class ClusterExtractor:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters arrives as an exception
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
-        with self._lock, self._explained():
+        with self._lock, self._translating_errors():
             if self._client is None or self._client.status != "running":
                 self._client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
-            self._threads()  # first, since what follows would wait for a frozen scheduler
+            self._count_threads()  # first, since what follows would wait for a frozen scheduler
             self._client.register_plugin(EncoderPlugin(model))  # each time, since the scheduler may have restarted
             self._client.wait_for_workers(1, WORKER_SECONDS)
-            return 2 * CPU_BATCH, 2 * self._threads()
+            return 2 * CPU_BATCH, 2 * self._count_threads()
 
     def check(self) -> None:
-        with self._explained():
-            if self._threads():
+        with self._translating_errors():
+            if self._count_threads():
                 self._had_workers = time.monotonic()
             elif time.monotonic() > self._had_workers + WORKER_SECONDS:
                 raise OSError(f"it has had no worker for {WORKER_SECONDS} seconds")
@@ -104,13 +111,13 @@ class ClusterExtractor:
             raise OSError("the connection to it is lost")
         return self._client
 
-    def _threads(self) -> int:
+    def _count_threads(self) -> int:
         client = self._connected()
         assert client.scheduler
         return sum(client.sync(client.scheduler.ncores, callback_timeout=ANSWER_SECONDS).values())
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError, ImportError, RuntimeError, CancelledError) as error:
@@ -122,12 +129,12 @@ class ClusterExtractor:
             return self._local.submit(files, model)  # workers cannot be assumed to see our own disk
         return self._submit(_on_worker, _plugin_name(model), files, list(model.signal_ids))
 
-    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
-        return self._submit(_embed_on_worker, thumbnails, choice)
+    def embed(self, thumbnails: Sequence[bytes], model: TextModel) -> Future[list[bytes]]:
+        return self._submit(_embed_on_worker, thumbnails, model)
 
     def _submit[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         self._had_workers = time.monotonic()
-        with self._explained():
+        with self._translating_errors():
             future: Future[Result] = self._connected().get_executor(pure=False).submit(function, *arguments)
         return future
 

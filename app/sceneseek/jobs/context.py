@@ -73,9 +73,9 @@ class JobContext:
             raise StartAgainError
         return [(item, outcome, ids.get(outcome.sha256 or "")) for item, outcome in batch]
 
-    def advance(self, write: Write, failed: Sequence[Failure] = (), passed: Sequence[Skip] = (), **counts: int) -> None:
-        """Add to the job's counts and failures, and to the metrics."""
-        jobs.advance(write, self.lease, failed, passed, **counts)
+    def advance(self, write: Write, failed: Sequence[Failure] = (), listed: Sequence[Skip] = (), **counts: int) -> None:
+        """Add to the job's counts and to the metrics. `listed` are the skipped files that it is to name."""
+        jobs.advance(write, self.lease, failed, listed, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
             if outcome not in ("total", "unchanged") and count > 0:
                 FILES.labels(outcome).inc(count)

@@ -1,4 +1,4 @@
-"""From files to contents. The same function runs on local threads and on a cluster's workers."""
+"""Turns files into contents: hashed, described, decoded and encoded. It runs on local threads or on a cluster."""
 
 import functools
 import logging
@@ -31,6 +31,8 @@ Known = Callable[[Collection[str]], Collection[str]]  # which of some hashes hav
 
 @dataclass(frozen=True)
 class File:
+    """A file to read, and what is known of it already."""
+
     location: str
     name: str
     size: int
@@ -58,7 +60,7 @@ class Outcome:
 
 
 def threads(device: torch.device) -> int:
-    """How many threads to index with. Spare ones encode while others wait for a decoder, which is longer on a GPU."""
+    """Choose how many threads index. Spare ones encode while others wait for a decoder, which matters more on a GPU."""
     return cores() + (1 if device.type == "cpu" else 4)
 
 
@@ -78,28 +80,10 @@ def tasks[Item](items: Iterable[Item], file_of: Callable[[Item], File], most: in
 def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: Known) -> list[Outcome]:
     """Hash and describe each file, and decode and encode those whose bytes are new."""
     outcomes = _describe(files, _hash(files, decoders), decoders)
-    done = set(known([outcome.sha256 for outcome in outcomes if outcome.sha256]))
-    done |= {file.sha256 for file in files if file.sha256 and file.encode == "never"}
-    done -= {file.sha256 for file in files if file.encode == "again"}
-    photos: dict[str, Photo] = {}
-    # One file of each new hash is decoded. If that fails, the fault may be its own, so a twin takes its turn.
-    while new := {
-        sha: n
-        for n, outcome in enumerate(outcomes)
-        if (sha := outcome.sha256) and sha not in done and sha not in photos
-    }:
-        with stage("decode"):
-            results = decoders.run_each(
-                [
-                    functools.partial(read_file, files[n].location, files[n].stamp, encoder.canvases)
-                    for n in new.values()
-                ]
-            )
-        for (sha256, n), result in zip(new.items(), results, strict=True):
-            if isinstance(result, Exception):
-                outcomes[n] = _refusal(files[n], result)
-            else:
-                photos[sha256] = result
+    encoded = set(known([outcome.sha256 for outcome in outcomes if outcome.sha256]))
+    encoded |= {file.sha256 for file in files if file.sha256 and file.encode == "never"}
+    encoded -= {file.sha256 for file in files if file.encode == "again"}
+    photos = _decode(files, outcomes, encoded, encoder, decoders)
     if not photos:
         return outcomes
     with stage("encode"):
@@ -107,14 +91,43 @@ def extract(files: Sequence[File], encoder: Encoder, decoders: Decoders, known: 
     times = {outcome.sha256: outcome.description.shutter for outcome in outcomes}
     contents = {
         sha256: Content(
-            sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, photo.appearance, row
+            sha256, photo.size, photo.blank, times[sha256], photo.thumbnail, photo.fingerprint, photo.appearance, codes
         )
-        for (sha256, photo), row in zip(photos.items(), stored, strict=True)
+        for (sha256, photo), codes in zip(photos.items(), stored, strict=True)
     }
     return [replace(outcome, content=contents.get(outcome.sha256 or "")) for outcome in outcomes]
 
 
+def _decode(
+    files: Sequence[File], outcomes: list[Outcome], encoded: set[str], encoder: Encoder, decoders: Decoders
+) -> dict[str, Photo]:
+    """Decode one file for each hash that is not `encoded`, and return the photos by hash.
+
+    A file that fails has its outcome replaced. The fault may be its own, so another with that hash then takes its turn.
+    """
+    photos: dict[str, Photo] = {}
+    while True:
+        positions = {
+            outcome.sha256: n
+            for n, outcome in enumerate(outcomes)
+            if outcome.sha256 and outcome.sha256 not in encoded and outcome.sha256 not in photos
+        }
+        if not positions:
+            return photos
+        chosen = [files[n] for n in positions.values()]
+        with stage("decode"):
+            results = decoders.run_each(
+                [functools.partial(read_file, file.location, file.stamp, encoder.canvases) for file in chosen]
+            )
+        for (sha256, n), result in zip(positions.items(), results, strict=True):
+            if isinstance(result, Exception):
+                outcomes[n] = _refusal(files[n], result)
+            else:
+                photos[sha256] = result
+
+
 def _refusal(file: File, error: Exception) -> Outcome:
+    """Turn the error from reading a file into its outcome."""
     if isinstance(error, UnknownFormatError):
         # Other files are expected in a folder, but whoever uploads a loose file means it to be read.
         loose = file.stamp is None and "/" not in file.name and suffix(file.name) not in formats.SIDECAR_SUFFIXES
@@ -138,6 +151,7 @@ def _hash(files: Sequence[File], decoders: Decoders) -> list[Outcome]:
 
 
 def _describe(files: Sequence[File], outcomes: list[Outcome], decoders: Decoders) -> list[Outcome]:
+    """Add each hashed file's metadata to its outcome."""
     images = [n for n, outcome in enumerate(outcomes) if outcome.sha256]
     results = decoders.run_each(
         [functools.partial(describe, files[n].location, files[n].sidecars, files[n].name) for n in images]
@@ -154,7 +168,7 @@ def _describe(files: Sequence[File], outcomes: list[Outcome], decoders: Decoders
 
 
 def _after_crash(file: File, decoders: Decoders) -> Description:
-    """Metadata that crashes or hangs its reader costs neither the picture nor what its sidecars say."""
+    """Describe a file by its sidecars alone, after its own metadata has crashed or hung the reader."""
     [result] = decoders.run_each([functools.partial(describe_by_sidecars, file.name, file.sidecars)])
     if isinstance(result, Exception):
         problems = {sidecar.name: f"the sidecar cannot be read: {result}" for sidecar in file.sidecars}

@@ -20,7 +20,7 @@ from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
 from sceneseek.signals.words import TextModel
 
-COURTESY_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
+AFTER_SEARCH_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
 WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
 
 
@@ -33,12 +33,12 @@ class Extractor(Protocol):
     """Where `extract` runs."""
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
-        """The files in one task, and the tasks to keep under way."""
+        """Return how many files go in one task, and how many tasks to keep under way."""
 
     def submit(self, files: Sequence[File], model: StoredModel) -> Future[list[Outcome]]: ...
 
-    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
-        """The image-text model's vectors."""
+    def embed(self, thumbnails: Sequence[bytes], model: TextModel) -> Future[list[bytes]]:
+        """Submit a task that gives the image-text model's vector for each thumbnail."""
 
     def check(self) -> None:
         """Raise if the tasks that are under way can no longer end."""
@@ -54,7 +54,7 @@ class LocalExtractor:
     ) -> None:
         self._database, self._decoders, self._last_search = database, decoders, last_search
         self._workers, self._device = Workers(threads(device), "indexing"), str(device)
-        self._half = threading.Semaphore(max(1, self._workers.count // 2))
+        self._half_of_threads = threading.Semaphore(max(1, self._workers.count // 2))
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
         return min(model.encoder.batch, 128), 2 * self._workers.count
@@ -64,15 +64,17 @@ class LocalExtractor:
             with self._database.read() as connection:
                 return codes.encoded(connection, model, hashes)
 
-        return self._politely(lambda: extract(files, model.encoder, self._decoders, known))
+        return self._submit(lambda: extract(files, model.encoder, self._decoders, known))
 
-    def embed(self, thumbnails: Sequence[bytes], choice: TextModel) -> Future[list[bytes]]:
-        return self._politely(lambda: choice.load(self._device).of_pictures(thumbnails))
+    def embed(self, thumbnails: Sequence[bytes], model: TextModel) -> Future[list[bytes]]:
+        return self._submit(lambda: model.load(self._device).of_pictures(thumbnails))
 
-    def _politely[Result](self, work: Callable[[], Result]) -> Future[Result]:
+    def _submit[Result](self, work: Callable[[], Result]) -> Future[Result]:
+        """Run a task on a worker thread. While people are searching, only half of the threads work at once."""
+
         def task() -> Result:
-            people_are_searching = time.monotonic() < self._last_search() + COURTESY_SECONDS
-            with self._half if people_are_searching else contextlib.nullcontext():
+            people_are_searching = time.monotonic() < self._last_search() + AFTER_SEARCH_SECONDS
+            with self._half_of_threads if people_are_searching else contextlib.nullcontext():
                 return work()
 
         return self._workers.submit(task)
@@ -98,7 +100,7 @@ def result_of[Result](future: Future[Result], extractor: Extractor, check: Calla
 def process[Item: HasFile](
     items: Iterable[Item], extractor: Extractor, model: StoredModel, store: Store, check: Callable[[], None]
 ) -> Iterator[list[tuple[Item, Outcome]]]:
-    """Batches of outcomes, with their thumbnails stored. Each is worth a transaction, and none is long in coming.
+    """Yield batches of outcomes, with their thumbnails stored. Each is worth a transaction, but none is long delayed.
 
     `check` is called during long waits, and may raise to end them.
     """
@@ -116,25 +118,26 @@ def process[Item: HasFile](
 def _by_task[Item: HasFile](
     items: Iterable[Item], extractor: Extractor, model: StoredModel, store: Store, check: Callable[[], None]
 ) -> Generator[list[tuple[Item, Outcome]]]:
-    """Only a few tasks are under way at once, however long the stream."""
-    size, ahead = extractor.capacity(model)
+    """Yield each task's outcomes in order. Only a few tasks are under way at once, however long the stream."""
+    files_per_task, tasks_ahead = extractor.capacity(model)
     pending: collections.deque[tuple[list[Item], Future[list[Outcome]]]] = collections.deque()
 
-    def finished() -> list[tuple[Item, Outcome]]:
+    def finish_oldest() -> list[tuple[Item, Outcome]]:
         store.check_room()
-        outcomes = result_of(pending[0][1], extractor, check)
-        done = list(zip(pending.popleft()[0], outcomes, strict=True))
-        new = [outcome.content for _, outcome in done if outcome.content]
+        oldest_items, future = pending[0]
+        outcomes = result_of(future, extractor, check)
+        pending.popleft()  # only now, so that it is cancelled if the wait is ended
+        new = [outcome.content for outcome in outcomes if outcome.content]
         store.put_all("thumbnails", {content.sha256: content.thumbnail for content in new})
-        return done
+        return list(zip(oldest_items, outcomes, strict=True))
 
     try:
-        for batch in tasks(items, lambda item: item.file, size):
+        for batch in tasks(items, lambda item: item.file, files_per_task):
             pending.append((batch, extractor.submit([item.file for item in batch], model)))
-            if len(pending) >= ahead:
-                yield finished()
+            if len(pending) >= tasks_ahead:
+                yield finish_oldest()
         while pending:
-            yield finished()
+            yield finish_oldest()
     finally:
         for _, future in pending:
             future.cancel()

@@ -18,9 +18,10 @@ SHOWN = 60  # thumbnails in a notebook
 
 
 class Matches(list[Match]):
-    """`next_offset` is the `offset` of the next page, or None at the end.
+    """A list of `Match`, the best first.
 
-    `unseen` counts the photos that a search by words left out, since that model has yet to see them.
+    `next_offset` is the `offset` of the next page, or None at the end. `unseen` counts the photos that a search by
+    words left out, since the image-text model has yet to embed them.
     """
 
     def __init__(self, matches: Iterable[Match] = (), unseen: int = 0, next_offset: int | None = None) -> None:
@@ -43,7 +44,7 @@ class Matches(list[Match]):
         return part
 
     def to_pandas(self) -> Any:
-        """A table with one row for each result, and one column for each field. It needs pandas."""
+        """Return a table with one row for each result, and one column for each field. It needs pandas."""
         if not find_spec("pandas"):
             raise MissingExtraError("`to_pandas`", "pandas")
         return import_module("pandas").DataFrame([match.model_dump() for match in self], columns=[*Match.model_fields])
@@ -71,6 +72,7 @@ class Matches(list[Match]):
 def _cropped(thumbnail: bytes, box: tuple[float, float, float, float]) -> bytes:
     """Cut a box out of a JPEG, with at least one pixel."""
     picture, output = PIL.Image.open(io.BytesIO(thumbnail)), io.BytesIO()
-    left, top, right, bottom = (share * side for share, side in zip(box, picture.size * 2, strict=True))
-    picture.crop((int(left), int(top), math.ceil(right), math.ceil(bottom))).save(output, "JPEG", quality=90)
+    (x0, y0, x1, y1), (width, height) = box, picture.size
+    pixels = int(x0 * width), int(y0 * height), math.ceil(x1 * width), math.ceil(y1 * height)
+    picture.crop(pixels).save(output, "JPEG", quality=90)
     return output.getvalue()

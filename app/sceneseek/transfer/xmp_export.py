@@ -138,7 +138,7 @@ class Planner:
     def plan(self, ids: Sequence[int]) -> tuple[list[Plan], dict[int, Exception]]:
         """Plan the sidecars of some images. Returns the plans, and by id the error of each image that has none."""
         with self._catalog.database.read() as connection:
-            labels, rows = file_labels.labelled(connection, ids), images.rows(connection, ids)
+            labels, rows = file_labels.read(connection, ids), images.rows(connection, ids)
         uploaded = upload_metadata.find(self._catalog, [row for row in rows.values() if row.root_id is None])
         plans, problems = list[Plan](), dict[int, Exception]()
         for id in ids:
