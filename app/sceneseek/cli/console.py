@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import progress
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -52,6 +51,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function that reports a stage, its steps done and its total. Without a terminal it prints lines."""
+    from rich import progress  # which a search does not need, and would wait for
+
     columns = (
         "{task.description}",
         progress.BarColumn(),

@@ -3,13 +3,13 @@
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from sceneseek.cli.console import open_library, printable
-from sceneseek.cli.filters import Filters, with_filters
+from sceneseek.cli.filters import FilteredCommand, given_filters
 from sceneseek.errors import InvalidRequestError
 
 if TYPE_CHECKING:
@@ -38,21 +38,19 @@ def crop(
     print(printable(folder / cutout.name))
 
 
-@commands.command()
-@with_filters
-def export_zip(filters: Filters, file: NewFile, picks: Picks = None) -> None:
+@commands.command(cls=FilteredCommand)
+def export_zip(context: typer.Context, file: NewFile, picks: Picks = None) -> None:
     """Write a zip of some picks, each cropped to its box; or of all the originals that pass the filters."""
     with open_library() as library:
-        write_new(file, library.export_zip(_chosen(library, picks, filters)))
+        write_new(file, library.export_zip(_chosen(library, picks, given_filters(context))))
     print(*describe_zip(file, "files"), sep="\n")
 
 
-@commands.command()
-@with_filters
-def export_csv(filters: Filters, file: NewFile, picks: Picks = None) -> None:
+@commands.command(cls=FilteredCommand)
+def export_csv(context: typer.Context, file: NewFile, picks: Picks = None) -> None:
     """Write a CSV of some picks with their boxes; or of all the images that pass the filters."""
     with open_library() as library:
-        write_new(file, library.export_csv(_chosen(library, picks, filters)))
+        write_new(file, library.export_csv(_chosen(library, picks, given_filters(context))))
     print(f"Wrote {printable(file)}")
 
 
@@ -79,7 +77,7 @@ def describe_zip(file: Path, members: str) -> list[str]:
     return list(map(printable, lines))
 
 
-def _chosen(library: "Library", picks: list[str] | None, filters: Filters) -> Iterable["AnyPick"]:
+def _chosen(library: "Library", picks: list[str] | None, filters: dict[str, Any]) -> Iterable["AnyPick"]:
     from sceneseek.schemas.requests import Pick, checked
 
     if not picks:

@@ -1,60 +1,92 @@
-"""The filters, declared once for every command that takes them."""
+"""Gives a command one option for each field of `schemas.requests.Filters`, with that field's type and description."""
 
 import functools
 import inspect
 import os
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+import types
+import typing
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+import typer
+from typer.core import TyperCommand
 
-from sceneseek.imaging import locations
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
 
-Filters = dict[str, Any]  # those that were given, by their names in `Library`
-
-OPTIONS: dict[str, tuple[Any, list[str], str]] = {  # the type, any other flag than the name, and the help
-    "collection": (str, [], ""),
-    "root": (str, [], "An indexed folder, or its id from `sceneseek roots`."),
-    "path": (str, [], "The photo with exactly this file."),
-    "sha256": (str, [], "The photos whose file has this hash."),
-    "folder": (str, [], "The start of the name, such as 2019/rome."),
-    "tags": (list[str], ["--tag"], "Can be repeated."),
-    "not_tags": (list[str], ["--not-tag"], "Can be repeated."),
-    "keyword": (str, [], "Words in the name, title, caption or tags."),
-    "colour": (str, [], "A prominent colour, as '#rrggbb'. By itself, it is a search."),
-    "monochrome": (bool, [], "Black and white, or not."),
-    "metadata": (str, [], "A JSON object."),
-    "orientation": (Literal["landscape", "portrait", "square"], [], ""),
-    "min_width": (int, [], ""),
-    "min_height": (int, [], ""),
-    "min_rating": (int, [], "Stars."),
-    "taken_from": (str, [], "YYYY-MM-DD"),
-    "taken_to": (str, [], "YYYY-MM-DD"),
-}
+REPEATED_FLAGS = {"tags": "--tag", "not_tags": "--not-tag"}  # each takes one value, so its name is singular
 
 
-def with_filters(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command an option for each filter. It gets them together, as its first argument."""
+class FilteredCommand(TyperCommand):
+    """A command that takes the filters, which it reads with `given_filters`.
 
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in OPTIONS}
-        if given["path"] and not os.path.isabs(given["path"]):  # a full one may lead through links that are followed
-            given["path"] = locations.resolve(given["path"])
-        if given["root"] and not given["root"].isdecimal():
-            given["root"] = locations.resolve(given["root"])
-        command({name: value for name, value in given.items() if value is not None}, **arguments)
+    Their options are made only once the command is chosen, so that `sceneseek --help` does not import Pydantic.
+    """
 
-    options = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[kind | None, Option(*flags, help=text, rich_help_panel="Filters")],
-        )
-        for name, (kind, flags, text) in OPTIONS.items()
-    ]
-    _, *own = inspect.signature(command).parameters.values()
-    gathered.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-    gathered.__annotations__ = {each.name: each.annotation for each in [*own, *options]}
-    return gathered
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*super().get_params(ctx), *_options()]
+
+    def invoke(self, ctx: Any) -> Any:
+        ctx.meta["filters"] = {option.name: ctx.params.pop(option.name) for option in _options()}
+        return super().invoke(ctx)
+
+
+def given_filters(context: typer.Context) -> dict[str, Any]:
+    """Return the filters that were given to a `FilteredCommand`, as keyword arguments for `Library`."""
+    given = {name: value for name, value in context.meta["filters"].items() if value not in (None, (), [])}
+    if given.get("path") and not os.path.isabs(given["path"]):  # a full one may lead through links that are followed
+        given["path"] = _resolve(given["path"])
+    if given.get("root") and not given["root"].isdecimal():
+        given["root"] = _resolve(given["root"])
+    return given
+
+
+def flag(name: str) -> str:
+    """Return the flag for an argument of `Library`."""
+    return REPEATED_FLAGS.get(name, "--" + name.replace("_", "-"))
+
+
+def _resolve(path: str) -> str:
+    from sceneseek.imaging import locations  # fsspec is slow to import
+
+    return locations.resolve(path)
+
+
+@functools.cache
+def _options() -> list[Any]:
+    """Have Typer make the options, from a function whose parameters are the filters."""
+    from sceneseek.schemas.requests import Filters
+
+    def takes_filters() -> None: ...
+
+    parameters = [_parameter(name, field) for name, field in Filters.model_fields.items()]
+    takes_filters.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    takes_filters.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app = typer.Typer(add_completion=False)
+    app.command()(takes_filters)
+    return list(typer.main.get_command(app).params)
+
+
+def _parameter(name: str, field: "FieldInfo") -> inspect.Parameter:
+    kind = _plain_type(field.annotation)
+    if typing.get_origin(kind) is list:
+        kind = list[str]
+        option = typer.Option(flag(name), help=f"{field.description} Can be repeated.", rich_help_panel="Filters")
+    else:
+        metavar = "YYYY-MM-DD" if kind is date else None
+        option = typer.Option(help=field.description, metavar=metavar, rich_help_panel="Filters")
+        if kind not in (int, bool) and typing.get_origin(kind) is not Literal:
+            kind = str  # which the library parses and checks
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _plain_type(annotation: Any) -> Any:
+    """Strip a field's type of its constraints and of `None`. A choice of several types is given as text."""
+    origin = typing.get_origin(annotation)
+    if origin is Annotated:
+        return _plain_type(typing.get_args(annotation)[0])
+    if origin in (typing.Union, types.UnionType):
+        choices = [choice for choice in typing.get_args(annotation) if choice is not types.NoneType]
+        return _plain_type(choices[0]) if len(choices) == 1 else str
+    return annotation

@@ -8,23 +8,21 @@ from typer import Argument, Option
 
 from sceneseek.cli.console import complain, open_library, printable
 from sceneseek.cli.downloads import describe_zip, write_new
-from sceneseek.cli.filters import Filters, with_filters
+from sceneseek.cli.filters import FilteredCommand, given_filters
 
 commands = typer.Typer()
 
 
-@commands.command()
-@with_filters
-def export(filters: Filters, output: Annotated[Path, Argument(help="A new folder.")]) -> None:
+@commands.command(cls=FilteredCommand)
+def export(context: typer.Context, output: Annotated[Path, Argument(help="A new folder.")]) -> None:
     """Write ids, metadata, y and β for pandas and NumPy."""
     with open_library() as library:
-        print(f"{library.export(output, **filters)} images exported to {output}")
+        print(f"{library.export(output, **given_filters(context))} images exported to {output}")
 
 
-@commands.command()
-@with_filters
+@commands.command(cls=FilteredCommand)
 def export_xmp(
-    filters: Filters,
+    context: typer.Context,
     file: Annotated[Path, Argument(help="A new zip file.")],
     ids: Annotated[list[int] | None, Option("--id", help="Only these images.")] = None,
 ) -> None:
@@ -33,7 +31,7 @@ def export_xmp(
     Unless all the photos are in one indexed folder, each of those, and the uploads, gets a folder in the zip.
     """
     with open_library() as library:
-        chosen = [library.image(id) for id in ids] if ids else list(library.images(**filters))
+        chosen = [library.image(id) for id in ids] if ids else list(library.images(**given_filters(context)))
         write_new(file, library.export_xmp(chosen))
     print(*describe_zip(file, "sidecars"), sep="\n")
 

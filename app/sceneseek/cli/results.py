@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from sceneseek.cli.console import print_table, printable
-from sceneseek.cli.filters import OPTIONS
+from sceneseek.cli.filters import flag
 
 Result = Mapping[str, Any]
 
-NARROWING = ("text", "different_subject", "max_distance", *OPTIONS)  # the options that leave photos out
+NARROWING = ("text", "different_subject", "max_distance")  # the options, other than filters, that leave photos out
 
 
 def print_results(results: list[Result]) -> None:
@@ -44,17 +44,12 @@ def print_paths(results: list[Result]) -> None:
             print(path)
 
 
-def explain_no_results(options: Mapping[str, Any]) -> str:
+def explain_no_results(options: Mapping[str, Any], filters: Mapping[str, Any]) -> str:
+    """Say which of the given options or filters may have left every photo out."""
     if options["offset"]:
         return f"There are no results after the first {options['offset']}."
-    given = [name for name in NARROWING if name in options]
-    if not options["different_subject"]:
-        given.remove("different_subject")
+    given = [name for name in NARROWING if name in options and options[name] is not False]
+    given += filters
     if given:
-        return f"No photo passes {' and '.join(map(_flag, given))}."
+        return f"No photo passes {' and '.join(map(flag, given))}."
     return "No results. `sceneseek index FOLDER` adds photos."
-
-
-def _flag(name: str) -> str:
-    other_flags = OPTIONS[name][1] if name in OPTIONS else []
-    return other_flags[0] if other_flags else "--" + name.replace("_", "-")

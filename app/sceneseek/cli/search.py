@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from sceneseek.cli.console import UNSEEN, AsJson, open_library
 from sceneseek.cli.downloads import describe_zip, write_new
-from sceneseek.cli.filters import OPTIONS, Filters, with_filters
+from sceneseek.cli.filters import FilteredCommand, given_filters
 from sceneseek.cli.results import explain_no_results, print_paths, print_results
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES_HELP, ModeName
@@ -20,10 +20,8 @@ from sceneseek.schemas.modes import DEFAULT_MODE, DEFAULT_WEIGHT, MODES_HELP, Mo
 commands = typer.Typer()
 
 
-@commands.command()
-@with_filters
+@commands.command(cls=FilteredCommand)
 def search(
-    filters: Filters,
     context: typer.Context,
     images: Annotated[list[Path] | None, Argument(help="Results are like all of these. - is standard input.")] = None,
     ids: Annotated[list[int] | None, Option("--id", help="A stored image to be like.")] = None,
@@ -55,8 +53,9 @@ def search(
     for file in (zip_file, csv_file):
         if file and file.exists():  # found out now, so that the other is not left behind
             raise InvalidRequestError(f"{file} exists: name a new file")
-    not_options = {"images", "ids", "unlike", "zip_file", "csv_file", "as_json", "paths", *OPTIONS}
+    not_options = {"images", "ids", "unlike", "zip_file", "csv_file", "as_json", "paths"}
     options = {name: value for name, value in context.params.items() if name not in not_options and value is not None}
+    filters = given_filters(context)
     options |= filters
     liked, disliked = _pictures(images or []), _pictures(unlike or [])
     answer = None
@@ -76,7 +75,7 @@ def search(
     if as_json:
         print(json.dumps(answer))
     elif not answer["results"]:
-        print(explain_no_results(options), file=sys.stderr)
+        print(explain_no_results(options, filters), file=sys.stderr)
     elif paths:
         print_paths(answer["results"])
     else:

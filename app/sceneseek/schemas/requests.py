@@ -40,31 +40,33 @@ LARGEST_ID = 2**63 - 1
 
 
 def _from_json(value: Any) -> Any:
-    """Forms carry an object as JSON text."""
+    """Parse an object that a form has carried as JSON text."""
     return json.loads(value) if isinstance(value, str) else value
 
 
 def _from_commas(value: Any) -> Any:
-    """Forms carry numbers as `1,2,3`."""
+    """Split numbers that a form has carried as `1,2,3`."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
         value = value[0]
     return (value.split(",") if value.strip() else []) if isinstance(value, str) else value
 
 
-def _storable(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+def _check_metadata(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
     if len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode()) > MAX_METADATA_BYTES:
         raise ValueError(f"metadata is limited to {MAX_METADATA_BYTES // 1024} KiB of JSON an image")
     return metadata
 
 
-def _has_area(crop: tuple[float, float, float, float]) -> tuple[float, ...] | None:
-    if not (crop[0] < crop[2] and crop[1] < crop[3]):
+def _check_crop(crop: tuple[float, float, float, float]) -> tuple[float, ...] | None:
+    """Refuse an empty crop, and turn a crop of the whole picture into None."""
+    x0, y0, x1, y1 = crop
+    if not (x0 < x1 and y0 < y1):
         raise ValueError("the crop is empty: it needs x0 < x1 and y0 < y1")
     return None if crop == (0, 0, 1, 1) else crop
 
 
-def _is_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
-    """Whatever is wrong with a box, the error gives the whole rule."""
+def _parse_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
+    """Parse a box. Whatever is wrong with it, the error gives the whole rule."""
     with contextlib.suppress(ValidationError):
         x0, y0, x1, y1 = box = parse(_from_commas(value))
         if x0 < x1 and y0 < y1:
@@ -72,13 +74,14 @@ def _is_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
     raise ValueError("a box is x0,y0,x1,y1 in shares of the image, with 0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1")
 
 
-def _has_cells(mask: tuple[int, ...]) -> tuple[int, ...] | None:
+def _check_mask(mask: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Refuse an empty mask, and turn a mask of every cell into None."""
     if not mask:
         raise ValueError("the mask is empty: name at least one cell")
-    return mask if len({*mask}) < CELLS else None
+    return mask if len(set(mask)) < CELLS else None
 
 
-def _is_colour(colour: str) -> str:
+def _parse_colour(colour: str) -> str:
     if not re.fullmatch(r"#?[0-9a-fA-F]{6}", colour):  # a bare # in a URL would end it
         raise ValueError("a colour is written #rrggbb, such as #e08030")
     return f"#{colour.lstrip('#').lower()}"
@@ -88,13 +91,13 @@ def _as_text(path: Any) -> Any:
     return os.fspath(path) if isinstance(path, os.PathLike) else path
 
 
-def _is_full_path(path: str) -> str:
+def _parse_full_path(path: str) -> str:
     if not (os.path.isabs(path) or path.startswith("s3://")) or "\0" in path:
         raise ValueError("give the full path, as results have it")
     return path.rstrip("/") if path.startswith("s3://") else os.path.normpath(path)
 
 
-def _is_sha256(digest: str) -> str:
+def _parse_sha256(digest: str) -> str:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
         raise ValueError("a SHA-256 is 64 hexadecimal digits")
     return digest.strip().lower()
@@ -103,9 +106,9 @@ def _is_sha256(digest: str) -> str:
 BRUSHES = "s (subject), e (empty), k (sky) or g (ground)"
 
 
-def _is_paint(paint: str) -> str:
+def _parse_paint(paint: str) -> str:
     cells = re.sub(r"[\s/]", "", paint[:200]).lower()
-    if len(cells) != CELLS or {*cells} - {*"sekg."}:
+    if len(cells) != CELLS or set(cells) - set("sekg."):
         raise ValueError(f"it takes {CELLS} characters, each of them {BRUSHES}, or . (no wish)")
     if not cells.strip("."):
         raise ValueError(f"nothing is painted: mark a cell with {BRUSHES}")
@@ -116,7 +119,7 @@ NUMBER = r"\s*(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s*"
 RATIO = re.compile(rf"{NUMBER}(?:[:/x×]{NUMBER})?", re.IGNORECASE)
 
 
-def _is_aspect(aspect: Any) -> float | str:
+def _parse_aspect(aspect: Any) -> float | str:
     if aspect == "query":
         return "query"
     ratio = RATIO.fullmatch(str(aspect))
@@ -131,19 +134,19 @@ def _is_aspect(aspect: Any) -> float | str:
 Orientation = Literal["landscape", "portrait", "square"]
 ImageState = Literal["present", "missing", "deleted"]
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-FullPath = Annotated[str, Field(max_length=4096), BeforeValidator(_as_text), AfterValidator(_is_full_path)]
+FullPath = Annotated[str, Field(max_length=4096), BeforeValidator(_as_text), AfterValidator(_parse_full_path)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Label = Annotated[Text, StringConstraints(max_length=MAX_LABEL)]
 Caption = Annotated[Text, StringConstraints(max_length=MAX_CAPTION)]
-Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_from_json), AfterValidator(_storable)]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_from_json), AfterValidator(_check_metadata)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_has_area)]
-BoxShares = Annotated[tuple[Share, Share, Share, Share], WrapValidator(_is_box)]
+Crop = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_from_commas), AfterValidator(_check_crop)]
+BoxShares = Annotated[tuple[Share, Share, Share, Share], WrapValidator(_parse_box)]
 Mask = Annotated[
-    tuple[Annotated[int, Field(ge=0, lt=CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_has_cells)
+    tuple[Annotated[int, Field(ge=0, lt=CELLS)], ...], BeforeValidator(_from_commas), AfterValidator(_check_mask)
 ]
 Aspect = Annotated[
-    float | Literal["query"], BeforeValidator(_is_aspect), WithJsonSchema({"type": ["string", "number"]})
+    float | Literal["query"], BeforeValidator(_parse_aspect), WithJsonSchema({"type": ["string", "number"]})
 ]
 Phrase = Annotated[Text, StringConstraints(max_length=MAX_PHRASE)]
 Rating = Annotated[int, Field(ge=-1, le=5)]
@@ -165,7 +168,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: Any) -> Any:
-        """A form's field that takes several values, and is left blank, arrives as one empty string."""
+        """Drop the form fields that take several values and were left blank, which arrive as one empty string."""
         if not isinstance(fields, dict):
             return fields
         cls.refuse_blanks(fields)
@@ -176,11 +179,12 @@ class Filters(Request):
     """An image must pass all that are given."""
 
     collection: Label | None = None
+    """The image is in this collection."""
     root: Id | FullPath | None = None
     """An indexed folder, by its id or its path."""
     path: FullPath | None = None
     """The image with exactly this file."""
-    sha256: Annotated[str, AfterValidator(_is_sha256)] | None = None
+    sha256: Annotated[str, AfterValidator(_parse_sha256)] | None = None
     """The images whose file has this hash."""
     folder: Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")] | None = None
     """A folder at the start of the name, such as `2019/rome`. Its subfolders count."""
@@ -190,16 +194,18 @@ class Filters(Request):
     """The image has none of them."""
     keyword: Phrase | None = None
     """Words that are each in the name, title, caption or a tag. Case and accents do not count. Quotes make a phrase."""
-    colour: Annotated[str, AfterValidator(_is_colour)] | None = None
+    colour: Annotated[str, AfterValidator(_parse_colour)] | None = None
     """`#rrggbb`. It covers at least an eighth of the picture. As a search by itself, the most of it comes first."""
     monochrome: bool | None = None
     """True for black and white or sepia, and false for colour."""
     metadata: Metadata | None = None
     """A JSON object. The image's metadata has each key with that value, or with a list that holds it."""
     orientation: Orientation | None = None
+    """The image's shape, as displayed."""
     min_width: Pixels | None = None
-    """In pixels. With `aspect`, this and the next apply to the crop."""
+    """The least width in pixels. With `aspect`, it is the crop's."""
     min_height: Pixels | None = None
+    """The least height in pixels. With `aspect`, it is the crop's."""
     min_rating: Rating | None = None
     """The fewest stars. An image without a rating never passes."""
     taken_from: date | None = None
@@ -214,7 +220,7 @@ class Filters(Request):
         return self
 
     def conditions(self) -> dict[str, Any]:
-        """The filters that are set."""
+        """Return the filters that are set, by name."""
         values = {name: getattr(self, name) for name in Filters.model_fields}
         return {name: value for name, value in values.items() if value not in (None, "", [], {})}
 
@@ -238,7 +244,7 @@ class SearchOptions(Filters):
     """Search by part of the first example: `x0,y0,x1,y1`, in shares of the image as displayed."""
     mask: Mask | None = None
     """The cells of a 6×6 grid that count for layout, numbered from 0 in reading order: `0,1,2,3,4,5` is the top row."""
-    paint: Annotated[str, AfterValidator(_is_paint)] | None = None
+    paint: Annotated[str, AfterValidator(_parse_paint)] | None = None
     """36 characters for that grid: `s` subject, `e` empty, `k` sky, `g` ground, `.` no wish. Alone or with examples."""
     text: Phrase | None = None
     """What the photo shows. Alone it ranks; with examples or `paint` it chooses the photos that they rank."""
@@ -337,10 +343,11 @@ def from_arguments[Checked: BaseModel](kind: type[Checked], arguments: Mapping[s
 
 
 def describe(problems: Any) -> str:
-    """Pydantic's list of errors as one line."""
+    """Put Pydantic's list of errors into one line."""
 
     def line(problem: Any) -> str:
         place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query"))
-        return f"{place}{': ' if place else ''}{problem['msg'].removeprefix('Value error, ')}"
+        message: str = problem["msg"].removeprefix("Value error, ")
+        return f"{place}: {message}" if place else message
 
     return "; ".join(map(line, problems))
