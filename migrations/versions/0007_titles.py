@@ -12,5 +12,6 @@ def upgrade() -> None:
     op.execute("UPDATE images SET sidecars = 'stale' WHERE sidecars IS NOT NULL AND state <> 'purged'")
     op.execute("DELETE FROM snapshots")  # the text in saved indexes has its accents
     op.execute("DELETE FROM chores WHERE name = 'descriptions'")
-    for chore, rows in (("descriptions", "images"), ("uploads", "images WHERE root_id IS NULL AND sidecars = 'stale'")):
-        op.execute(f"INSERT INTO chores SELECT '{chore}' WHERE EXISTS (SELECT 1 FROM {rows})")
+    stale_uploads = "images WHERE root_id IS NULL AND sidecars = 'stale'"
+    for backfill, rows in (("descriptions", "images"), ("uploads", stale_uploads)):
+        op.execute(f"INSERT INTO chores SELECT '{backfill}' WHERE EXISTS (SELECT 1 FROM {rows})")

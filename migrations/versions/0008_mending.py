@@ -1,4 +1,4 @@
-"""Notes that any content may have been misread. Backfills check each, and mend what else schema 0005 has wrong."""
+"""Notes that any content may have been misread. Backfills check each, and repair what else schema 0005 has wrong."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,5 +14,5 @@ def upgrade() -> None:
         "unchecked", sa.Column("content_id", ID, sa.ForeignKey("contents.id", ondelete="CASCADE"), primary_key=True)
     )
     op.execute("INSERT INTO unchecked SELECT id FROM contents")
-    for chore, table in (("names", "images"), ("pictures", "contents"), ("refused", "rejects")):
-        op.execute(f"INSERT INTO chores SELECT '{chore}' WHERE EXISTS (SELECT 1 FROM {table})")
+    for backfill, table in (("names", "images"), ("pictures", "contents"), ("refused", "rejects")):
+        op.execute(f"INSERT INTO chores SELECT '{backfill}' WHERE EXISTS (SELECT 1 FROM {table})")

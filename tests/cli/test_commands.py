@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
+from sceneseek.cli import app
+from sceneseek.schemas.requests import Filters
 from tests.marks import only_posix, only_sqlite
 from tests.pictures import jpeg, write
 from tests.running import command, eventually, names, server_process
@@ -22,6 +25,21 @@ def test_help_does_not_import_torch(settings):
     )
     assert "mirror" in run.stdout
     assert "torch" not in run.stderr
+
+
+def test_the_list_of_commands_does_not_import_pydantic(settings):
+    arguments = [sys.executable, "-X", "importtime", "-m", "sceneseek", "--help"]
+    run = subprocess.run(arguments, capture_output=True, text=True, encoding="utf-8")
+    assert "export-zip" in run.stdout
+    assert "pydantic" not in run.stderr
+
+
+@pytest.mark.parametrize("name", ["search", "export", "export-zip", "export-csv", "export-xmp"])
+def test_a_command_has_a_described_flag_for_every_filter(name, settings):
+    chosen = typer.main.get_command(app).commands[name]
+    options = {option.name: option for option in chosen.get_params(typer.Context(chosen))}
+    for field_name, field in Filters.model_fields.items():
+        assert options[field_name].help.startswith(field.description)
 
 
 def test_index_search_encode_and_organise(settings, photos, tmp_path):

@@ -109,6 +109,25 @@ def test_a_released_library_gains_keywords_and_encodes_only_what_may_have_been_m
 
 
 @pytest.mark.parametrize("released", ["default"], indirect=True)
+def test_what_may_have_been_misread_while_its_folder_was_offline_is_encoded_by_the_next_scan(
+    released, settings, open_library, monkeypatch
+):
+    released.install(settings)
+    with contextlib.closing(Database(settings.get("database_url"), settings["home"])) as old, old.write() as write:
+        write.connection.exec_driver_sql("UPDATE contents SET blank = TRUE WHERE id = 1")
+    library, encoded, encode = open_library(), [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, some: encoded.extend(some) or encode(self, some))
+    library.duplicates()
+    assert library.image(1).blank
+
+    library.relocate(library.roots()[0].path, released.folder / "photos")
+    for _ in range(2):
+        library.index(released.folder / "photos")
+    assert not library.image(1).blank
+    assert len(encoded) == 1
+
+
+@pytest.mark.parametrize("released", ["default"], indirect=True)
 def test_a_released_library_gains_colours_by_itself(released, settings, open_library):
     released.install(settings)
     library = open_library()

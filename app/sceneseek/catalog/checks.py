@@ -39,17 +39,20 @@ def check_files(catalog: Catalog) -> Iterator[Finding]:
         uploaded = connection.execute(contents.UPLOADED.union_all(contents.RAWS)).all()
         hashes = set(contents.hashes(connection))
     originals = catalog.store.sizes("originals")
-    if lost := [name for sha256, name, size in uploaded if originals.get(sha256) != size]:
+    lost = [name for sha256, name, size in uploaded if originals.get(sha256) != size]
+    if lost:
         remedy = f"upload them again, or {RESTORE}"
         yield Finding(subject="uploads", detail=f"{len(lost)} are lost, such as {lost[:3]}", remedy=remedy)
     else:
         yield Finding(subject="uploads", detail=f"{len(uploaded)} in {catalog.store.location}")
-    if lost_thumbnails := len(hashes - catalog.store.names("thumbnails")):
+    lost_thumbnails = len(hashes - catalog.store.names("thumbnails"))
+    if lost_thumbnails:
         remedy = "each is made again when it is next viewed with its original in reach"
         yield Finding(subject="thumbnails", detail=f"{lost_thumbnails} are lost", remedy=remedy)
     else:
         yield Finding(subject="thumbnails", detail=f"{len(hashes)} stored")
-    if strays := sum(map(len, catalog.strays())):
+    strays = sum(map(len, catalog.strays()))
+    if strays:
         remedy = "run `sceneseek purge`, which also forgets the deleted images for good"
         yield Finding(subject="store", detail=f"{strays} files belong to no image", remedy=remedy)
     free = shutil.disk_usage(catalog.settings.home).free

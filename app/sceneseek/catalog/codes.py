@@ -41,7 +41,8 @@ def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
                 rows.append({"content_id": content_id, "signal_id": signal_id, **code._asdict()})
     if rows:
         write.connection.execute(insert(codes), rows)
-    if sketched := [row for row in rows if row["sketch"]]:
+    sketched = [row for row in rows if row["sketch"]]
+    if sketched:
         write.connection.execute(insert(sketches), sketched)
 
 

@@ -83,12 +83,12 @@ def renew(write: Write, lease: Lease, **values: Any) -> None:
 
 
 def advance(
-    write: Write, lease: Lease, failed: Sequence[Failure] = (), listed: Sequence[Skip] = (), **counts: int
+    write: Write, lease: Lease, failed: Sequence[Failure] = (), skipped_files: Sequence[Skip] = (), **counts: int
 ) -> None:
-    """Add to a job's counts. `listed` are those of the skipped files that it is to name."""
+    """Add to a job's counts. `skipped_files` are those of the skipped files that it is to name."""
     counts["failed"] = len(failed)
     renew(write, lease, **{name: jobs.c[name] + count for name, count in counts.items() if count})
-    for table, files in ((failures, failed), (skips, listed)):
+    for table, files in ((failures, failed), (skips, skipped_files)):
         if files:
             write.connection.execute(insert(table), [{"job_id": lease.job_id, **vars(file)} for file in files])
 

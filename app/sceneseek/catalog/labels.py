@@ -66,7 +66,8 @@ def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool =
     """Edit some images. Tags past an image's limit are refused if `strict`, and otherwise left off."""
     connection = write.connection
     for some in batched(ids, IN_LIST_SIZE):
-        if columns := changes.model_fields_set & {"collection", "rating", "title", "caption"}:
+        columns = changes.model_fields_set & {"collection", "rating", "title", "caption"}
+        if columns:
             set_columns(write, some, **{name: getattr(changes, name) for name in columns})
         _change_tags(write, some, changes, strict)
         if changes.metadata:
@@ -112,9 +113,8 @@ def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> No
         return
     update_each(write, {id: {"metadata": metadata} for id, metadata in new.items()})
     write.connection.execute(delete(metadata_digests).where(metadata_digests.c.image_id.in_(new)))
-    if rows := [
-        {"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digest_metadata(metadata)
-    ]:
+    rows = [{"image_id": id, "digest": digest} for id, metadata in new.items() for digest in digest_metadata(metadata)]
+    if rows:
         write.connection.execute(insert(metadata_digests), rows)
 
 

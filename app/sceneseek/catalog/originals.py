@@ -26,7 +26,7 @@ def locate(catalog: Catalog, image: ImageRow) -> str:
     raise NotFoundError(f"the file of image {image.id} is offline, moved or changed since it was indexed")
 
 
-def uploaded_raw(catalog: Catalog, image: ImageRow) -> uploads.Listed | None:
+def uploaded_raw(catalog: Catalog, image: ImageRow) -> uploads.UploadedFile | None:
     """Return the RAW file that was uploaded with an image, if one was."""
     with catalog.database.read() as connection:
         return next(iter(uploads.raws(connection, [image.id])[image.id]), None)

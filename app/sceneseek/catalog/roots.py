@@ -76,10 +76,10 @@ def find(connection: Connection, folder: str | os.PathLike[str]) -> RootRow:
 def relocate(write: Write, root: RootRow, target: str) -> None:
     """Move a root, and the roots inside it."""
     known = read(write.connection)
-    moving = {
-        other.id: inner for other in known if (inner := locations.below(other.location, root.location)) is not None
-    }
-    if holder := containing([other for other in known if other.id not in moving], target):
+    below = {other.id: locations.below(other.location, root.location) for other in known}
+    moving = {id: inner for id, inner in below.items() if inner is not None}
+    holder = containing([other for other in known if other.id not in moving], target)
+    if holder:
         raise InvalidRequestError(
             f"{locations.display(target)} is already indexed, as part of {locations.display(holder.location)}"
         )

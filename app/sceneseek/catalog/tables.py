@@ -293,6 +293,7 @@ uploads = Table(
 )  # fmt: skip
 
 # The files that a scan has read but not yet given to an image, since it first has to see all the others.
+# The table's stored name differs, as does that of `backfills`.
 pending_files = Table(
     "arrivals", schema,
     owner("job_id", "jobs", primary_key=True),

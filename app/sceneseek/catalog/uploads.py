@@ -11,8 +11,8 @@ from sceneseek.catalog.tables import PRESENT, images, uploaded_raws, uploads
 
 
 @dataclass(frozen=True)
-class StoredUpload:
-    """A file that has just been put in the store."""
+class NewUpload:
+    """A file that is being put in the store for a job."""
 
     name: str
     sha256: str
@@ -20,8 +20,8 @@ class StoredUpload:
     archive: bool
 
 
-class Listed(NamedTuple):
-    """An upload as a job's list has it."""
+class UploadedFile(NamedTuple):
+    """A stored upload: one that a job has waiting, or a RAW file that is kept with an image."""
 
     name: str
     sha256: str
@@ -29,23 +29,23 @@ class Listed(NamedTuple):
     archive_id: int | None = None  # that it came out of
 
 
-def add(write: Write, job_id: int, new: Sequence[StoredUpload], archive_id: int | None) -> None:
+def add(write: Write, job_id: int, new: Sequence[NewUpload], archive_id: int | None) -> None:
     write.connection.execute(insert(uploads).values(job_id=job_id, archive_id=archive_id), list(map(asdict, new)))
 
 
-def archives(connection: Connection, job_id: int) -> dict[int, StoredUpload]:
+def archives(connection: Connection, job_id: int) -> dict[int, NewUpload]:
     """Return a job's archives, by ascending id."""
     query = select(*uploads.c["id", "name", "sha256", "size", "archive"]).filter_by(job_id=job_id, archive=True)
     rows = connection.execute(query.order_by(uploads.c.id))
-    return {id: StoredUpload(*columns) for id, *columns in rows}
+    return {id: NewUpload(*columns) for id, *columns in rows}
 
 
-def listing(connection: Connection, job_id: int) -> dict[int, Listed]:
+def listing(connection: Connection, job_id: int) -> dict[int, UploadedFile]:
     """Return all the uploads that a job has waiting, by id."""
     query = (
         select(*uploads.c["id", "name", "sha256", "size", "archive_id"]).filter_by(job_id=job_id).order_by(uploads.c.id)
     )
-    return {id: Listed(*columns) for id, *columns in connection.execute(query)}
+    return {id: UploadedFile(*columns) for id, *columns in connection.execute(query)}
 
 
 def count_files(connection: Connection, job_id: int) -> int:
@@ -77,7 +77,7 @@ def indexed_names(connection: Connection, collection: str | None) -> dict[int, s
     return dict(connection.execute(query).all())
 
 
-def keep_raw(write: Write, image_id: int, raw: Listed) -> None:
+def keep_raw(write: Write, image_id: int, raw: UploadedFile) -> None:
     """Keep the stored RAW file of a pair for as long as its image."""
     write.connection.execute(delete(uploaded_raws).filter_by(image_id=image_id, sha256=raw.sha256))
     write.connection.execute(
@@ -85,12 +85,12 @@ def keep_raw(write: Write, image_id: int, raw: Listed) -> None:
     )
 
 
-def raws(connection: Connection, ids: Collection[int]) -> dict[int, list[Listed]]:
+def raws(connection: Connection, ids: Collection[int]) -> dict[int, list[UploadedFile]]:
     """Return the RAW files that were uploaded with each of some images."""
-    found: dict[int, list[Listed]] = {id: [] for id in ids}
+    found: dict[int, list[UploadedFile]] = {id: [] for id in ids}
     query = select(*uploaded_raws.c["image_id", "name", "sha256", "size"]).where(uploaded_raws.c.image_id.in_(ids))
     for image_id, *columns in connection.execute(query.order_by(uploaded_raws.c.name)):
-        found[image_id].append(Listed(*columns))
+        found[image_id].append(UploadedFile(*columns))
     return found
 
 

@@ -25,7 +25,8 @@ def enable_words(
 
     with open_library(create=True) as library:
         name = words.spelling(model or library.health().words or words.DEFAULT)
-        if size := words.download_size(name):
+        size = words.download_size(name)
+        if size:
             print(f"Downloading {printable(name)}: {size / 1e6:,.0f} MB", flush=True)
         job = follow(library, "Looking", lambda show: library.enable_words(name, show))
     print(f"Words are on, with {printable(name)}. It saw {job.indexed} new photos ({job.rate or 0:.0f}/s)")

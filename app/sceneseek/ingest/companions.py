@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import batched
 
 from sceneseek.catalog.store import Store
-from sceneseek.catalog.uploads import Listed
+from sceneseek.catalog.uploads import UploadedFile
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.description import declared_in
 from sceneseek.imaging.metadata.sidecars import Sidecar, SidecarNames, is_sidecar
@@ -15,7 +15,7 @@ from sceneseek.jobs.context import JobContext
 
 CANDIDATES = 4  # rendered files that one RAW file is compared with
 
-Listing = Mapping[int, Listed]  # a job's uploads, by id
+Listing = Mapping[int, UploadedFile]  # a job's uploads, by id
 
 
 def find_pairs(job: JobContext, listing: Listing) -> dict[int, int]:
@@ -45,11 +45,11 @@ def find_pairs(job: JobContext, listing: Listing) -> dict[int, int]:
     return found
 
 
-def as_sidecar(store: Store, upload: Listed) -> Sidecar:
+def as_sidecar(store: Store, upload: UploadedFile) -> Sidecar:
     return Sidecar(upload.name, store.locate("originals", upload.sha256))
 
 
-def upload_names(store: Store, sent: Iterable[Listed], earlier: Iterable[str] = ()) -> SidecarNames:
+def upload_names(store: Store, sent: Iterable[UploadedFile], earlier: Iterable[str] = ()) -> SidecarNames:
     """Index some uploads' names for finding sidecars. Those may also describe photos with the `earlier` names."""
     by_name = {upload.name: upload for upload in sent}
 

@@ -4,7 +4,7 @@ import collections
 
 from sceneseek.catalog import file_labels, images, labels, upload_metadata, uploads
 from sceneseek.catalog.images import ImageRow
-from sceneseek.catalog.uploads import Listed
+from sceneseek.catalog.uploads import UploadedFile
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
 from sceneseek.imaging.pairs import RENDERED, shot_name
@@ -45,7 +45,7 @@ def attach_late_raws(job: JobContext, unpaired: Listing, additions: Changes | No
     return attached
 
 
-def _same_shot(job: JobContext, raw: Listed, image_ids: list[int]) -> ImageRow | None:
+def _same_shot(job: JobContext, raw: UploadedFile, image_ids: list[int]) -> ImageRow | None:
     """Return the first of some uploaded images whose picture agrees with a RAW file's."""
     store = job.catalog.store
     with job.read() as connection:

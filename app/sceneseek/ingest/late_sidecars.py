@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sceneseek.catalog import file_labels, images, uploads
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.file_labels import Reading
-from sceneseek.catalog.uploads import Listed
+from sceneseek.catalog.uploads import UploadedFile
 from sceneseek.imaging import locations
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.metadata.sidecars import is_sidecar
@@ -25,7 +25,7 @@ class EarlierUpload:
     file: File
 
 
-def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, Listed], collection: str | None) -> None:
+def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, UploadedFile], collection: str | None) -> None:
     """Apply each of a job's sidecars, or say why not. One that fits two different photos is applied to neither."""
     latest = {upload.name: upload for upload in sidecars.values()}
     photos = _described_by(job, latest, collection)
@@ -58,7 +58,7 @@ def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> N
             return
 
 
-def _described_by(job: JobContext, sidecars: Mapping[str, Listed], collection: str | None) -> list[EarlierUpload]:
+def _described_by(job: JobContext, sidecars: Mapping[str, UploadedFile], collection: str | None) -> list[EarlierUpload]:
     """List the earlier uploads that any of some sidecars is named after."""
     store, found = job.catalog.store, []
     with job.read() as connection:

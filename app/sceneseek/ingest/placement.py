@@ -107,9 +107,8 @@ class Placement:
             state = "present" if states[record.id] == "missing" else states[record.id]
             rows[record.id] = self._columns(write, files[record.id], file, state)
         labels.update_each(write, rows)
-        self._label_and_count(
-            write, files, rows, already_counted=sum(isinstance(file, ImageRecord) for file in matched.values())
-        )
+        were_images = sum(isinstance(file, ImageRecord) for file in matched.values())
+        self._label_and_count(write, files, rows, already_counted=were_images)
 
     def _add(self, write: Write, files: Sequence[ScannedFile]) -> None:
         """Make new images. The copy of a deleted photo is deleted too, and one from an offline root has its labels."""

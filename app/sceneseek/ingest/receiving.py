@@ -14,7 +14,7 @@ from sceneseek.catalog import jobs, uploads
 from sceneseek.catalog.catalog import Catalog
 from sceneseek.catalog.jobs import Lease
 from sceneseek.catalog.store import STORED_FILE
-from sceneseek.catalog.uploads import StoredUpload
+from sceneseek.catalog.uploads import NewUpload
 from sceneseek.errors import TooLargeError
 from sceneseek.imaging import formats
 from sceneseek.imaging.folders import exclusion, is_excluded, suffix
@@ -48,7 +48,7 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
         sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
         size = upload.file.seek(0, 2)
         upload.file.seek(0)
-        rows.append(StoredUpload(archives.tidy_name(upload.name), sha256, size, archive))
+        rows.append(NewUpload(archives.tidy_name(upload.name), sha256, size, archive))
     if not rows:
         return
     catalog.store.check_room()
@@ -82,9 +82,9 @@ def unpack_archives(job: JobContext) -> None:
             job.advance(
                 write,
                 unpacking.failed,
-                unpacking.listed,
-                skipped=len(unpacking.listed),
-                total=stored + len(unpacking.listed) + len(unpacking.failed),
+                unpacking.skipped_files,
+                skipped=len(unpacking.skipped_files),
+                total=stored + len(unpacking.skipped_files) + len(unpacking.failed),
             )
         job.catalog.remove_originals([archive.sha256])
 
@@ -94,7 +94,7 @@ class Unpacking:
 
     def __init__(self, name: str, size: int, exclude: Sequence[str]) -> None:
         self._name, self._size, self._excluded = name, size, exclusion(exclude)
-        self.listed: list[Skip] = []  # the skipped members
+        self.skipped_files: list[Skip] = []
         self.failed: list[Failure] = []
 
     def images(self, file: IO[bytes]) -> Iterator[Upload]:
@@ -104,8 +104,10 @@ class Unpacking:
                 if is_excluded(self._excluded, member.name) or STORED_FILE.search(member.name):
                     continue
                 if member.is_link:
-                    self.listed.append(skips.link(member.name))
-                elif upload := self._read(member):
+                    self.skipped_files.append(skips.link(member.name))
+                    continue
+                upload = self._read(member)
+                if upload:
                     yield upload
         except TooLargeError as error:
             self.failed.append(Failure(name=self._name, reason=str(error)))
@@ -124,7 +126,7 @@ class Unpacking:
                 copy.write(header)
                 sidecar = is_sidecar(member.name) and member.size <= MAX_SIDECAR_BYTES
                 if not (sidecar or formats.identify(header) or suffix(member.name) in formats.IMAGE_SUFFIXES):
-                    self.listed.append(skips.not_an_image(member.name))
+                    self.skipped_files.append(skips.not_an_image(member.name))
                 elif member.size > MAX_FILE_BYTES:
                     raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
                 else:

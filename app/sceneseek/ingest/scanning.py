@@ -174,7 +174,7 @@ class FolderScan:
             self._job.advance(
                 write,
                 [failure for comparison in comparisons for failure in comparison.failed],
-                [skip for comparison in comparisons for skip in comparison.listed],
+                [skip for comparison in comparisons for skip in comparison.skipped_files],
                 indexed=resumed,
                 skipped=skipped,
                 unchanged=len(unchanged) - resumed,
@@ -203,9 +203,9 @@ class FolderScan:
             added = placement.add_or_queue(write, self._job.lease.job_id, root, read)
             if self._additions:
                 labels.change(write, added, self._additions)
-            listed = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
+            skipped_files = [skips.not_an_image(found.name) for found, outcome in batch if outcome.is_other_file]
             skipped += len(batch) - len(read) - len(failed)
-            self._job.advance(write, failed, listed, indexed=len(added), skipped=skipped)
+            self._job.advance(write, failed, skipped_files, indexed=len(added), skipped=skipped)
 
     def _reject(self, write: Write, found: ChangedFile, outcome: Outcome) -> None:
         """Remember a file that gave no image. If it had a RAW file beside it, that is read in its place."""

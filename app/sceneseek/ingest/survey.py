@@ -67,7 +67,7 @@ class FolderChanges:
     unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
     stale_labels: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
     skipped: int = 0
-    listed: list[Skip] = field(default_factory=list)  # those of the skipped files that a job lists
+    skipped_files: list[Skip] = field(default_factory=list)  # those of the skipped that a job names
     failed: list[Failure] = field(default_factory=list)
     gone: dict[int, Place] = field(default_factory=dict)  # by image
     forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
@@ -167,29 +167,28 @@ class Survey:
             if row and row.state == "purged" and not self._is_new(row, folder.files[row.filename]):
                 result.skipped += 1  # and not listed, since its name is not to be seen any more
             elif name in paired:
-                result.listed.append(skips.paired(shown(name), shown(paired[name])))
+                result.skipped_files.append(skips.paired(shown(name), shown(paired[name])))
             elif is_sidecar(name) and not row:
                 result.skipped += 1
             elif skips.is_backup(name) and not (row or self.only):
-                result.listed.append(skips.backup(shown(name)))
-            elif name in refused and (reason := rejected[name].reason):
-                result.failed.append(Failure(name=shown(name), reason=reason))
+                result.skipped_files.append(skips.backup(shown(name)))
+            elif name in refused and rejected[name].reason:
+                result.failed.append(Failure(name=shown(name), reason=rejected[name].reason))
             elif name in refused:
-                result.listed.append(skips.not_an_image(shown(name)))
+                result.skipped_files.append(skips.not_an_image(shown(name)))
             else:
                 names = beside.of(name, other_shots.get(name, ()))
                 sidecars = {each: listing.files[each] for each in names if each in listing.files}
                 if row is None or self._is_new(row, stamp):
                     result.changed.append(ChangedFile(self.root, folder.path, name, stamp, bool(self.only), sidecars))
                 elif row.state != "present":
-                    result.listed.append(skips.removed(shown(name)))
+                    result.skipped_files.append(skips.removed(shown(name)))
                 else:
                     result.unchanged.append((row.id, row.job_id))
                     if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
-                        result.stale_labels[row.id] = ChangedFile(
-                            self.root, folder.path, name, stamp, sidecars=sidecars
-                        )
-        result.skipped += len(result.listed)
+                        file = ChangedFile(self.root, folder.path, name, stamp, sidecars=sidecars)
+                        result.stale_labels[row.id] = file
+        result.skipped += len(result.skipped_files)
         there = (folder.files.keys() - paired.keys()) | folder.problems.keys()
         result.gone = {
             row.id: Place(self.root.id, folder.path, name)

@@ -53,9 +53,8 @@ class UploadedPhotos:
         self._job, self._listing, self._paired, self._additions = job, listing, paired, additions
         self._companions = find_companions(job.catalog.store, listing, paired)
         self._unread = set(self._companions)  # the photos
-        self._photos_needing = collections.Counter(
-            id for ids in self._companions.values() for id in ids
-        )  # by companion
+        # How many unread photos need each companion
+        self._photos_needing = collections.Counter(id for ids in self._companions.values() for id in ids)
         self._out_of_memory: list[str] = []  # the names of those that there was no memory for
 
     def index(self) -> None:
@@ -92,7 +91,7 @@ class UploadedPhotos:
                 raise JobError(f"the stored upload {upload.file.name} {outcome.reason}")
         collection = self._additions.collection if self._additions else None
         present, readings, indexed = [], {}, 0
-        failed, listed = damaged_sidecars(outcome for _, outcome in batch), []
+        failed, skipped_files = damaged_sidecars(outcome for _, outcome in batch), []
         done = [upload.id for upload, _ in batch]
         for upload, outcome, content in self._job.save_contents(write, batch):
             name = upload.file.name
@@ -100,29 +99,29 @@ class UploadedPhotos:
                 if outcome.reason:
                     failed.append(Failure(name=name, reason=outcome.reason))
                 else:
-                    listed.append(skips.not_an_image(name))
+                    skipped_files.append(skips.not_an_image(name))
                 continue
             image_id, fate = _find_or_add(write, upload, content, collection)
             present.append(image_id)
             if fate != "unchanged":
                 indexed += 1
             else:
-                listed.append(skips.sent_before(name))
+                skipped_files.append(skips.sent_before(name))
             # The same photo without its sidecar says nothing new.
             if fate == "new" or any(is_sidecar(each.name) for each in upload.file.sidecars):
                 readings[image_id] = Reading.of(outcome.description, (each.name for each in upload.file.sidecars))
                 keep_sidecar(write, image_id, upload.file, outcome)
             for raw_id in (id for id in self._companions[upload.id] if id in self._paired):
                 uploads.keep_raw(write, image_id, self._listing[raw_id])
-                listed.append(skips.paired(self._listing[raw_id].name, name))
+                skipped_files.append(skips.paired(self._listing[raw_id].name, name))
                 done.append(raw_id)
         file_labels.apply(write, readings)
         if self._additions:
             labels.change(write, present, self._additions)
         dropped = self._drop(write, done)
         skipped = dropped - indexed - len(failed)
-        unchanged = sum(skip.unchanged for skip in listed)
-        self._job.advance(write, failed, listed, indexed=indexed, skipped=skipped, unchanged=unchanged)
+        unchanged = sum(skip.unchanged for skip in skipped_files)
+        self._job.advance(write, failed, skipped_files, indexed=indexed, skipped=skipped, unchanged=unchanged)
 
     def _drop(self, write: Write, photos: Iterable[int]) -> int:
         """Take photos off the job's list, with the sidecars that no other one needs. Returns how many files that is."""
@@ -130,10 +129,8 @@ class UploadedPhotos:
         for photo in photos:
             self._unread.remove(photo)
             self._photos_needing.subtract(self._companions[photo])
-            ids += [
-                photo,
-                *(id for id in self._companions[photo] if not self._photos_needing[id] and id not in self._paired),
-            ]
+            ids.append(photo)
+            ids += [id for id in self._companions[photo] if not self._photos_needing[id] and id not in self._paired]
         return sum(len(uploads.drop(write, self._job.lease.job_id, ids=some)) for some in batched(ids, IN_LIST_SIZE))
 
 

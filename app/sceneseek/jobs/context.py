@@ -73,9 +73,11 @@ class JobContext:
             raise StartAgainError
         return [(item, outcome, ids.get(outcome.sha256 or "")) for item, outcome in batch]
 
-    def advance(self, write: Write, failed: Sequence[Failure] = (), listed: Sequence[Skip] = (), **counts: int) -> None:
-        """Add to the job's counts and to the metrics. `listed` are the skipped files that it is to name."""
-        jobs.advance(write, self.lease, failed, listed, **counts)
+    def advance(
+        self, write: Write, failed: Sequence[Failure] = (), skipped_files: Sequence[Skip] = (), **counts: int
+    ) -> None:
+        """Add to the job's counts and to the metrics. `skipped_files` are the skipped files that it is to name."""
+        jobs.advance(write, self.lease, failed, skipped_files, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
             if outcome not in ("total", "unchanged") and count > 0:
                 FILES.labels(outcome).inc(count)

@@ -8,14 +8,14 @@ from PIL import Image
 from sceneseek.imaging import colour, formats, locations, profiles
 from sceneseek.imaging.readers import exif, heif_items, jpeg_xl, preview_colours
 
-# They searched the start of a HEIC or AVIF for these boxes, whichever item they belonged to.
+# Those decoders searched the start of a HEIC or AVIF for these boxes, whichever item they belonged to.
 SEARCHED = 2**18  # bytes
 TURNING = re.compile(rb"\0\0\0\x09(irot[\x01-\x03]|imir)")
 COLOUR = re.compile(rb"\0\0\0\x13colrnclx\0.\0(?P<transfer>.)", re.DOTALL)
 
 
 def was_misread(location: str) -> bool:
-    """It errs towards yes, which costs only a second decoding."""
+    """Whether those decoders got a file's turn or colours wrong. In doubt it says yes, which costs only a decoding."""
     with locations.open_file(location, peeking=True) as file:
         kind = formats.identify(file.read(formats.HEADER))
         file.seek(0)

@@ -1,4 +1,4 @@
-"""Which files are worth decoding again in a library from before schema 0004, since its decoders misread some."""
+"""Tells from its header whether a file may have been misread by the decoders of a library before schema 0004."""
 
 import contextlib
 
@@ -22,7 +22,8 @@ def is_unusual(location: str, name: str) -> bool:
             header = heif.inspect(file)
             return header.is_hdr or header.turn not in (None, 1)
         with tiff.open_tiff(file) as opened:
-            page = tiff.main_page(found := tiff.pages(opened))
+            found = tiff.pages(opened)
+            page = tiff.main_page(found)
             plain = page.photometric in PLAIN and page.sampleformat == page.planarconfig == 1
             return not (plain and page is found[0] and page.bitspersample in (8, 16))
     return False
