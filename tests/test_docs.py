@@ -30,7 +30,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 @pytest.mark.parametrize("page", ["method.md", "../CONTRIBUTING.md"])
 def test_every_function_that_a_page_names_exists(page):
-    packages = "api|catalog|cli|imaging|ingest|jobs|research|runtime|search|signals"
+    packages = "api|catalog|cli|imaging|ingest|jobs|legacy|research|runtime|schemas|search|signals"
     names = re.findall(rf"`((?:{packages})\.[\w.]+)`", (DOCS / page).read_text("utf-8"))
     assert len(names) > 15
     assert all(resolve_name(f"sceneseek.{name}") for name in names)
