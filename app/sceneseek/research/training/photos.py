@@ -45,7 +45,7 @@ def read_views(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[list[
 
     try:
         with ThreadPoolExecutor(cores()) as pool:
-            for batch in itertools.batched(enumerate(paths), 1024, strict=False):
+            for batch in itertools.batched(enumerate(paths), 1024):
                 yield from pool.map(read, batch)
     finally:
         decoders.close()
