@@ -162,14 +162,13 @@ def test_too_many_files_give_413(serve):
 
 def test_exhaustive_searches_starve_nobody_and_overload_gets_503(serve, monkeypatch):
     client, release, search = serve(), threading.Event(), Searcher.search
-    monkeypatch.setattr(
-        Searcher,
-        "search",
-        lambda self, liked, disliked, options: (
-            options.exact and release.wait(60),
-            search(self, liked, disliked, options),
-        )[1],
-    )
+
+    def search_that_holds_up_exact_ones(self, liked, disliked, options):
+        if options.exact:
+            release.wait()
+        return search(self, liked, disliked, options)
+
+    monkeypatch.setattr(Searcher, "search", search_that_holds_up_exact_ones)
     with ThreadPoolExecutor(64) as pool:
         try:
             slow = [
