@@ -1,9 +1,11 @@
-"""Pages through the rows that a job has yet to work on. Every backfill, and every other job of that shape, uses it.
+"""Pages through the rows that a job has yet to work on. Backfills, reindexing and the job for words use it.
 
-for page in words.WITHOUT_VECTOR.pages(database):
-    vectors = compute(page)
-    with job.write() as write:
-        words.add(write, model, vectors)
+Its callers all have this shape:
+
+    for page in words.WITHOUT_VECTOR.pages(database):
+        vectors = compute(page)
+        with job.write() as write:
+            words.add(write, model, vectors)
 """
 
 from collections.abc import Iterator, Sequence

@@ -25,7 +25,7 @@ TRAITS = (
 
 
 class Traits(NamedTuple):
-    """What tells whether two contents are copies of one picture, and which is the better copy."""
+    """The facts that tell whether two contents are copies of one picture, and which is the better copy."""
 
     sha256: str  # which names its thumbnail
     taken: datetime | None

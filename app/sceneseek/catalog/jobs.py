@@ -85,7 +85,7 @@ def renew(write: Write, lease: Lease, **values: Any) -> None:
 def advance(
     write: Write, lease: Lease, failed: Sequence[Failure] = (), skipped_files: Sequence[Skip] = (), **counts: int
 ) -> None:
-    """Add to a job's counts. `skipped_files` are those of the skipped files that it is to name."""
+    """Add to a job's counts, and to its lists of failed and skipped files. Not every skipped file is listed."""
     counts["failed"] = len(failed)
     renew(write, lease, **{name: jobs.c[name] + count for name, count in counts.items() if count})
     for table, files in ((failures, failed), (skips, skipped_files)):

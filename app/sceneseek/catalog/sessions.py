@@ -10,7 +10,7 @@ from sceneseek.catalog.tables import sessions
 
 
 class Sessions:
-    """A session is known by a digest, which the API derives from its cookie."""
+    """Begins, finds and ends sessions. Each is known by a digest, which the API derives from its cookie."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -21,7 +21,7 @@ class Sessions:
             write.connection.execute(insert(sessions).values(digest=digest, expires=time.time() + seconds))
 
     def find(self, digests: Collection[str]) -> str | None:
-        """The one of some digests that belongs to a live session."""
+        """Return the one of some digests that belongs to a live session, if any does."""
         live = select(sessions.c.digest).where(sessions.c.digest.in_(digests), sessions.c.expires > time.time())
         with self._database.read() as connection:
             digest: str | None = connection.scalar(live)

@@ -28,7 +28,7 @@ class StartAgainError(Exception):
 
 @dataclass(frozen=True)
 class JobContext:
-    """What the function that does a job is given."""
+    """Everything that a running job needs: the catalog, the workers, its lease and its model."""
 
     catalog: Catalog
     decoders: Decoders
@@ -76,7 +76,7 @@ class JobContext:
     def advance(
         self, write: Write, failed: Sequence[Failure] = (), skipped_files: Sequence[Skip] = (), **counts: int
     ) -> None:
-        """Add to the job's counts and to the metrics. `skipped_files` are the skipped files that it is to name."""
+        """Add to the job's counts and lists of files, and to the metrics."""
         jobs.advance(write, self.lease, failed, skipped_files, **counts)
         for outcome, count in (counts | {"failed": len(failed)}).items():
             if outcome not in ("total", "unchanged") and count > 0:
