@@ -74,7 +74,7 @@ def test_a_doubtful_subject_comes_after_a_sure_one_and_keeps_its_closeness(libra
         monkeypatch.setattr(subjects, "SURE_MATCH", sure)
         return library.search(text="a blue square", paint=paint, **options)
 
-    monkeypatch.setattr(subjects, "DOUBT", 10)
+    monkeypatch.setattr(subjects, "LARGEST_PENALTY", 10)
     for options in ({}, {"aspect": "4:3"}, {"exact": True}):
         trusting, doubting = search(-1, 0, **options), search(1 - other.distance, 1 - surer.distance, **options)
         assert names(trusting) == [other.name, surer.name]

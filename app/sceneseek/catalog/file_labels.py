@@ -24,10 +24,10 @@ from sceneseek.imaging.metadata.description import Description
 from sceneseek.imaging.metadata.keywords import as_tag
 from sceneseek.schemas.requests import Changes
 
-# Stands in the column `sidecars`, in place of their digest, on an image whose labels are to be read again.
+# Stored in the column `sidecars` instead of a digest, to make the next scan read the image's labels again.
 STALE = "stale"
 COLUMNS = ("rating", "caption", "title")  # the single values that are not metadata
-METADATA = "metadata."  # before a key, to keep it apart from those
+METADATA_PREFIX = "metadata."  # keeps a metadata key from clashing with the names in COLUMNS
 
 
 @dataclass
@@ -39,7 +39,7 @@ class LabelSet:
     caption: str | None = None
     title: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-    xmp_files: int = 0  # how many of those files were XMP sidecars
+    xmp_files: int = 0  # the number of XMP sidecars that they were read from, which tells an edit from a lost sidecar
 
     @classmethod
     def of(cls, description: Description, sidecars: Iterable[str] = ()) -> "LabelSet":
@@ -49,13 +49,13 @@ class LabelSet:
     @classmethod
     def of_values(cls, tags: Iterable[str], values: Mapping[str, Any]) -> "LabelSet":
         """Do the reverse of `values`."""
-        metadata = {name.removeprefix(METADATA): value for name, value in values.items() if name not in COLUMNS}
+        metadata = {name.removeprefix(METADATA_PREFIX): value for name, value in values.items() if name not in COLUMNS}
         return cls(sorted(tags), values.get("rating"), values.get("caption"), values.get("title"), metadata)
 
     def values(self) -> dict[str, Any]:
         """Return all that is set, other than the tags, as one flat mapping."""
         columns = {name: value for name, value in _columns(self).items() if value is not None}
-        return columns | {METADATA + key: value for key, value in self.metadata.items()}
+        return columns | {METADATA_PREFIX + key: value for key, value in self.metadata.items()}
 
 
 def _columns(source: object) -> dict[str, Any]:
@@ -67,8 +67,8 @@ class Reading(NamedTuple):
 
     labels: LabelSet
     taken: datetime | None
-    sidecars: str  # a digest of their names and stamps
-    damaged: bool = False  # one of them could not be read
+    sidecars: str  # a digest of the sidecars' names, sizes and times
+    damaged: bool = False  # true if the photo's metadata or a sidecar could not be read
 
     @classmethod
     def of(cls, description: Description, sidecars: Iterable[str] = (), digest: str = "") -> "Reading":
@@ -91,32 +91,36 @@ class ImageLabels:
     removed_tags: set[str]
     own_values: set[str]  # by name, whether they were set or cleared
 
-    def following(self, new: LabelSet) -> "ImageLabels":
-        """Return the labels once the files have come to say `new`.
+    def merged_with(self, new: LabelSet) -> "ImageLabels":
+        """Return the labels that the image gets now that its files say `new`.
 
-        An edit that was made in the library stays, whichever sidecars come and go. It yields only once it has been
-        exported to a sidecar, and that sidecar is edited again.
+        An edit that was made in the library stays, whichever sidecars come and go. There is one exception: the
+        edit has been exported to a sidecar, and that sidecar has since been edited again.
         """
         current, old_values, new_values = self.now.values(), self.from_files.values(), new.values()
         own_values, removed_tags = self.own_values, self.removed_tags
-        has_same_sidecars = new.xmp_files > 0 and new.xmp_files == self.from_files.xmp_files
-        if has_same_sidecars:
-            edited_there = {name for name, value in new_values.items() if value != old_values.get(name)}
-            own_values = own_values - {name for name in edited_there if current.get(name) == old_values.get(name)}
-            added_there = set(new.tags) - set(self.from_files.tags)
-            removed_tags = removed_tags - added_there
+        keeps_its_sidecars = new.xmp_files > 0 and new.xmp_files == self.from_files.xmp_files
+        if keeps_its_sidecars:
+            edited_in_sidecar = {name for name, value in new_values.items() if value != old_values.get(name)}
+            own_values = own_values - {name for name in edited_in_sidecar if current.get(name) == old_values.get(name)}
+            added_in_sidecar = set(new.tags) - set(self.from_files.tags)
+            removed_tags = removed_tags - added_in_sidecar
         values = {name: value for name, value in current.items() if name in own_values}
         values |= {name: value for name, value in new_values.items() if name not in own_values}
-        respelled = set(map(as_tag, self.own_tags)) - set(self.now.tags)  # as own tags come back from an export
+        # A tag can come back from an export in another spelling, which must not become a second tag.
+        respelled = set(map(as_tag, self.own_tags)) - set(self.now.tags)
         tags = self.own_tags | (set(new.tags) - removed_tags - respelled)
         return ImageLabels(LabelSet.of_values(tags, values), new, self.own_tags, removed_tags, own_values)
 
-    def as_of(self, from_files: LabelSet) -> LabelSet:
-        """Return the labels as a scan will leave them, if the same files have come to say something else."""
-        return self.following(replace(from_files, xmp_files=self.from_files.xmp_files)).now
+    def after_rescan(self, from_files: LabelSet) -> LabelSet:
+        """Return the labels as a scan will leave them, if the same files now say `from_files`."""
+        return self.merged_with(replace(from_files, xmp_files=self.from_files.xmp_files)).now
 
     def overrides(self) -> dict[str, list[str]] | None:
-        """Return the edits as the column `overrides` stores them. Once the files agree, nothing else shows them."""
+        """Return the edits as the column `overrides` stores them.
+
+        They must be stored, since comparing the labels with the files no longer reveals an edit that was exported.
+        """
         if not (self.removed_tags or self.own_values):
             return None
         return {"removed_tags": sorted(self.removed_tags), "values": sorted(self.own_values)}
@@ -131,21 +135,21 @@ def read(connection: Connection, ids: Collection[int]) -> dict[int, ImageLabels]
     query = select(*images.c["id", *COLUMNS, "metadata", "described", "overrides"]).where(images.c.id.in_(ids))
     for row in connection.execute(query):
         now = LabelSet(sorted(tagged[row.id]), **_columns(row), metadata=row.metadata)
-        from_files, earlier = LabelSet(**row.described or {}), row.overrides or {}
+        from_files, overrides = LabelSet(**row.described or {}), row.overrides or {}
         values, file_values = now.values(), from_files.values()
         differing = {name for name in values | file_values if values.get(name) != file_values.get(name)}
         found[row.id] = ImageLabels(
             now,
             from_files,
             own_tags={tag for tag, from_file in tagged[row.id].items() if not from_file},
-            removed_tags={*earlier.get("removed_tags", ()), *from_files.tags} - set(now.tags),
-            own_values={*earlier.get("values", ()), *differing},
+            removed_tags={*overrides.get("removed_tags", ()), *from_files.tags} - set(now.tags),
+            own_values={*overrides.get("values", ()), *differing},
         )
     return found
 
 
 def apply(write: Write, readings: Mapping[int, Reading]) -> None:
-    """Update some images from what their files say. A damaged sidecar changes no image that has been read before."""
+    """Update some images from what their files say. If a file is damaged, an image keeps its old labels."""
     for some in batched(readings, IN_LIST_SIZE):
         known = write.connection.execute(select(*images.c["id", "described"]).where(images.c.id.in_(some)))
         changed, columns = {}, {}
@@ -164,7 +168,7 @@ def apply(write: Write, readings: Mapping[int, Reading]) -> None:
 
 def _relabel(write: Write, from_files: Mapping[int, LabelSet]) -> None:
     before = read(write.connection, from_files)
-    after = {id: image.following(from_files[id]) for id, image in before.items()}
+    after = {id: image.merged_with(from_files[id]) for id, image in before.items()}
     added, columns, metadata = [], {}, {}
     for id, image in after.items():
         old, new = before[id].now, image.now
@@ -184,14 +188,15 @@ def _relabel(write: Write, from_files: Mapping[int, LabelSet]) -> None:
 def inherit(write: Write, heir_id: int, source_id: int, overrule: bool = False) -> None:
     """Repeat on the image `heir_id` the edits that were made in the library to the image `source_id`.
 
-    In a clash the heir's own edits stay, unless the source is to `overrule` them.
+    In a clash the heir's own edits stay, unless the source is to `overrule` them. An heir without a collection
+    gets the source's.
     """
     both = read(write.connection, [heir_id, source_id])
     heir, source = both[heir_id], both[source_id]
-    staying = replace(heir, own_tags=set(), removed_tags=set(), own_values=set()) if overrule else heir
-    added_tags = source.own_tags - staying.removed_tags
-    removed_tags = source.removed_tags - staying.own_tags
-    values = {name: source.now.values().get(name) for name in source.own_values - staying.own_values}
+    protected = replace(heir, own_tags=set(), removed_tags=set(), own_values=set()) if overrule else heir
+    added_tags = source.own_tags - protected.removed_tags
+    removed_tags = source.removed_tags - protected.own_tags
+    values = {name: source.now.values().get(name) for name in source.own_values - protected.own_values}
 
     columns = {name: value for name, value in values.items() if name in COLUMNS}
     query = select(*images.c["id", "collection"]).where(images.c.id.in_(both))

@@ -106,7 +106,7 @@ def is_exact(taken: datetime | None) -> bool:
     return taken is not None and taken.time() != time.min
 
 
-def is_one_shot(raw: str, rendered: str, side_by_side: bool) -> bool:
+def is_same_shot(raw: str, rendered: str, side_by_side: bool) -> bool:
     """Whether the files at two locations, which are named alike, are a RAW+JPEG pair.
 
     Their pictures must agree, unless they lie side by side and have the same exact capture time.

@@ -19,10 +19,10 @@ def adobe_rgb() -> bytes:
 
 
 @functools.cache
-def wide_gamut(primaries: int) -> bytes:
-    """Make the profile for some primaries in `WIDE_GAMUTS`, with the curve of sRGB."""
+def wide_gamut(code: int) -> bytes:
+    """Make the profile for one of the codes in `WIDE_GAMUTS`, with the curve of sRGB."""
     import imagecodecs
 
     encoded = np.linspace(0, 1, 256, dtype=np.float32)
     light = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
-    return imagecodecs.cms_profile("rgb", whitepoint=D65, primaries=WIDE_GAMUTS[primaries], transferfunction=light)
+    return imagecodecs.cms_profile("rgb", whitepoint=D65, primaries=WIDE_GAMUTS[code], transferfunction=light)

@@ -10,22 +10,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-PIXELS = 600  # of the smaller picture, during the search
-ZOOMS = [1.05**step for step in range(17)]  # up to a crop of under half the width and half the height
-MARGIN = 1  # pixels by which the smaller picture may stick out
-TURNS = (None, *Image.Transpose)
+TEMPLATE_AREA = 600  # pixels, to which the part is reduced for the search
+ZOOMS = [1.05**step for step in range(17)]  # which finds crops down to 46% of each side
+MARGIN = 1  # pixels by which the part may stick out of the whole
+TURNS = (None, *Image.Transpose)  # the eight orientations, flips included
 
 
 class Framing(NamedTuple):
-    """The part of one picture that another shows, once that has been turned."""
+    """Says where the part, after `turn`, lies in the whole."""
 
     correlation: float
-    box: tuple[float, float, float, float]  # in shares of the larger picture
+    box: tuple[float, float, float, float]  # in shares of the whole
     turn: Image.Transpose | None
 
 
 class Pyramid:
-    """A picture's coarse detail at each zoom."""
+    """Holds a small high-pass copy of a picture at each zoom."""
 
     def __init__(self, image: Image.Image) -> None:
         self._gray = image.convert("L")
@@ -33,12 +33,12 @@ class Pyramid:
 
     @functools.cached_property
     def levels(self) -> list[NDArray[np.float32]]:
-        return [np.pad(_detail(self._gray, zoom), MARGIN) for zoom in ZOOMS]
+        return [np.pad(_high_pass(self._gray, zoom), MARGIN) for zoom in ZOOMS]
 
     @functools.cached_property
-    def turned(self) -> list[NDArray[np.float32]]:
-        """The smallest level in each of `TURNS`, with unit length."""
-        detail = _detail(self._gray, 1)
+    def templates(self) -> list[NDArray[np.float32]]:
+        """The smallest level in each of `TURNS`, with unit norm."""
+        detail = _high_pass(self._gray, 1)
         unit = Image.fromarray(detail / (np.linalg.norm(detail) + 1e-6))
         return [np.asarray(turned(unit, turn)) for turn in TURNS]
 
@@ -48,15 +48,15 @@ def turned(image: Image.Image, turn: Image.Transpose | None) -> Image.Image:
 
 
 def locate(part: Pyramid, whole: Pyramid) -> Framing:
-    """Find the framing at which two pictures correlate best, however badly that is."""
+    """Find the framing at which two pictures correlate best, even if that best is poor."""
     return max(_framings(part, whole), key=lambda each: each.correlation, default=Framing(0, (0, 0, 1, 1), None))
 
 
 def _framings(part: Pyramid, whole: Pyramid) -> Iterator[Framing]:
     """Yield the best framing at each zoom, once with the part in landscape and once in portrait."""
-    for height, width in sorted({each.shape for each in part.turned}):
-        turns = [n for n, each in enumerate(part.turned) if each.shape == (height, width)]
-        templates = np.stack([part.turned[n].ravel() for n in turns], 1)
+    for height, width in sorted({each.shape for each in part.templates}):
+        turns = [n for n, each in enumerate(part.templates) if each.shape == (height, width)]
+        templates = np.stack([part.templates[n].ravel() for n in turns], 1)
         for level in whole.levels:
             if height > level.shape[0] or width > level.shape[1]:
                 continue
@@ -70,9 +70,9 @@ def _framings(part: Pyramid, whole: Pyramid) -> Iterator[Framing]:
             yield Framing(float(correlations.max()), tuple((corners / size).clip(0, 1).tolist()), TURNS[turns[turn]])
 
 
-def _detail(gray: Image.Image, zoom: float) -> NDArray[np.float32]:
-    """Compute each pixel's difference from those around it. The root keeps a few strong edges from deciding alone."""
-    scale = zoom * math.sqrt(PIXELS / (gray.width * gray.height))
+def _high_pass(gray: Image.Image, zoom: float) -> NDArray[np.float32]:
+    """Compute each pixel's difference from those around it. A square root tames the strongest edges."""
+    scale = zoom * math.sqrt(TEMPLATE_AREA / (gray.width * gray.height))
     small = gray.resize([max(2, round(side * scale)) for side in gray.size], Image.Resampling.BILINEAR)
     detail = np.asarray(small, np.float32) - np.asarray(small.filter(ImageFilter.GaussianBlur(1.5)))
     return np.asarray(detail / np.sqrt(np.abs(detail) + 2))

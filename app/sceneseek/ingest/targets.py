@@ -1,4 +1,4 @@
-"""Sorts the paths that a caller names into the folders and archives of a job."""
+"""Classifies the paths that a caller names as whole folders, single files or archives."""
 
 import os
 from collections.abc import Sequence
@@ -20,23 +20,24 @@ class Targets:
 def resolve_targets(
     catalog: Catalog, paths: Sequence[str | os.PathLike[str]], collection: str | None, confined: bool
 ) -> Targets:
-    """Check each path, and make roots of the new folders. With `confined`, every path must lie in an existing root."""
+    """Check each path, and make roots of the new folders. With `confined`, every path must lie in a whole root."""
     with catalog.database.read() as connection:
-        known = {root.location for root in roots.read(connection) if root.whole}
+        whole_roots = {root.location for root in roots.read(connection) if root.whole}
     targets = Targets()
     for path in paths:
         location = locations.resolve(os.fspath(path))
         if confined:
-            _require_in_a_root(catalog, location, known)
+            _require_in_a_root(catalog, location, whole_roots)
         try:
-            if location in known or locations.is_folder(location):  # a root that is gone is for the job to report
+            # A known root is accepted even if it is missing, and the job then reports that.
+            if location in whole_roots or locations.is_folder(location):
                 targets.folders[location] = None
             elif _is_archive(location):
                 targets.archives.append(location)
             else:
                 folder, name = os.path.split(location)
                 names = targets.folders.setdefault(folder, [])
-                if names is not None:  # or else the whole folder has been named too
+                if names is not None:  # None means that the whole folder is included already
                     names.append(name)
         except OSError as error:
             cause = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
@@ -65,6 +66,6 @@ def _is_archive(location: str) -> bool:
     """Open a file to see whether it is an archive. Anything that cannot be read as a file raises `OSError`."""
     if not locations.is_remote(location) and not os.path.isfile(location):
         raise OSError("it is not a regular file")
-    locations.stamp(location)  # which refuses a cloud placeholder
+    locations.stamp(location)  # raises for an online-only file, which opening would download
     with locations.open_file(location) as file:
         return archives.is_archive(file, location)

@@ -1,4 +1,4 @@
-"""Indexes the files that the version of schema 0005 refused, though only their metadata was malformed."""
+"""Retries the files that the release with schema 0005 could not decode, some only for malformed metadata."""
 
 import collections
 import functools
@@ -14,9 +14,13 @@ from sceneseek.legacy import queries
 
 
 def retry_refused_files(job: JobContext) -> None:
-    """Scan them again. The next full scan takes those that are offline, and those for which a RAW file has stood in."""
+    """Rescan the files that could not be decoded, and forget their failures.
+
+    Two kinds are left to the next full scan: files on offline roots, and files with an indexed namesake, which may be
+    their RAW partner.
+    """
     offline = offline_roots(job.catalog)
-    excluded = exclusion(job.catalog.settings.exclude)
+    excluded_pattern = exclusion(job.catalog.settings.exclude)
     filenames = collections.defaultdict[str, list[str]](list)  # by folder
     with job.read() as connection:
 
@@ -26,13 +30,13 @@ def retry_refused_files(job: JobContext) -> None:
 
         root_locations = {root.id: root.location for root in roots.read(connection)}
         for root_id, folder, filename in queries.undecoded(connection):
-            has_stand_in = _stem(filename) in indexed_stems(root_id, folder)
-            if not (root_id in offline or has_stand_in or is_excluded(excluded, folder + filename)):
+            has_namesake = _stem(filename) in indexed_stems(root_id, folder)
+            if not (root_id in offline or has_namesake or is_excluded(excluded_pattern, folder + filename)):
                 filenames[locations.join(root_locations[root_id], folder)].append(filename)
     with job.write() as write:
         queries.forget_undecoded(write)
     if filenames:
-        scanning.scan(job, list(filenames.items()), None)
+        scanning.scan(job, list(filenames.items()), additions=None)
 
 
 def _stem(filename: str) -> str:

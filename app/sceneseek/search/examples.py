@@ -107,9 +107,9 @@ class Examples:
         photo = self.photo(example, crop)
         return self._encode([photo, photo.mirrored()] if mirror else [photo]), photo.blank
 
-    def encoded(self, example: Example, crop: Box | None, mirror: bool, to_crop: bool) -> EncodedExample:
-        """Do as `codes` does. If photos are to be cropped like the example, also give its shape and detail."""
-        if not to_crop:
+    def encoded(self, example: Example, crop: Box | None, mirror: bool, for_aspect: bool) -> EncodedExample:
+        """Do as `codes` does. A search with `aspect` also gets the example's shape and detail map."""
+        if not for_aspect:
             return EncodedExample(*self.codes(example, crop, mirror))
         if isinstance(example, int) and not crop:
             image = images.row(self.connection, example)

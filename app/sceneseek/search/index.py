@@ -23,11 +23,14 @@ from sceneseek.search.word_index import WordIndex
 from sceneseek.signals.codes import stack_rows
 from sceneseek.signals.paint import Paint
 
+# An entry says which image a row holds, and whether its picture is blank.
 ENTRY = np.dtype([("image", np.int64), ("content", np.int64), ("blank", np.bool_)])
 CACHED_FILTERS = 16
 
 Entries = NDArray[Any]  # of ENTRY
-Estimated = tuple[Entries, NDArray[np.float32]]  # the likeliest first, with their distances less a constant
+Candidates = tuple[
+    Entries, NDArray[np.float32]
+]  # entries, the likeliest first, and their estimated distances less a constant
 
 
 class Index:
@@ -123,7 +126,7 @@ class Index:
 
     def shortlist(
         self, probe: NDArray[np.float32], extra: NDArray[np.float32] | None, allowed: AllowedRows, count: int
-    ) -> Estimated:
+    ) -> Candidates:
         """Find the best rows by their sketches. `extra` is a distance to add for each row."""
         if not allowed.size:
             return self._entries[:0], np.zeros(0, np.float32)
@@ -133,7 +136,7 @@ class Index:
 
     def nearest_words(
         self, word_index: WordIndex, phrase: NDArray[np.float32], allowed: AllowedRows, count: int
-    ) -> Estimated:
+    ) -> Candidates:
         with self.lock.read_lock():
             rows, estimates = word_index.nearest(phrase, count, allowed.flags)
             return self._entries.take(rows), estimates
@@ -148,7 +151,7 @@ class Index:
         with self.lock.read_lock():
             return self.attributes.colour_shares(colour)
 
-    def least(self, distances: NDArray[np.float32], allowed: AllowedRows, count: int) -> Estimated:
+    def least(self, distances: NDArray[np.float32], allowed: AllowedRows, count: int) -> Candidates:
         """Find the best rows by a distance that is known for all of them."""
         flags = allowed.flags[: len(distances)]
         distances = distances[: len(flags)]

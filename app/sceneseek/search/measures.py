@@ -11,7 +11,7 @@ from sceneseek.catalog import codes
 from sceneseek.catalog.database import Database
 from sceneseek.catalog.models import StoredModel
 from sceneseek.search.allowed_rows import AllowedRows
-from sceneseek.search.index import Estimated, Index
+from sceneseek.search.index import Candidates, Index
 from sceneseek.signals.query import Query, Score
 
 Scores = Mapping[int, Sequence[Score]]
@@ -25,10 +25,10 @@ class ByScan:
     distances: list[NDArray[np.float32]]  # of every row, for each variant
 
     @property
-    def variants(self) -> int:
+    def variant_count(self) -> int:
         return len(self.distances)
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         return self.index.least(self.distances[variant], allowed, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
@@ -48,10 +48,10 @@ class ByExamples:
     paint: ByScan | None  # which is added
 
     @property
-    def variants(self) -> int:
+    def variant_count(self) -> int:
         return len(self.queries)
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         extra = self.paint.distances[variant] if self.paint else None
         return self.index.shortlist(self._probes[variant], extra, allowed, count)
 

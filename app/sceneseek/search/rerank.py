@@ -12,7 +12,7 @@ import numpy as np
 from sceneseek.runtime.abandoning import stop_if_abandoned
 from sceneseek.runtime.workers import parallel_map
 from sceneseek.search.allowed_rows import AllowedRows
-from sceneseek.search.index import Entries, Estimated, Index
+from sceneseek.search.index import Candidates, Entries, Index
 from sceneseek.search.shortlist import FixedShortlist, Shortlist
 from sceneseek.search.stacks import LARGEST_STACK, Stacks
 from sceneseek.signals.query import Score
@@ -20,24 +20,24 @@ from sceneseek.signals.query import Score
 MIRRORED = 1  # the variant of a query that is flipped left to right; variant 0 is the query as it is
 
 CHUNK = 128  # codes that one thread reads and scores at once
-CACHED = 250_000  # images; the codes of more will often have to come from disk
-SMALL_CHUNK = 16  # with which even a short round then has several reads under way
-SWEEP = 8192  # images between the prunings of an exhaustive search
+LARGE_LIBRARY = 250_000  # images; beyond that, their codes are often not in the system's disk cache
+SMALL_CHUNK = 16  # codes at once in a short round of a large library, so that several reads from disk overlap
+EXHAUSTIVE_BATCH = 8192  # images that an exact search scores before it drops all but the best
 
 
 class Measure(Protocol):
     """What a search ranks by. It has a variant for the query as it is, and with `mirror` one for its flip."""
 
     @property
-    def variants(self) -> int: ...
+    def variant_count(self) -> int: ...
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         """Find the `count` allowed rows that are likeliest to be best for one variant."""
 
     def scores(self, images: Mapping[int, int]) -> Mapping[int, Sequence[Score]]:
         """Score some contents exactly, for each variant. `images` has the id of an image for each content.
 
-        A content that the answer leaves out is no result.
+        Contents that are missing from the returned mapping are left out of the results.
         """
 
 
@@ -59,38 +59,41 @@ class Ranking:
         measure: Measure,
         index: Index,
         allowed: AllowedRows,
-        without: Collection[int],
+        excluded: Collection[int],
         stacks: Stacks | None,
         shortlist: type[Shortlist] = Shortlist,
     ) -> None:
-        self._shortlist = shortlist
+        self._shortlist_class = shortlist
         self._measure, self._index, self._allowed, self._stacks = measure, index, allowed, stacks
-        self._given = set(without)  # the images on earlier pages, as results or in their stacks
-        self._seen = set(without)  # those, and the ones that are waiting
-        self._scores: dict[int, Sequence[Score]] = {}  # by content, so that twins tie exactly
+        self._returned = set(excluded)  # the images on earlier pages, as results or in their stacks
+        self._seen = set(excluded)  # those, and the ones that are waiting
+        self._scores: dict[int, Sequence[Score]] = {}  # by content, so that images of one content tie exactly
         self._waiting: list[Hit] = []  # scored but on no page yet, best first
-        self._shortlists: list[Shortlist] | None = None
+        self._shortlists: list[Shortlist] | None = None  # None until the first page; empty after `score_all`
 
     def score_all(self, keep: int) -> None:
         """Skip the shortlist. Memory stays bounded by forgetting all but the best `keep`."""
-        if self._shortlist is FixedShortlist:  # whose measure does its own exhaustive search
+        if self._shortlist_class is FixedShortlist:  # crops, whose measure already estimates every row exactly
             return
         self._shortlists, members = [], self._index.members(self._allowed)
         members = members[np.argsort(members["content"], kind="stable")]
-        for start in range(0, len(members), SWEEP):
-            part = members[start : start + SWEEP]
-            self._score(part, map)  # on one core, so that it starves nobody
+        for start in range(0, len(members), EXHAUSTIVE_BATCH):
+            part = members[start : start + EXHAUSTIVE_BATCH]
+            self._score(part, map)  # on one core, to leave the rest to other searches
             del self._waiting[keep + (LARGEST_STACK if self._stacks else 0) :]
-            last = int(part["content"][-1])  # whose twins may be in the next part
+            last = int(part["content"][-1])  # the next part may have more images of this content
             self._scores = {last: self._scores[last]}
 
     def next_page(self, size: int) -> list[Hit]:
-        """Give the best images that are left. One that an earlier page missed leads this one, so none is skipped."""
+        """Give the best images that are left. An image that belonged on an earlier page comes first, so none is lost.
+
+        Each round scores more candidates. It ends when no shortlist expects to beat the page's last distance, `bound`.
+        """
         if self._shortlists is None:
             estimates = (
-                functools.partial(self._measure.estimate, n, self._allowed) for n in range(self._measure.variants)
+                functools.partial(self._measure.estimate, n, self._allowed) for n in range(self._measure.variant_count)
             )
-            self._shortlists = list(map(self._shortlist, estimates))
+            self._shortlists = list(map(self._shortlist_class, estimates))
         while True:
             page = self._collapsed_page(size, self._stacks) if self._stacks else self._waiting[:size]
             bound = page[-1].distance if len(page) == size else math.inf
@@ -102,23 +105,24 @@ class Ranking:
                 break
             self._score(np.concatenate(rounds), parallel_map)
         if self._stacks:
-            page = self._led_by_best_copies(page, self._stacks)
-        self._given.update(image for hit in page for image in (hit.image, *hit.duplicates))
-        self._seen |= self._given
-        self._waiting = [hit for hit in self._waiting if hit.image not in self._given]
+            page = self._promote_best_copies(page, self._stacks)
+        self._returned.update(image for hit in page for image in (hit.image, *hit.duplicates))
+        self._seen |= self._returned
+        self._waiting = [hit for hit in self._waiting if hit.image not in self._returned]
         return page
 
     def _distance_to(self, variant: int) -> Callable[[int], float]:
         return lambda content: self._scores[content][variant].distance
 
-    def _score(self, entries: Entries, each: Callable[..., Iterable[Mapping[int, Sequence[Score]]]]) -> None:
-        """Score some entries, and let them wait for a page. `each` is `map` or `parallel_map`."""
+    def _score(self, entries: Entries, mapper: Callable[..., Iterable[Mapping[int, Sequence[Score]]]]) -> None:
+        """Score some entries, and let them wait for a page. `mapper` is `map` or `parallel_map`."""
         stop_if_abandoned()
         contents = entries["content"].tolist()
-        new = {content: image for image, content, _ in entries.tolist() if content not in self._scores}
-        size = SMALL_CHUNK if len(new) <= CHUNK and self._index.rows > CACHED else CHUNK
-        self._scores.update(dict.fromkeys(new, [Score(math.inf, {})] * self._measure.variants))
-        for scores in each(self._measure.scores, list(map(dict, batched(new.items(), size)))):
+        new = {content: image for image, content, _is_blank in entries.tolist() if content not in self._scores}
+        size = SMALL_CHUNK if len(new) <= CHUNK and self._index.rows > LARGE_LIBRARY else CHUNK
+        # Contents that the measure leaves out keep an infinite distance.
+        self._scores.update(dict.fromkeys(new, [Score(math.inf, {})] * self._measure.variant_count))
+        for scores in mapper(self._measure.scores, list(map(dict, batched(new.items(), size)))):
             self._scores.update(scores)
         for image, content in zip(entries["image"].tolist(), contents, strict=True):
             distance, variant = min((score.distance, n) for n, score in enumerate(self._scores[content]))
@@ -127,26 +131,26 @@ class Ranking:
                 self._waiting.append(Hit(distance, image, content, variant, self._scores[content][variant]))
         self._waiting.sort(key=lambda hit: (hit.distance, hit.image))
 
-    def _led_by_best_copies(self, page: list[Hit], stacks: Stacks) -> list[Hit]:
-        """Put the best version of each hit in its place. The stack keeps its distance, so the order stays."""
+    def _promote_best_copies(self, page: list[Hit], stacks: Stacks) -> list[Hit]:
+        """Put the largest copy in each stack at its head. The stack keeps its distance, so the order stays."""
         copies = {hit.image: stacks.best_copy(hit.content, hit.duplicates) for hit in page if hit.duplicates}
         if any(map(len, copies.values())):
             self._score(np.concatenate(list(copies.values())), parallel_map)
         scored = {hit.image: hit for hit in self._waiting}
 
-        def led(hit: Hit) -> Hit:
+        def promoted(hit: Hit) -> Hit:
             best = copies[hit.image]["image"].tolist() if hit.duplicates else []
             if not best or best[0] not in scored:  # the measure may leave it out
                 return hit
             others = sorted({hit.image, *hit.duplicates} - {best[0]})
             return replace(scored[best[0]], distance=hit.distance, duplicates=others)
 
-        return [led(hit) for hit in page]
+        return [promoted(hit) for hit in page]
 
     def _collapsed_page(self, size: int, stacks: Stacks) -> list[Hit]:
-        """Take the best waiting images, each with those of its copies that no better one has taken."""
+        """Take the best waiting images, each with those of its copies that are in no earlier stack."""
         leaders: list[Hit] = []
-        taken = set(self._given)
+        taken = set(self._returned)
         stacks.prepare([hit.content for hit in self._waiting[: 2 * size]])
         for hit in self._waiting:
             if len(leaders) < size and hit.image not in taken:

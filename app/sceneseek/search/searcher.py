@@ -159,11 +159,11 @@ class Searcher:
                 pictures, blanks = plan.cropping.large_enough(pictures), plan.cropping.large_enough(blanks)
             same_kind = Ranking(plan.measure, index, pictures, without, stacks, plan.shortlist)
             other_kind = Ranking(plan.measure, index, blanks, without, None, plan.shortlist)
-            if plan.blank:
+            if plan.seeks_blanks:
                 same_kind, other_kind = other_kind, same_kind
-            hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated)
+            hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated_distance)
         with stage("describe"), self._database.read() as connection:
-            return Matches(_matches(connection, model, plan, hits), plan.unseen)
+            return Matches(_matches(connection, model, plan, hits), plan.unseen_count)
 
     def _examples(self, connection: Connection, model: StoredModel) -> Examples:
         return Examples(self._catalog, self._decoders, self._encode, connection, model)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sceneseek.search.index import Entries, Estimated
+from sceneseek.search.index import Candidates, Entries
 
 FIRST_ROUND = 32  # candidates
 FIRST_FETCH = 256  # candidates that are asked of the index at first
@@ -18,7 +18,7 @@ SPARE_FIXED = 16  # and beyond the end of any page
 class Shortlist:
     """Hands out one variant's candidates in rounds, best first. `estimate` gives as many as it is asked for."""
 
-    def __init__(self, estimate: Callable[[int], Estimated]) -> None:
+    def __init__(self, estimate: Callable[[int], Candidates]) -> None:
         self._estimate, self._given = estimate, 0
         self._fetch(FIRST_FETCH)
 
@@ -68,7 +68,7 @@ class Shortlist:
 class FixedShortlist(Shortlist):
     """Hands out a set number of candidates for each page, without judging the estimates. Crops are ranked so."""
 
-    def __init__(self, estimate: Callable[[int], Estimated]) -> None:
+    def __init__(self, estimate: Callable[[int], Candidates]) -> None:
         super().__init__(estimate)
         self._depth = 0  # the end of the current page
         self._page_begins = True  # whether that page has yet to get a round

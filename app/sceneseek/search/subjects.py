@@ -11,7 +11,7 @@ from sceneseek.catalog.database import Database
 from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.examples import Example, Examples
-from sceneseek.search.index import Estimated, Index
+from sceneseek.search.index import Candidates, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
 from sceneseek.search.word_index import WordIndex
@@ -21,8 +21,8 @@ from sceneseek.signals.query import Score
 MOST_CHOSEN = 1000
 BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
 LEAST_MATCH = 0.16  # and reaches this, so that a library without the subject offers only its near relatives
-DOUBT = 1.25  # what a chosen photo with a poor match is set back by, in distances of an unrelated photo
-DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # between which that falls to 0
+LARGEST_PENALTY = 1.25  # what a chosen photo with a poor match is set back by, in distances of an unrelated photo
+DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # the penalty falls to 0 between these
 MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
 SAME_SUBJECT = 0.4  # the similarity from which two photos show the same kind of thing
 
@@ -37,7 +37,7 @@ class ByWords:
     everyday: EverydaySubjects
     direction: Vectors  # of the phrase
 
-    variants = 1
+    variant_count = 1
 
     @classmethod
     def of(cls, text: str, examples: Examples, index: Index, words: WordIndex) -> "ByWords":
@@ -46,29 +46,29 @@ class ByWords:
         direction = everyday.direction(unit_vectors([phrase], len(phrase))[0])
         return cls(examples.catalog.database, index, words, everyday, direction)
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         entries, estimates = self.index.nearest_words(self.words, self.direction, allowed, count)
         return entries, estimates * np.float32(MATCH_PER_COSINE)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {content: [Score(1 - match, {})] for content, match in self._matches(images).items()}
 
-    def chosen(self, allowed: AllowedRows, unrelated: float) -> tuple[AllowedRows, dict[int, float]]:
-        """Choose the photos that show the phrase. Also gives what doubt adds to each one's distance, by content.
+    def choose_photos(self, allowed: AllowedRows, unrelated: float) -> tuple[AllowedRows, dict[int, float]]:
+        """Choose the photos that show the phrase. Also gives each one's penalty for a weak match, by content.
 
-        No model says where a phrase ends, so the choice goes by the best few. A doubt goes by the photo alone.
+        No model says where a phrase ends, so the choice goes by the best few. A penalty goes by the photo alone.
         `unrelated` is the distance of a typical unrelated photo.
         """
         entries, _ = self.estimate(0, allowed, MOST_CHOSEN)
         matches = self._matches(entries["content"].tolist())
         best = sorted(matches.values())[-BEST:] or [0]
         least = max(SHARE_OF_BEST * float(np.mean(best)), LEAST_MATCH)
-        doubts = {
-            content: unrelated * float(np.interp(match, [DOUBTFUL_MATCH, SURE_MATCH], [DOUBT, 0]))
+        penalties = {
+            content: unrelated * float(np.interp(match, [DOUBTFUL_MATCH, SURE_MATCH], [LARGEST_PENALTY, 0]))
             for content, match in matches.items()
             if match >= least
         }
-        return self.index.allowing([image for image, content, _ in entries.tolist() if content in doubts]), doubts
+        return self.index.allowing([image for image, content, _ in entries.tolist() if content in penalties]), penalties
 
     def _matches(self, contents: Iterable[int]) -> dict[int, float]:
         found, vectors = _vectors(self.database, self.words, contents)
@@ -76,26 +76,26 @@ class ByWords:
 
 
 @dataclass(frozen=True)
-class SureSubjectsFirst:
+class WithTextPenalties:
     """Wraps another measure, and adds to the distance of each photo that may not show the phrase."""
 
-    doubts: Mapping[int, float]  # by content
+    penalties: Mapping[int, float]  # by content
     inner: Measure
 
     @property
-    def variants(self) -> int:
-        return self.inner.variants
+    def variant_count(self) -> int:
+        return self.inner.variant_count
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         entries, estimates = self.inner.estimate(variant, allowed, max(count, allowed.size))  # a phrase allows few rows
-        added = [self.doubts.get(content, 0) for content in entries["content"].tolist()]
+        added = [self.penalties.get(content, 0) for content in entries["content"].tolist()]
         estimates = estimates + np.array(added, np.float32)
         order = estimates.argsort(kind="stable")[:count]
         return entries[order], estimates[order]
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         return {
-            content: [score.plus(self.doubts.get(content, 0)) for score in scores]
+            content: [score.plus(self.penalties.get(content, 0)) for score in scores]
             for content, scores in self.inner.scores(images).items()
         }
 
@@ -116,10 +116,10 @@ class OtherSubjects:
         return cls(examples.catalog.database, words, _everyday(examples, words), vectors, inner)
 
     @property
-    def variants(self) -> int:
-        return self.inner.variants
+    def variant_count(self) -> int:
+        return self.inner.variant_count
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         return self.inner.estimate(variant, allowed, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:

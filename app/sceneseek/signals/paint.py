@@ -26,7 +26,7 @@ ORDINARY_MISPLACEMENT = 0.85  # the shortfall of an ordinary photo from a painte
 BUSY = 0.45  # the squared detail at which a cell is not empty at all
 CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
 CROP_CLOSENESS = {0.0: 1.0, 0.5: 0.25, 0.8: 0.12, 1.0: 0.0}  # by that length and a crop's costs
-BESIDE_EXAMPLES = 0.5  # the weight of paint in a search with examples, in distances between unrelated photos
+WEIGHT_BESIDE_EXAMPLES = 0.5  # the weight of paint in a search with examples, in distances between unrelated photos
 
 
 @dataclass(frozen=True, eq=False)

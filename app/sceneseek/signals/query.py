@@ -33,7 +33,7 @@ class Query:
     mode: ModeName = DEFAULT_MODE
     weight: float = DEFAULT_WEIGHT
     mask: Tensor | None = None  # 1 for each cell that counts in the layout term, (36,)
-    votes: Tensor | None = None  # one an example, negative for a disliked one; by default they share 1 evenly
+    example_weights: Tensor | None = None  # one an example, negative for a disliked one; by default they share 1 evenly
 
     @cached_property
     def factors(self) -> dict[str, float]:
@@ -70,7 +70,9 @@ class Query:
     def scores(self, candidates: Codes) -> list[Score]:
         """Compute the query's distance to each candidate, and the terms that it is made of."""
         terms = {term: self.term(term, candidates) for term, factor in self.factors.items() if factor}
-        distances = self._votes @ torch.stack([self.factors[term] * values for term, values in terms.items()]).sum(0)
+        distances = self._example_weights @ torch.stack(
+            [self.factors[term] * values for term, values in terms.items()]
+        ).sum(0)
         table = torch.stack([distances, *(self._liked @ values for values in terms.values())], 1)
         return [Score(distance, dict(zip(terms, row, strict=True))) for distance, *row in table.tolist()]
 
@@ -93,7 +95,7 @@ class Query:
     def probe(self) -> Tensor:
         """Make the vector whose inner product with a sketch estimates the distance, less a constant."""
         sketched = (name for name, signal in self.model.signals.items() if signal.sketch_length)
-        return self._votes @ torch.cat([self._comparisons[name].probe(self.factors) for name in sketched], 1)
+        return self._example_weights @ torch.cat([self._comparisons[name].probe(self.factors) for name in sketched], 1)
 
     @cached_property
     def _comparisons(self) -> dict[str, Comparison[Any]]:
@@ -102,13 +104,13 @@ class Query:
         }
 
     @cached_property
-    def _votes(self) -> Tensor:
+    def _example_weights(self) -> Tensor:
         y = self.examples.of(self.model.layout).y
-        return y.new_full((len(y),), 1 / len(y)) if self.votes is None else self.votes.to(y)
+        return y.new_full((len(y),), 1 / len(y)) if self.example_weights is None else self.example_weights.to(y)
 
     @cached_property
     def _liked(self) -> Tensor:
-        return self._votes.clamp(min=0)
+        return self._example_weights.clamp(min=0)
 
     @cached_property
     def _closeness_curve(self) -> tuple[list[float], list[float]]:

@@ -16,7 +16,7 @@ from sceneseek.catalog.images import ImageRow
 from sceneseek.catalog.upload_metadata import UploadFiles
 from sceneseek.errors import SceneseekError
 from sceneseek.imaging import locations
-from sceneseek.imaging.edits import is_one_shot
+from sceneseek.imaging.edits import is_same_shot
 from sceneseek.imaging.folders import Folder, Walk, suffix
 from sceneseek.imaging.formats import RAW_SUFFIXES
 from sceneseek.imaging.metadata.description import FileMetadata, read_metadata, read_sidecar, sidecar_names
@@ -161,7 +161,7 @@ class Planner:
 
         def writer(embedded: FileMetadata) -> tuple[str, bytes]:
             found = files.with_sidecar(embedded)
-            current = labels.as_of(upload_metadata.renewed(row, found).labels)
+            current = labels.after_rescan(upload_metadata.renewed(row, found).labels)
             return name, edited_sidecar(own, found, found.description(), current)
 
         return Plan(row, files.reader, writer)
@@ -180,7 +180,9 @@ class Planner:
                 raise ValueError("; ".join(found.problems.values()))
             name, own = _target(row, place, [name for name in beside if suffix(name) == ".xmp"])
             description = found.description()
-            return row.folder + name, edited_sidecar(own, found, description, labels.as_of(LabelSet.of(description)))
+            return row.folder + name, edited_sidecar(
+                own, found, description, labels.after_rescan(LabelSet.of(description))
+            )
 
         sidecars = [Sidecar(name, _beside(row, name)) for name in beside]
         return Plan(row, functools.partial(read_metadata, location, sidecars), writer)
@@ -191,7 +193,7 @@ class Planner:
         if verdict and verdict.rendered == row.filename:
             return verdict.one_shot
         try:
-            return self._decoders.run(is_one_shot, _beside(row, raw), _beside(row, row.filename), True)
+            return self._decoders.run(is_same_shot, _beside(row, raw), _beside(row, row.filename), True)
         except SceneseekError:  # a file that cannot be decoded pairs with nothing
             return False
 

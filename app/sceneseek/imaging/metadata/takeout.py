@@ -6,7 +6,8 @@ import unicodedata
 LONGEST_STEM = 46  # characters, at which Takeout cuts a name
 NAME = re.compile(r"(?P<stem>.*?)(?P<number>\(\d+\))?(?P<suffix>\.[^.]*)?", re.DOTALL)
 COPY = re.compile(r"(?P<original>.+)-(?P<word>[^-\d/()]+)(?P<number>\(\d+\))?", re.DOTALL)
-# "edited" is in the language of the account. Most are stems here, since their endings vary.
+# "edited" is in the language of the account. Most entries are the start of a word, whose endings vary.
+# "effects", "smile" and "mix" mark the copies that Google Photos makes by itself.
 EDITED = re.compile(
     r"""
       \b(di)?edit(ed|ad[oa]|at[aă]?)\b | \b(effects|smile|mix)\b
@@ -23,10 +24,10 @@ def json_names(photo: str) -> list[str]:
     folder, slash, name = photo.rpartition("/")
     match = NAME.fullmatch(name)
     stem, number, suffix = match.groups("") if match else (name, "", "")
-    forms = [(name, ""), (stem + suffix, number), (stem, number)]
+    forms = [(name, ""), (stem + suffix, number), (stem, number)]  # a(1).jpg.json, a.jpg(1).json and a(1).json
     return [
-        f"{folder}{slash}{(base + extra)[:LONGEST_STEM]}{number}.json"
-        for base, number in forms
+        f"{folder}{slash}{(base + extra)[:LONGEST_STEM]}{ending}.json"
+        for base, ending in forms
         for extra in (".supplemental-metadata", "")
     ]
 
@@ -36,6 +37,7 @@ def original_stem(stem: str) -> str | None:
     copy = COPY.fullmatch(stem)
     if not copy:
         return None
+    # Takeout may have cut the word short in a long name, and then any word counts.
     may_be_cut = len(stem.rpartition("/")[2]) >= LONGEST_STEM
     if may_be_cut or EDITED.search(unicodedata.normalize("NFC", copy["word"])):
         return copy["original"] + (copy["number"] or "")

@@ -39,7 +39,7 @@ def train_layout(
         evidence = observe(photos.pick(recipe.batch))
         y = infer(with_parameters(start, state["parameters"]), evidence, min(start.steps, 12))
         decay = (1 + math.cos(math.pi * step / total)) / 2
-        _learn(start, state, evidence, y, optimiser, recipe.rate, decay)
+        _learn(start, state, evidence, y, optimiser, recipe.learning_rate, decay)
         if (total - 1 - step) % (total // CHECKS) == 0:
             gain = likelihood_gain(with_parameters(start, state["parameters"]), held_out)
             if gain > state["gain"]:

@@ -1,4 +1,8 @@
-"""The three ways to train."""
+"""The settings of the three models that can be trained.
+
+`default` feeds the DCM from a small network. `classic` feeds it from linear filters, and needs no teacher. `paper`
+follows the two papers as they were published, for research.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,30 +18,31 @@ Optimiser = Literal["adam", "lbfgs"]
 
 @dataclass(frozen=True)
 class Recipe:
-    start: Callable[[Sample], DistributionCoding] | None  # None for the learned geometry, which needs a network first
-    side: int  # of SCP's canvas
-    patterns: int  # of SCP
-    sketch: Mapping[str, int]  # the coordinates that each part has in the shortlist
-    descent: Descent
-    emphasis: Mapping[str, float]  # on each distance in `blend`, once all have the same spread
-    least_photos: int  # more than the principal components that it keeps
-    passes: int  # of the DCM's alternation over the photos
-    batch: int
-    rate: float  # Adam's
+    # Initialises the DCM from sample photos. It is None for `default`, which is initialised from its trained network.
+    start: Callable[[Sample], DistributionCoding] | None
+    side: int  # the side of SCP's canvas, in pixels
+    patterns: int  # the number of SCP's covariance patterns
+    sketch: Mapping[str, int]  # the dimensions that the layout, the maps and the structure each get in a sketch
+    descent: Descent  # the settings of SCP's inference, which that class explains
+    emphasis: Mapping[str, float]  # each term's weight in the mode `blend`, after scaling all to one standard deviation
+    least_photos: int  # must exceed the number of principal components that training keeps
+    passes: int  # epochs in which the DCM alternates between inference and learning
+    batch: int  # photos in each step of those epochs
+    learning_rate: float
 
 
 RECIPES = {
     "default": Recipe(
         start=None,
-        side=96,  # at which a small copy is as sharp as its original
-        patterns=128,  # which rank as well here as thousands do, and let a sketch estimate Eq. 20
+        side=96,  # small enough that a thumbnail and its original look alike
+        patterns=128,  # as good here as thousands, and few enough for a sketch to estimate their distance
         sketch={"layout": 512, "maps": 96, "structure": 256},
         descent=Descent(stride=2, rounds=1, newton_steps=2, sparsity=0.0, power=0.5, capacity=512),
         emphasis={"layout": 1.0, "maps": 3.5, "shape": 1.9, "structure": 0.5, "texture": 0.15},
         least_photos=5000,
         passes=1,
         batch=512,
-        rate=1e-4,
+        learning_rate=1e-4,
     ),
     "classic": Recipe(
         start=start_tiled,
@@ -49,7 +54,7 @@ RECIPES = {
         least_photos=600,
         passes=20,
         batch=1024,
-        rate=1e-3,
+        learning_rate=1e-3,
     ),
     "paper": Recipe(
         start=start_whole,
@@ -61,6 +66,6 @@ RECIPES = {
         least_photos=1000,
         passes=20,
         batch=2048,
-        rate=2e-3,
+        learning_rate=2e-3,
     ),
 }

@@ -14,7 +14,7 @@ SMALL_SUBJECT = 0.1  # the share of the frame below which an example's subject c
 IN_THE_WAY = 3  # the factor on a subject in cells that were painted empty, since a crop could have avoided it
 HEADROOM = 0.15  # the weight of a subject in each cell of the top row, if it was painted below that
 NAMED_SUBJECT = 1.5  # the cost of leaving out a subject that a phrase asked for, since the crop should still show it
-ABOVE = 8  # how many times a part of the subject counts as lost if it is above the crop, where heads are
+TOP_CUT_WEIGHT = 8  # how many times a part of the subject counts as lost if it is above the crop, where heads are
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
 

@@ -20,7 +20,7 @@ REMEMBERED = 2048  # crops, which is more than the deepest page needs
 
 
 class CropEncoder:
-    """It remembers its latest codes, since each page of a search goes through the pages before it."""
+    """Encodes crops, and remembers its latest codes, since each page of a search goes through the pages before it."""
 
     def __init__(self, catalog: Catalog, decoders: Decoders) -> None:
         self._catalog, self._decoders = catalog, decoders
@@ -52,7 +52,8 @@ class CropEncoder:
         return list(stored), encoder.load({name: [each[name] for each in stored.values()] for name in encoder.signals})
 
     def _draw(self, encoder: Encoder, image: images.ImageRow, box: Box) -> Canvases | None:
-        if thumbnail := self._catalog.store.thumbnail(image.sha256):
+        thumbnail = self._catalog.store.thumbnail(image.sha256)
+        if thumbnail:
             return read_photo(thumbnail, encoder.canvases, box).canvases
         try:
             source = originals.best_source(self._catalog, image)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.search.attributes import RowAttributes
-from sceneseek.search.crops.brief import ABOVE, Brief
+from sceneseek.search.crops.brief import TOP_CUT_WEIGHT, Brief
 from sceneseek.search.crops.frame import Frame
 from sceneseek.search.crops.kernels import scan
 from sceneseek.search.crops.windows import overlaps
@@ -35,7 +35,7 @@ class Estimator:
     maps: NDArray[np.intp]  # those that the brief has wishes for
     factors: NDArray[np.float32]  # by shape, map and cell, those on its square and on itself in each window
     constants: NDArray[np.float32]  # of each map
-    numbers: scan.Numbers
+    parameters: scan.Parameters
 
     @classmethod
     def of(cls, brief: Brief, frame: Frame) -> Self:
@@ -47,12 +47,12 @@ class Estimator:
         on_window = np.stack([weights / 255**2, -2 * weights * targets / 255], 1).reshape(-1, CELLS)
         on_picture = (on_window @ _projections()).reshape(len(maps), 2, scan.SHAPES, CELLS, scan.WINDOWS)
         [painted] = outlines(brief.subject.reshape(1, GRID, GRID))
-        numbers = [frame.aspect, frame.least_width, *painted, *brief.costs, ABOVE]
+        parameters = [frame.aspect, frame.least_width, *painted, *brief.costs, TOP_CUT_WEIGHT]
         return cls(
             maps,
             np.ascontiguousarray(on_picture.transpose(2, 0, 3, 1, 4), np.float32),
             (weights * targets**2).sum(1),
-            scan.Numbers(*np.array(numbers, np.float32)),
+            scan.Parameters(*np.array(parameters, np.float32)),
         )
 
     def distances(
@@ -62,7 +62,7 @@ class Estimator:
         out = np.empty(len(rows), np.float32)
         tables = self.maps, self.factors, self.constants, _ranges()
         columns = attributes["cells"], attributes["outlines"], attributes["sizes"]
-        scan.estimate(tables, self.numbers, columns, rows, np.float32(bound), out)
+        scan.estimate(tables, self.parameters, columns, rows, np.float32(bound), out)
         return out
 
 

@@ -11,17 +11,18 @@ from sceneseek.imaging.canvas import Box
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.crops.cropper import Cropper, Rows
 from sceneseek.search.crops.frame import Floats
-from sceneseek.search.index import Estimated, Index
+from sceneseek.search.index import Candidates, Index
 from sceneseek.search.measures import Scores
 from sceneseek.search.rerank import Measure
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.query import Query, Score
 
-NEIGHBOURS = 256  # whole frames, whose crops get a start on the others
-HEAD_START = 0.2  # the factor on the distance of the nearest one's window; it rises to 1 for the last
-RECHECKED = 1 / 8  # the share of the candidates that lead after a quick search of windows, and get a thorough one
+NEIGHBOURS = 256  # the photos that are nearest to an example uncropped, whose crops' distances are discounted
+DISCOUNT = 0.2  # the factor on the distance for the nearest of those photos; it rises to 1 for the last
+RECHECKED = 1 / 8  # the best share of the candidates after a quick search of windows is searched again thoroughly
 FEWEST_RECHECKED = 96
 
+# Takes a box for each image id. Gives the ids of the images that could be read, and the codes of their crops.
 Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
 
@@ -33,10 +34,10 @@ class ByCrops:
     croppers: list[Cropper]  # for each variant
 
     @property
-    def variants(self) -> int:
+    def variant_count(self) -> int:
         return len(self.croppers)
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
         cropper = self.croppers[variant]
         rows = cropper.likeliest(allowed, count)
         distances = cropper.best_windows(rows, quick=True)[0]
@@ -52,66 +53,70 @@ class ByCrops:
 
 @dataclass(frozen=True)
 class ByEncodedCrops:
-    """Windows that have the examples' maps lead, and are then encoded and compared with the examples themselves.
+    """Shortlists the windows whose maps are most like the examples', and then encodes those crops and compares codes.
 
     Each photo is encoded once, for the variant whose window is nearest. So all variants have the same candidates.
     """
 
     index: Index
-    croppers: list[Cropper]  # this and the next two are for each variant
-    queries: list[Query]
-    paints: list[Cropper]  # whose distance is added; none without paint
-    whole_frames: Measure
+    croppers: list[Cropper]  # one for each variant; they all have the same frame
+    queries: list[Query]  # one for each variant
+    paint_croppers: list[Cropper]  # one for each variant, whose distance is added; empty without paint
+    whole_frames: Measure  # compares uncropped photos with the examples
     encode: Encode
-    _leaders: dict[tuple[AllowedRows, int], Estimated] = field(default_factory=dict)
+    _candidates: dict[tuple[AllowedRows, int], Candidates] = field(default_factory=dict)
 
     @property
-    def variants(self) -> int:
+    def variant_count(self) -> int:
         return len(self.queries)
 
-    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Estimated:
-        if (allowed, count) not in self._leaders:
-            self._leaders[allowed, count] = self._lead(allowed, count)
-        return self._leaders[allowed, count]
+    def estimate(self, variant: int, allowed: AllowedRows, count: int) -> Candidates:
+        if (allowed, count) not in self._candidates:
+            self._candidates[allowed, count] = self._choose_candidates(allowed, count)
+        return self._candidates[allowed, count]
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         contents, rows = _rows(self.index, images)
         _, variants, windows = self._nearest(rows)
         ids = [images[content] for content in contents]
         found, codes = self.encode(dict(zip(ids, self.croppers[0].boxes(rows, windows), strict=True)))
-        by_variant = [dict(zip(found, query.scores(codes), strict=True)) for query in self.queries if found]
-        added = [paint.distances(rows, windows) for paint in self.paints]
+        if not found:
+            return {}
+        by_variant = [dict(zip(found, query.scores(codes), strict=True)) for query in self.queries]
+        paint_distances = [paint.distances(rows, windows) for paint in self.paint_croppers]
         scores = {}
         for n, (content, image, variant) in enumerate(zip(contents, ids, variants.tolist(), strict=True)):
             if image in found:
                 score = by_variant[variant][image]
-                if added:
-                    score = score.plus(float(added[variant][n]))
-                scores[content] = [score if other == variant else Score(math.inf, {}) for other in range(self.variants)]
+                if paint_distances:
+                    score = score.plus(float(paint_distances[variant][n]))
+                scores[content] = [
+                    score if other == variant else Score(math.inf, {}) for other in range(self.variant_count)
+                ]
         return scores
 
-    def _lead(self, allowed: AllowedRows, count: int) -> Estimated:
+    def _choose_candidates(self, allowed: AllowedRows, count: int) -> Candidates:
         """Find the photos whose crops are to be encoded.
 
         The maps know nothing of lines or texture, so photos that are alike as whole frames are moved ahead.
         """
-        factors = self._head_starts(allowed)
+        factors = self._discounts(allowed)
         likeliest = [cropper.likeliest(allowed, count) for cropper in self.croppers]
         rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
-        starts = np.array([factors.get(row, 1) for row in rows.tolist()])
-        distances = starts * self._nearest(rows, quick=True)[0]
+        discounts = np.array([factors.get(row, 1) for row in rows.tolist()])
+        distances = discounts * self._nearest(rows, quick=True)[0]
         leading = _to_recheck(distances)
-        distances[leading] = starts[leading] * self._nearest(rows[leading])[0]
+        distances[leading] = discounts[leading] * self._nearest(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
-    def _head_starts(self, allowed: AllowedRows) -> dict[int, float]:
+    def _discounts(self, allowed: AllowedRows) -> dict[int, float]:
         """Give a factor under 1 to each row that is among a variant's nearest whole frames."""
         factors: dict[int, float] = {}
-        for variant in range(self.variants):
+        for variant in range(self.variant_count):
             entries, _ = self.whole_frames.estimate(variant, allowed, NEIGHBOURS)
             for rank, row in enumerate(self.index.rows_of(entries["image"]).tolist(), 1):
-                factors[row] = min(factors.get(row, 1), HEAD_START ** (1 - math.log(rank, NEIGHBOURS)))
-        factors.pop(-1, None)  # an image that has just left
+                factors[row] = min(factors.get(row, 1), DISCOUNT ** (1 - math.log(rank, NEIGHBOURS)))
+        factors.pop(-1, None)  # which `rows_of` gives for an image that was removed meanwhile
         return factors
 
     def _nearest(self, rows: Rows, quick: bool = False) -> tuple[Floats, NDArray[np.intp], Floats]:
@@ -132,12 +137,12 @@ def _to_recheck(distances: Floats) -> Rows:
     return distances.argsort(kind="stable")[: max(FEWEST_RECHECKED, int(RECHECKED * len(distances)))]
 
 
-def _best(index: Index, rows: Rows, distances: Floats, count: int) -> Estimated:
+def _best(index: Index, rows: Rows, distances: Floats, count: int) -> Candidates:
     order = distances.argsort(kind="stable")[:count]
     return index.entries.take(rows[order]), distances[order].astype(np.float32)
 
 
 def _rows(index: Index, images: Mapping[int, int]) -> tuple[list[int], Rows]:
-    """Give the keys of those images that have a row, and their rows."""
+    """Look up a mapping's values, which are image ids. Gives the keys of those that have a row, and the rows."""
     rows = index.rows_of(list(images.values()))
     return [key for key, row in zip(images, rows.tolist(), strict=True) if row >= 0], rows[rows >= 0]

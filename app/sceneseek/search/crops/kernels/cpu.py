@@ -20,13 +20,13 @@ TABLES = 6
 WEIGHTS, TARGETS, PAINTED, INSIDE, LOSSES, HALVES = range(TABLES)
 
 MOST_PLACES = 16  # along one side
-TRACE = 0.002  # of the picture, added to a map's total so that losing a mere trace costs little
+NEGLIGIBLE = 0.002  # of the picture, added to a map's total so that losing a mere trace costs little
 OFF_CENTRE = 0.002  # the cost that settles ties, for a window as far from the centre as the picture is wide
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-class Numbers(NamedTuple):
+class Parameters(NamedTuple):
     """The scalars of a brief."""
 
     painted: np.float32  # cells of subject
@@ -45,7 +45,7 @@ class Effort(NamedTuple):
 
 
 @kernel
-def best_windows(tables: Array, numbers: Numbers, effort: Effort, maps: Array, limits: Array, out: Array) -> None:
+def best_windows(tables: Array, parameters: Parameters, effort: Effort, maps: Array, limits: Array, out: Array) -> None:
     """`limits` has each largest window's width and height, and the least size. `out` gets a distance and a window."""
     sums = np.zeros((MAPS, LINES, SIDE), np.float32)
     bands, offsets = np.empty((COLUMN, SIDE), np.float32), np.arange(COLUMN).reshape(2, WIDTH) * SIDE
@@ -57,9 +57,9 @@ def best_windows(tables: Array, numbers: Numbers, effort: Effort, maps: Array, l
         size_step = (ONE - smallest) / np.float32(effort.sizes - 1)
         for n in range(effort.sizes if size_step > 0 else 1):
             size = ONE - np.float32(n) * size_step
-            if numbers.relative or numbers.zoom * (ONE - size) < best[0]:  # or the zoom alone costs too much
+            if parameters.relative or parameters.zoom * (ONE - size) < best[0]:  # or the zoom alone costs too much
                 xs, ys = _all(size * width, effort.stride), _all(size * height, effort.stride)
-                best = _sweep(tables, numbers, scratch, width, height, size, xs, ys, best)
+                best = _sweep(tables, parameters, scratch, width, height, size, xs, ys, best)
         for n in range(effort.refinements):
             shrink = HALF ** np.float32(n + 1)
             _, middle, across, down = best
@@ -68,7 +68,7 @@ def best_windows(tables: Array, numbers: Numbers, effort: Effort, maps: Array, l
                 if change == 0 or smallest <= size <= ONE:
                     xs = _around(across, middle * width, size * width, shrink * np.float32(effort.stride))
                     ys = _around(down, middle * height, size * height, shrink * np.float32(effort.stride))
-                    best = _sweep(tables, numbers, scratch, width, height, size, xs, ys, best)
+                    best = _sweep(tables, parameters, scratch, width, height, size, xs, ys, best)
         out[row, 0], out[row, 1], out[row, 2], out[row, 3] = best
 
 
@@ -118,7 +118,7 @@ def _add_up(maps: Array, row: int, sums: Array) -> None:
 @kernel
 def _sweep(
     tables: Array,
-    numbers: Numbers,
+    parameters: Parameters,
     scratch: tuple[Array, ...],
     width: np.float32,
     height: np.float32,
@@ -132,7 +132,7 @@ def _sweep(
     width, height = size * width, size * height
     first, second = stack(LINES), stack(LINES)  # the two vectors of a column, summed up to each line across
     first[0], second[0], first[SIDE + 1], second[SIDE + 1] = splat(ZERO), splat(ZERO), splat(ZERO), splat(ZERO)
-    totals = sums[0, SIDE, SIDE - 1] + np.float32(TRACE), sums[3, SIDE, SIDE - 1] + np.float32(TRACE)
+    totals = sums[0, SIDE, SIDE - 1] + np.float32(NEGLIGIBLE), sums[3, SIDE, SIDE - 1] + np.float32(NEGLIGIBLE)
     for j in range(ys[2]):
         down = min(ys[0] + np.float32(j) * ys[1], ONE)
         _cut_bands(sums, down * (ONE - height), height, bands)
@@ -140,9 +140,9 @@ def _sweep(
         load_transposed(bands, second_offsets, 0, second, 1)
         for i in range(xs[2]):
             across = min(xs[0] + np.float32(i) * xs[1], ONE)
-            length, cost = _score(tables, numbers, first, second, across * (ONE - width), width, height, totals)
-            cost += numbers.zoom * (ONE - size)
-            if numbers.relative:
+            length, cost = _score(tables, parameters, first, second, across * (ONE - width), width, height, totals)
+            cost += parameters.zoom * (ONE - size)
+            if parameters.relative:
                 cost *= length
             off_centre = abs(across - HALF) * (ONE - width) + abs(down - HALF) * (ONE - height)
             distance = length + cost + np.float32(OFF_CENTRE) * off_centre
@@ -177,7 +177,7 @@ def _cut_bands(sums: Array, top: np.float32, height: np.float32, bands: Array) -
 @inline
 def _score(
     tables: Array,
-    numbers: Numbers,
+    parameters: Parameters,
     first: Array,
     second: Array,
     left: np.float32,
@@ -210,13 +210,13 @@ def _score(
     lost_subject = min(add_lanes(lost_1) / subject, ONE)
     of_subject, of_sky = add_lanes(squares_1 * low), add_lanes(squares_1 * high)
     of_ground, of_detail = add_lanes(squares_2 * low), add_lanes(squares_2 * high)
-    if numbers.painted:
+    if parameters.painted:
         both = add_lanes(overlap)
-        match = both / (add_lanes(inside) + numbers.painted - both)
+        match = both / (add_lanes(inside) + parameters.painted - both)
         of_subject += (ONE - match * (ONE - lost_subject)) ** 2
     length = np.sqrt(of_subject**2 + of_sky**2 + of_ground**2 + of_detail**2)
     lost_detail = add_lanes(lost_2) / detail
-    return np.float32(length), np.float32(numbers.lost_subject * lost_subject + numbers.lost_detail * lost_detail)
+    return np.float32(length), np.float32(parameters.lost_subject * lost_subject + parameters.lost_detail * lost_detail)
 
 
 @inline

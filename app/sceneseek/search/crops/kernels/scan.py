@@ -13,14 +13,14 @@ WINDOWS = VECTORS * WIDTH
 SHAPES, SHAPE_STEP = 41, 0.1  # classes of pictures, by the log of their aspect over the frame's
 SIZE, ACROSS, DOWN = range(3)  # the measures of a window
 OWN, LEAST, MOST = range(3)  # a measure's value, and the ends of the range that it stands for
-TRACE = np.float32(0.002)  # of the picture; a smaller subject counts as none
+NEGLIGIBLE = np.float32(0.002)  # of the picture; a smaller subject counts as none
 SUBJECT = 0  # among the maps
 FORBIDDEN = np.float32(100)  # the cost for each share by which a window is smaller than it may be
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-class Numbers(NamedTuple):
+class Parameters(NamedTuple):
     """The scalars of a brief and its frame."""
 
     aspect: np.float32
@@ -39,7 +39,12 @@ class Numbers(NamedTuple):
 
 @kernel
 def estimate(
-    tables: tuple[Array, ...], numbers: Numbers, columns: tuple[Array, ...], rows: Array, bound: np.float32, out: Array
+    tables: tuple[Array, ...],
+    parameters: Parameters,
+    columns: tuple[Array, ...],
+    rows: Array,
+    bound: np.float32,
+    out: Array,
 ) -> None:
     """Estimate some rows' distances. Work on a row stops once it is past `bound`, which it then stays past."""
     maps, factors, constants, ranges = tables
@@ -47,23 +52,23 @@ def estimate(
     of_subject, squares, costs = stack(VECTORS), stack(VECTORS), stack(VECTORS)  # `squares` of the other shortfalls
     for n in range(len(rows)):
         row = np.uintp(rows[n])
-        wider = sizes[row, 0] / (sizes[row, 1] * numbers.aspect)
+        wider = sizes[row, 0] / (sizes[row, 1] * parameters.aspect)
         width, height = min(ONE, ONE / wider), min(ONE, wider)
-        out[n] = _by_size_alone(numbers, subjects[row, 0], width * height)
+        out[n] = _by_size_alone(parameters, subjects[row, 0], width * height)
         if out[n] > bound:
             continue
         shape = min(max(int(np.log(wider) / SHAPE_STEP + SHAPES / 2), 0), SHAPES - 1)
-        smallest = min(ONE, numbers.least_width / (width * sizes[row, 0]))
+        smallest = min(ONE, parameters.least_width / (width * sizes[row, 0]))
         for vector in range(VECTORS):
             at = vector * WIDTH + (9 * WINDOWS if shape >= SHAPES // 2 else 0)  # wide pictures' ranges come second
-            of_subject[vector], costs[vector] = _framed(ranges, at, numbers, subjects, row, width, height, smallest)
+            of_subject[vector], costs[vector] = _framed(ranges, at, parameters, subjects, row, width, height, smallest)
             squares[vector] = splat(ZERO)
-        out[n] = _least(numbers, of_subject, squares, costs)
+        out[n] = _least(parameters, of_subject, squares, costs)
         for k in range(len(maps)):
             if out[n] > bound:
                 break
             first = second = splat(constants[k])
-            if maps[k] != SUBJECT or subjects[row, 0] >= TRACE:
+            if maps[k] != SUBJECT or subjects[row, 0] >= NEGLIGIBLE:
                 at = (shape * len(maps) + k) * CELLS * 2 * WINDOWS
                 for cell in range(CELLS):
                     value = np.float32(cells[row, np.uintp(maps[k] * CELLS + cell)])
@@ -76,25 +81,25 @@ def estimate(
             else:
                 squares[0] += first * first
                 squares[1] += second * second
-            out[n] = _least(numbers, of_subject, squares, costs)
+            out[n] = _least(parameters, of_subject, squares, costs)
 
 
 @inline
-def _by_size_alone(numbers: Numbers, area: np.float32, largest: np.float32) -> np.float32:
+def _by_size_alone(parameters: Parameters, area: np.float32, largest: np.float32) -> np.float32:
     """The least distance that a subject of some area can have, if it is too large or too small for the painted one."""
-    if not numbers.area:
+    if not parameters.area:
         return ZERO
-    painted = numbers.area * largest
+    painted = parameters.area * largest
     match = min(np.float32(4) * area / painted, painted / (area + np.float32(1e-9)), ONE)  # half as wide is a quarter
     return (ONE - match) * (ONE - match)
 
 
 @inline
-def _least(numbers: Numbers, of_subject: Array, squares: Array, costs: Array) -> Array:
+def _least(parameters: Parameters, of_subject: Array, squares: Array, costs: Array) -> Array:
     """The least distance among all coarse windows, by the shortfalls that are known so far."""
     first = sqrt(of_subject[0] * of_subject[0] + squares[0])
     second = sqrt(of_subject[1] * of_subject[1] + squares[1])
-    if numbers.relative:
+    if parameters.relative:
         return least_lane(minimum(first + first * costs[0], second + second * costs[1]))
     return least_lane(minimum(first + costs[0], second + costs[1]))
 
@@ -103,7 +108,7 @@ def _least(numbers: Numbers, of_subject: Array, squares: Array, costs: Array) ->
 def _framed(
     ranges: Array,
     at: int,
-    numbers: Numbers,
+    parameters: Parameters,
     subjects: Array,
     row: np.uintp,
     width: np.float32,
@@ -114,15 +119,15 @@ def _framed(
     area, x, y, wide, high = subjects[row, 0], subjects[row, 1], subjects[row, 2], subjects[row, 3], subjects[row, 4]
     size = _range(ranges, at, SIZE, OWN)
     wanted_x, wanted_y = HALF, HALF
-    if numbers.area:
-        size = _within(splat(np.sqrt(area / (numbers.area * width * height))), ranges, at, SIZE)
-        wanted_x, wanted_y = numbers.x, numbers.y
+    if parameters.area:
+        size = _within(splat(np.sqrt(area / (parameters.area * width * height))), ranges, at, SIZE)
+        wanted_x, wanted_y = parameters.x, parameters.y
     too_small = maximum(smallest - _range(ranges, at, SIZE, MOST), ZERO) * FORBIDDEN
     size = maximum(size, smallest)
     widths, heights = size * width, size * height
-    costs = too_small + numbers.zoom * (ONE - size) + numbers.lost_detail * (ONE - widths * heights)
-    if area < TRACE:
-        return splat(ONE if numbers.area else ZERO), costs
+    costs = too_small + parameters.zoom * (ONE - size) + parameters.lost_detail * (ONE - widths * heights)
+    if area < NEGLIGIBLE:
+        return splat(ONE if parameters.area else ZERO), costs
 
     left = _start(x - wanted_x * widths, widths, ranges, at, ACROSS)
     top = _start(y - wanted_y * heights, heights, ranges, at, DOWN)
@@ -130,16 +135,16 @@ def _framed(
     kept_across = _shared(x, wide, left + HALF * widths, widths) / wide
     kept_down = _shared(y, high, top + HALF * heights, heights) / high
     above = minimum(maximum(top - (y - HALF * high), ZERO) / high, ONE)
-    lost = ONE - kept_across * kept_down + (numbers.above - ONE) * above
-    lost = minimum(lost * (area / (area + TRACE)), ONE)
-    costs += numbers.lost_subject * lost
-    if not numbers.area:
+    lost = ONE - kept_across * kept_down + (parameters.above - ONE) * above
+    lost = minimum(lost * (area / (area + NEGLIGIBLE)), ONE)
+    costs += parameters.lost_subject * lost
+    if not parameters.area:
         return splat(ZERO), costs
 
-    across = _shared(x, wide, left + numbers.x * widths, numbers.width * widths)
-    down = _shared(y, high, top + numbers.y * heights, numbers.height * heights)
-    overlap = across * down * min(area / (wide * high), numbers.area / (numbers.width * numbers.height))
-    match = overlap / (area * kept_across * kept_down + numbers.area * widths * heights - overlap)
+    across = _shared(x, wide, left + parameters.x * widths, parameters.width * widths)
+    down = _shared(y, high, top + parameters.y * heights, parameters.height * heights)
+    overlap = across * down * min(area / (wide * high), parameters.area / (parameters.width * parameters.height))
+    match = overlap / (area * kept_across * kept_down + parameters.area * widths * heights - overlap)
     gap = ONE - match * (ONE - lost)
     return gap * gap, costs
 
