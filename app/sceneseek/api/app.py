@@ -47,7 +47,8 @@ def create_app(library: Library) -> FastAPI:
         responses=problems.RESPONSES,
         exception_handlers=problems.HANDLERS,
     )
-    app.state.library, app.state.access = library, Access(library.settings, library.sessions)
+    app.state.library = library
+    app.state.access = Access(library.settings, library.sessions)
     for module in (search, jobs, images, service):
         app.include_router(module.router)
     reference.leave_options_blank(app)

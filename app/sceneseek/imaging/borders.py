@@ -22,7 +22,8 @@ def picture_area(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int]:
     top, bottom = _flat_ends(gray)
     left, right = _flat_ends(gray.T)
     if top and left:  # a margin all round, of which three sides must end in a sharp edge
-        rows, columns = gray[:, left : width - right], gray[top : height - bottom].T
+        rows = gray[:, left : width - right]
+        columns = gray[top : height - bottom].T
         sides = (rows, top), (rows[::-1], bottom), (columns, left), (columns[::-1], right)
         is_narrow = all(run <= WIDEST_MARGIN * len(lines) for lines, run in sides)
         if is_narrow and sum(_is_edge(lines, run) for lines, run in sides) >= 3:

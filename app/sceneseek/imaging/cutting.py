@@ -127,7 +127,8 @@ def _cut_samples(samples: Samples, original: Original, box: Box) -> Cutout:
     xmp = original.credit.xmp()
     if xmp:
         tags.append((Tag.XMLPacket, "B", len(xmp), xmp, True))
-    part, output = upright[top : top + height, left : left + width], io.BytesIO()
+    part = upright[top : top + height, left : left + width]
+    output = io.BytesIO()
     tifffile.imwrite(
         output,
         part[..., 0] if part.shape[2] == 1 else part,

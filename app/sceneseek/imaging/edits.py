@@ -81,7 +81,8 @@ def _colourfulness(image: Image.Image) -> float:
 
 def _mixed_like(colour: Image.Image, gray: Image.Image) -> Image.Image:
     """Turn a picture to black and white, with the mix of its channels that comes nearest to `gray`."""
-    channels, tones = np.asarray(colour, np.float32).reshape(-1, 3), np.asarray(gray, np.float32).ravel()
+    channels = np.asarray(colour, np.float32).reshape(-1, 3)
+    tones = np.asarray(gray, np.float32).ravel()
     weights = np.linalg.lstsq(channels - channels.mean(0), tones - tones.mean())[0].clip(1e-3)
     return colour.convert("L", (*(weights / weights.sum()).tolist(), 0)).convert("RGB")
 

@@ -90,7 +90,8 @@ class Walk:
             if STORE_MARKER in folder.files:  # it holds removed photos too
                 folder, subfolders = Folder(folder.path), []
             if locations.join(self.root, folder.path).lower().endswith(APPLE_LIBRARY):
-                folder, subfolders = Folder(folder.path, error=folder.error), list(APPLE_ORIGINALS & {*subfolders})
+                folder = Folder(folder.path, error=folder.error)
+                subfolders = list(APPLE_ORIGINALS & {*subfolders})
             yield folder
             paths = (folder.path + name for name in sorted(subfolders, reverse=True))
             pending += (f"{path}/" for path in paths if locations.join(self.root, path) not in self.elsewhere)

@@ -50,7 +50,8 @@ def aligned(a: Image.Image, b: Image.Image) -> tuple[Image.Image, Image.Image] |
         places = np.stack(np.broadcast_arrays(along, along[:, None], 1))
         down, across = np.gradient((moved + fixed) / 2, 1 / side)
         slopes = np.array([across, down])
-        jacobian, error = (slopes[:, None] * places).reshape(6, -1), np.ravel(fixed - moved)
+        jacobian = (slopes[:, None] * places).reshape(6, -1)
+        error = np.ravel(fixed - moved)
         weighted = jacobian / (1 + (error / (3 * np.abs(error).mean() + 1e-6)) ** 2)  # ignores what moved on its own
         move += np.linalg.solve(weighted @ jacobian.T + np.eye(6), weighted @ error).reshape(2, 3)
     furthest = np.abs(move) @ CORNER

@@ -83,7 +83,8 @@ def _agreements(a: Image.Image, b: Image.Image, side: int, tolerance: float = SH
     if abs(math.log(a.width * b.height / (a.height * b.width))) <= tolerance:
         scale = min(side, max(a.size), max(b.size)) / max(a.size)
         size = max(8 * STEP, round(a.width * scale)), max(8 * STEP, round(a.height * scale))
-        a, b = a.resize(size, Image.Resampling.BILINEAR), b.resize(size, Image.Resampling.BILINEAR)
+        a = a.resize(size, Image.Resampling.BILINEAR)
+        b = b.resize(size, Image.Resampling.BILINEAR)
         yield _agreement(a, b)
         moved = aligned(a, b)
         if moved:

@@ -7,7 +7,8 @@ from torch import Tensor
 def principal_components(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Find the leading second moments of the rows, and their directions: (N, D) -> (count,), (count, D)."""
     moments, directions = torch.linalg.eigh((rows.T @ rows).double() / len(rows))
-    moments, directions = moments.flip(0)[:count], directions.T.flip(0)[:count]
+    moments = moments.flip(0)[:count]
+    directions = directions.T.flip(0)[:count]
     return moments.clamp(min=1e-7 * moments[0]).to(rows), directions.to(rows).contiguous()
 
 

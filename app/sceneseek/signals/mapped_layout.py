@@ -59,7 +59,8 @@ class MappedLayout(Signal[MappedCode]):
 
     def encode(self, canvases: Tensor, aspects: Tensor) -> MappedCode:
         evidence, maps = self._dcm.observe_with_maps(canvases)
-        code, shape = self.layout.code_of(evidence), aspects.log().clamp(-WIDEST, WIDEST).half().float()
+        code = self.layout.code_of(evidence)
+        shape = aspects.log().clamp(-WIDEST, WIDEST).half().float()
         return MappedCode(code.evidence, code.y, (255 * maps).round().flatten(1), shape[:, None])
 
     def compare(self, examples: MappedCode, mask: Tensor | None) -> "MappedComparison":

@@ -19,7 +19,8 @@ def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
     down, across = torch.gradient(F.adaptive_avg_pool2d(normalise_contrast(gray), SIDE)[0])
     moments = torch.stack([down.square() - across.square(), 2 * down * across, down.square() + across.square()])
     cosine, sine, energy = F.adaptive_avg_pool2d(moments, BARS).flatten(1)
-    angles, strengths = torch.atan2(sine, cosine) / 2 % math.pi, torch.hypot(sine, cosine) / (energy + 2e-4)
+    angles = torch.atan2(sine, cosine) / 2 % math.pi
+    strengths = torch.hypot(sine, cosine) / (energy + 2e-4)
     x0, y0, x1, y1 = photo.area
     width, height = (x1 - x0) * photo.size[0], (y1 - y0) * photo.size[1]
     found = []

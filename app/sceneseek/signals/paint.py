@@ -57,7 +57,8 @@ class Paint:
             subject = np.zeros_like(subject)
         for row, painted in ((SKY, marks == "k"), (GROUND, marks == "g")):
             if painted.any():
-                weights[row, painted], targets[row, painted] = 1 / painted.sum(), 1
+                weights[row, painted] = 1 / painted.sum()
+                targets[row, painted] = 1
         empty = marks == "e"
         if empty.any():
             weights[DETAIL, empty] = 1 / (BUSY * empty.sum())

@@ -28,12 +28,16 @@ class Compression:
     def fit(cls, queries: Tensor, candidates: Tensor, dimensions: int) -> Self:
         """Fit the maps that best keep the inner products of sample features, (N, F) each, by balanced truncation."""
         mean = candidates.mean(0)
-        query_root, candidate_root = _root(queries), _root(candidates - mean)
+        query_root = _root(queries)
+        candidate_root = _root(candidates - mean)
         left, values, right = torch.linalg.svd(query_root @ candidate_root.T)
-        left, values, right = left[:, :dimensions], values[:dimensions], right[:dimensions]
+        left = left[:, :dimensions]
+        values = values[:dimensions]
+        right = right[:dimensions]
         # A rotation gives every coordinate the same share of the variance, and so of the 4 bits.
         mixing = values.rsqrt()[:, None] * nearest_orthonormal(torch.randn(dimensions, dimensions)).to(values)
-        candidate_map, query_map = query_root.T @ left @ mixing, candidate_root.T @ right.T @ mixing
+        candidate_map = query_root.T @ left @ mixing
+        query_map = candidate_root.T @ right.T @ mixing
         spread = (candidate_root @ candidate_map).norm(dim=0)
         return cls(mean, (candidate_map / spread).to(mean), (query_map * spread).to(mean))
 

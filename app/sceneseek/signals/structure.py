@@ -67,7 +67,8 @@ class Structure(Signal[StructureCode]):
         return self.compression.candidates(self.texture.candidate_features(code.summary))
 
     def describe(self, photo: Photo) -> dict[str, Any]:
-        canvas, png = torch.tensor(photo.canvases[self.canvas], device=self.scp.patterns.device), io.BytesIO()
+        canvas = torch.tensor(photo.canvases[self.canvas], device=self.scp.patterns.device)
+        png = io.BytesIO()
         Image.fromarray(structure_colours(self.scp, normalise_contrast(canvas[None])[0]).cpu().numpy()).save(png, "PNG")
         return {"structure_map": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"}
 

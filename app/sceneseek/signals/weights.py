@@ -106,7 +106,8 @@ class Weights:
         return header
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        header, tensors = self._header(), safetensors.torch.load(self.data)
+        header = self._header()
+        tensors = safetensors.torch.load(self.data)
         return format1.upgrade(header, tensors) if header["format"] == 1 else (header, tensors)
 
     def _assemble(self, description: Any, name: str, tensors: dict[str, Tensor]) -> Any:

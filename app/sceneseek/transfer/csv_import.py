@@ -102,7 +102,9 @@ def _from_export(row: dict[str, str], image: Image) -> Changes:
 
 def _from_exiftool(row: dict[str, str]) -> Changes:
     """Read a row of `exiftool -csv`, with or without group names. Positions and binary data are left out."""
-    fields, paths, metadata = dict[str, object](), list[Keyword](), {}
+    fields: dict[str, object] = {}
+    paths: list[Keyword] = []
+    metadata = {}
     for column, cell in row.items():
         tag = column.rpartition(":")[2].casefold()
         if tag in EXIFTOOL_KEYWORDS:

@@ -31,7 +31,8 @@ def edited_sidecar(own: bytes | None, found: FileMetadata, before: Description, 
     is_new = own is None
     tags = dict.fromkeys(filter(None, map(as_tag, labels.tags)))
     known = set(before.tags)
-    added, removed = [tag for tag in tags if tag not in known], known.difference(tags)
+    added = [tag for tag in tags if tag not in known]
+    removed = known.difference(tags)
     edited = [name for name in ("rating", *TEXTS) if getattr(labels, name) != getattr(before, name)]
     if own is not None and not (added or removed or edited):
         return own

@@ -44,7 +44,9 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
             by_folder[image.root, posixpath.dirname(image.name)].append(image.id)
     places = set(roots.values())
     in_one_root = len(places) == 1 and None not in places
-    archive, planner, folders = ZipStream(), Planner(catalog, decoders), dict[str, str | None]()
+    archive = ZipStream()
+    planner = Planner(catalog, decoders)
+    folders: dict[str, str | None] = {}
     for ids in itertools.batched(itertools.chain.from_iterable(by_folder.values()), BATCH):
         plans, problems = planner.plan(ids)
         readings = decoders.run_each([plan.reader for plan in plans])

@@ -115,7 +115,8 @@ def may_describe(sidecar: str, packet: Packet, photos: Iterable[str]) -> bool:
 
     A RAW file's sidecar also serves the camera's own rendering, which keeps its labels once the RAW file is culled.
     """
-    declared, kinds = declared_kind(sidecar, packet), set(map(kind_of, photos))
+    declared = declared_kind(sidecar, packet)
+    kinds = set(map(kind_of, photos))
     if declared is None or declared in kinds or not kinds <= IMAGE_SUFFIXES:
         return True
     return declared in RAW_SUFFIXES and kinds <= RENDERED

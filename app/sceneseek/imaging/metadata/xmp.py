@@ -119,7 +119,8 @@ class Packet:
                 description.remove(element)
 
     def _add(self, name: str) -> etree._Element:
-        description, prefix = next(self._descriptions(), None), name.partition(":")[0]
+        description = next(self._descriptions(), None)
+        prefix = name.partition(":")[0]
         if description is None:
             description = etree.SubElement(self._rdf, _name("rdf:Description"), {_name("rdf:about"): ""})
         return etree.SubElement(description, _name(name), nsmap={prefix: NAMESPACES[prefix]})

@@ -22,7 +22,8 @@ FULL_PREVIEW = 0.95  # of the sensor's longer side, from which a preview counts 
 def read(file: BinaryIO, resolution: int) -> Picture:
     preview_profile = profiles.adobe_rgb() if preview_colours.is_adobe_rgb(file) else None
     with opened(file) as raw:
-        size, turn = (raw.sizes.width, raw.sizes.height), LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
+        size = (raw.sizes.width, raw.sizes.height)
+        turn = LIBRAW_ORIENTATIONS[raw.sizes.flip & 7]
         require_room(size, 2, 0)
         embedded, picture = preview(raw), None
         if isinstance(embedded, bytes):

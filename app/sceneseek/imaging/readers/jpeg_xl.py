@@ -24,10 +24,13 @@ class Colours(NamedTuple):
 def read(file: BinaryIO, resolution: int) -> Picture:
     pixels, colours = samples(file)
     height, width, channels = pixels.shape
-    size, mode = (width, height), ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
+    size = (width, height)
+    mode = ["L", "LA", "RGB", "RGBA"][min(channels, 4) - 1]
     blocks = BlockMeans(size, len(mode), resolution)
     blocks.add(pixels)
-    means, profile, is_float = blocks.means(), colours.profile, pixels.dtype.kind == "f"
+    means = blocks.means()
+    profile = colours.profile
+    is_float = pixels.dtype.kind == "f"
     if is_float and colours.transfer == LINEAR:  # light, which may pass white, and whose shadows 8 bits would lose
         light = means[:, :, : len(mode.removesuffix("A"))]
         light[:] = colour.as_srgb(light / max(1, float(np.quantile(light, 0.995)))) / 255

@@ -50,7 +50,8 @@ def _coarse_levels(file: BinaryIO, dropped: int) -> Image.Image:
     bands = len(image.getbands())
     require_room(image.size, bands, 1 + (4 + 6 * bands) / 4**dropped)
     # Pillow rounds the reduced size to the nearest pixel, while its decoder needs it rounded up.
-    image._size, image.reduce = tuple(side + -side % 2**dropped for side in image.size), dropped
+    image._size = tuple(side + -side % 2**dropped for side in image.size)
+    image.reduce = dropped
     image.load()
     return cast(Image.Image, image.copy())
 

@@ -71,9 +71,11 @@ def _essentials(data: bytes) -> bytes:
 def _clean_png(data: bytes) -> bytes:
     kept: list[bytes | memoryview] = [data[:PNG_SIGNATURE]]
     file = io.BytesIO(data)
-    parser, position = PngImagePlugin.PngStream(file), PNG_SIGNATURE
+    parser = PngImagePlugin.PngStream(file)
+    position = PNG_SIGNATURE
     while position < len(data):
-        length, kind = int.from_bytes(data[position : position + 4]), data[position + 4 : position + 8]
+        length = int.from_bytes(data[position : position + 4])
+        kind = data[position + 4 : position + 8]
         chunk = memoryview(data)[position : position + length + 12]
         if kind in PNG_PICTURE:
             kept.append(chunk)

@@ -65,7 +65,8 @@ def _says_its_colours(page: TiffPage) -> bool:
 
 def main_page(found: list[TiffPage]) -> TiffPage:
     """Find the first picture that is not a thumbnail."""
-    first, largest = found[0], max(found, key=lambda page: page.imagewidth * page.imagelength)
+    first = found[0]
+    largest = max(found, key=lambda page: page.imagewidth * page.imagelength)
     scales = (largest.imagewidth / (first.imagewidth or 1), largest.imagelength / (first.imagelength or 1))
     starts_with_thumbnail = max(first.shape, default=0) <= THUMBNAIL and min(scales) >= max(3, 0.9 * max(scales))
     candidates = found[1:] if starts_with_thumbnail else found
@@ -132,8 +133,10 @@ def _mode(page: TiffPage) -> str:
 def _rows(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
     """Read an uncompressed page in bands. Each comes with its plane, top and left."""
     planes, depth, height, width, samples = page.shaped
-    dtype, handle = np.dtype(page.dtype).newbyteorder(page.parent.byteorder), page.parent.filehandle
-    rows, row_bytes = max(1, BAND // (width * samples)), width * samples * dtype.itemsize
+    dtype = np.dtype(page.dtype).newbyteorder(page.parent.byteorder)
+    handle = page.parent.filehandle
+    rows = max(1, BAND // (width * samples))
+    row_bytes = width * samples * dtype.itemsize
     for plane, top in itertools.product(range(min(planes, 4)), range(0, height, rows)):
         handle.seek(page.dataoffsets[0] + (plane * depth * height + top) * row_bytes)
         data = handle.read(min(rows, height - top) * row_bytes)
@@ -153,7 +156,8 @@ def _as_amounts(page: TiffPage, piece: NDArray[Any], plane: int) -> NDArray[Any]
         palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)  # which some writers leave at 8 bits
         return np.asarray(palette.T.astype(np.uint8)[piece[:, :, 0].astype(np.uint16)])
     if page.photometric == PHOTOMETRIC.CIELAB:
-        sign_bit, unsigned = 2 ** (page.bitspersample - 1), f"u{piece.itemsize}"
+        sign_bit = 2 ** (page.bitspersample - 1)
+        unsigned = f"u{piece.itemsize}"
         signs = [sign_bit if plane + n in (1, 2) else 0 for n in range(piece.shape[2])]  # the channels a and b
         return np.asarray(piece.astype(unsigned) ^ np.array(signs, unsigned))
     return piece

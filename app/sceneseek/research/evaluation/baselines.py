@@ -49,7 +49,8 @@ def gist(images: Tensor) -> Tensor:
     images = images - images.amin((1, 2), keepdim=True)
     logs = F.pad(torch.log1p(255 * images / images.amax((1, 2), keepdim=True).clamp(min=1)), (MARGIN,) * 4, "reflect")
     fx = torch.fft.fftfreq(logs.shape[-1])
-    radius, angle = torch.hypot(fx, fx[:, None]), torch.atan2(fx[:, None], fx)
+    radius = torch.hypot(fx, fx[:, None])
+    angle = torch.atan2(fx[:, None], fx)
     low_pass = 0.5 ** (radius * images.shape[-1] / 4).square()  # half at 4 cycles an image
 
     def blur(maps: Tensor) -> Tensor:

@@ -25,7 +25,8 @@ def classification(
         training, testing = (_listed(folder, split / name) for name in SPLIT_LISTS)
         paths = training + testing
         names, labels = classes_of(folder, paths)
-        splits, protocol = [np.arange(len(paths)) < len(training)], "the listed split"
+        splits = [np.arange(len(paths)) < len(training)]
+        protocol = "the listed split"
     else:
         paths = photos_in(folder)
         names, labels = classes_of(folder, paths)

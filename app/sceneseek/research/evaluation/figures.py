@@ -98,7 +98,8 @@ class Figures:
 
     def likelihood(self) -> Figure:
         """DCM Figure 3."""
-        y, figure = self._codes.y, Figure((9, 3.5), layout="constrained")
+        y = self._codes.y
+        figure = Figure((9, 3.5), layout="constrained")
         counts = torch.linspace(0, y.shape[1], 21).long()
         evidence = self._dcm.expand(self._codes.evidence)
         gains = torch.stack([-self._dcm.misfit(evidence, _strongest(y, int(count)))[0] for count in counts])
@@ -142,7 +143,8 @@ class Figures:
         energy = self._atoms.square() / self._atoms.square().sum((1, 2), keepdim=True)
         axis = (torch.arange(self._atoms.shape[1]) + 0.5) / self._atoms.shape[1]
         centres = torch.stack([energy.sum(1) @ axis, energy.sum(2) @ axis], 1)
-        power, fx = torch.fft.fft2(self._atoms).abs().square(), torch.fft.fftfreq(self._atoms.shape[1])
+        power = torch.fft.fft2(self._atoms).abs().square()
+        fx = torch.fft.fftfreq(self._atoms.shape[1])
         wave = (power * torch.sgn(torch.complex(fx, fx[:, None])).square()).sum((1, 2)) / power.sum((1, 2))
         along = wave.angle() / 2 + math.pi / 2
         half = 0.07 * torch.stack([along.cos(), along.sin()], 1)
@@ -155,7 +157,8 @@ class Figures:
             return
         segments, oriented = self._segments
         weights = u * oriented
-        order, limit = weights.abs().argsort()[-300:], float(weights.abs().max()) + 1e-9
+        order = weights.abs().argsort()[-300:]
+        limit = float(weights.abs().max()) + 1e-9
         axes.add_collection(
             LineCollection(
                 list(segments[order].numpy()),

@@ -42,7 +42,8 @@ Method = Callable[[Dataset, Purpose], Iterator[Described]]
 
 def model_method(encoder: Encoder, label: str, baselines: bool) -> Method:
     def describe(photos: Dataset, purpose: Purpose) -> Iterator[Described]:
-        codes, structure = encoder.encode(photos.read(encoder.canvases)), encoder.model.structure
+        codes = encoder.encode(photos.read(encoder.canvases))
+        structure = encoder.model.structure
         if purpose == "regression":
             yield Described.from_vectors(f"{label}: y", codes.of(encoder.model.layout).y.cpu(), purpose)
         elif purpose == "classification":

@@ -26,7 +26,8 @@ def regression(experiment: Experiment, ratings: Path) -> Scores:
     def errors(estimator: object, vectors: np.ndarray) -> dict[str, float]:
         found = {}
         for name, values in columns.items():
-            rated, folds = np.isfinite(values), KFold(FOLDS, shuffle=True, random_state=experiment.seed)
+            rated = np.isfinite(values)
+            folds = KFold(FOLDS, shuffle=True, random_state=experiment.seed)
             predicted = cross_val_predict(estimator, vectors[rated], values[rated], cv=folds)
             found[name] = float(np.sqrt(np.mean((predicted - values[rated]) ** 2)))
         return found
@@ -72,7 +73,8 @@ def _numbers(sheet: Sheet, column: str) -> np.ndarray | None:
     numbers = [cell for cell in cells.values() if NUMBER.fullmatch(cell)]
     if 2 * len(numbers) <= len(cells):
         return None
-    values, commas = {}, [cell for cell in cells.values() if "," in cell]
+    values = {}
+    commas = [cell for cell in cells.values() if "," in cell]
     for line, cell in cells.items():
         match = NUMBER.fullmatch(cell)
         if not match:

@@ -20,7 +20,8 @@ TRIALS = 2597  # as many as the DCM paper collected
 def by_class(experiment: Experiment, folder: Path, k: int = 10, queries: int = 1000) -> Scores:
     paths = photos_in(folder, k + 1)
     _, classes = classes_of(folder, paths)
-    labels, everything = torch.from_numpy(classes), torch.arange(len(paths))
+    labels = torch.from_numpy(classes)
+    everything = torch.arange(len(paths))
     asked = everything[:: math.ceil(len(paths) / queries)]
     scores = Scores(
         f"The share of the top {k} in the query's class, and the most that one photo has of {len(asked)} queries"
@@ -82,7 +83,8 @@ def _depth_agreement(paths: list[Path]) -> Tensor:
 
 
 def by_pair(experiment: Experiment, folder: Path) -> Scores:
-    queries, references = photos_in(folder / "query"), photos_in(folder / "ref", 2)
+    queries = photos_in(folder / "query")
+    references = photos_in(folder / "ref", 2)
     numbers = {path.relative_to(folder / "ref"): number for number, path in enumerate(references)}
     names = [path.relative_to(folder / "query") for path in queries]
     for name in names:

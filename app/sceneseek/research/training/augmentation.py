@@ -43,7 +43,8 @@ def on_network_grids(surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
 
 def _reframe(canvases: Tensor, surfaces: Tensor, masks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Crop, flip, soften and roughen a group, with its channels first."""
-    parts, tokens = [canvases, surfaces, masks], surfaces.shape[-1]
+    parts = [canvases, surfaces, masks]
+    tokens = surfaces.shape[-1]
     if _chance(0.6):
         for axis in (2, 3):
             kept = tokens - int(torch.randint(LARGEST_TRIM + 1, ()))

@@ -16,14 +16,16 @@ MASK_SHAPES = {1: (1, 1), 4: (2, 2), 12: (2, 6)}  # people choose neighbouring c
 
 def calibrate(model: Model, codes: Codes) -> Calibration:
     """Find the distances that unrelated pairs reach only rarely, for each share of layout and size of mask."""
-    examples, candidates = codes[:QUERIES], codes[QUERIES : QUERIES + CANDIDATES]
+    examples = codes[:QUERIES]
+    candidates = codes[QUERIES : QUERIES + CANDIDATES]
     terms = {term: Query(model, examples).term(term, candidates) for term in model.scales}
     if "shape" in terms:  # a library may well have just one shape, so sharing it is not counted as rare
         terms["shape"] = torch.zeros_like(terms["shape"])
     masked = {size: _masked_terms(model, examples, candidates, *shape) for size, shape in MASK_SHAPES.items()}
 
     def rare(layout_share: float, cells: int) -> list[float]:
-        query, own = Query(model, examples, weight=1 - layout_share), terms | masked.get(cells, {})
+        query = Query(model, examples, weight=1 - layout_share)
+        own = terms | masked.get(cells, {})
         distances = torch.stack([factor * own[term] for term, factor in query.factors.items()]).sum(0)
         quantiles = distances.quantile(distances.new_tensor([*CHANCES.values()])) / query.unrelated
         return [round(quantile, 4) for quantile in quantiles.tolist()]

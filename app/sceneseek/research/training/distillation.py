@@ -27,7 +27,8 @@ def distil(
 ) -> tuple[dict[str, Tensor], dict[str, float]]:
     """Train a network, from any parameters in `start`. Returns its own, and how it does on held-out canvases."""
     tokens = ask_teacher(photos, teacher, run)
-    surfaces, labels = tokens[..., :FEATURES], label_canvases(photos, tokens, run)
+    surfaces = tokens[..., :FEATURES]
+    labels = label_canvases(photos, tokens, run)
 
     run.seed("Network start")
     network = Network().to(photos.device)

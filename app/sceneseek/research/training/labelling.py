@@ -31,7 +31,8 @@ def label_canvases(photos: TrainingSet, tokens: NDArray[np.float16], run: Run) -
     def draw(name: str, count: int) -> tuple[Tensor, Tensor]:
         return read(labelled[name][torch.randint(len(labelled[name]), [count])])
 
-    scenery, subject = fit_scenery_probe(draw, photos.device, run), fit_subject_probe(draw, photos.device, run)
+    scenery = fit_scenery_probe(draw, photos.device, run)
+    subject = fit_subject_probe(draw, photos.device, run)
     batches = torch.arange(len(photos)).split(64)
     for step in run.steps("Labels", len(batches), {}):
         seen, own = read(batches[step])
@@ -48,7 +49,8 @@ def _stand_in_for_masks(photos: TrainingSet, given: NDArray[np.float16], run: Ru
     """Where a map has no masks at all, take those that the shipped model draws for some of the canvases."""
     has_any = _has_mask(photos, given).any(0)
     state = {"lacking": [channel for channel in range(len(MAPS)) if not has_any[channel]]}
-    batches, shipped = photos.training[:: 1 + len(photos) // STAND_INS].split(64), None
+    batches = photos.training[:: 1 + len(photos) // STAND_INS].split(64)
+    shipped = None
     for step in run.steps("Masks", len(batches), state):
         if not state["lacking"]:
             return

@@ -66,7 +66,8 @@ def add_small_subjects(run: Run) -> None:
     subjects = np.memmap(run.folder / "masks", np.float16, "r").reshape(-1, *SHAPE)[..., 0]
     strongest = np.array([mask.astype(np.float32).max() for mask in subjects])
     at_edge = np.array([max(mask[0].max(), mask[:, 0].max(), mask[:, -1].max()) for mask in subjects])
-    scenes, whole = np.flatnonzero(strongest == 0), np.flatnonzero((strongest > 0.5) & (at_edge == 0))
+    scenes = np.flatnonzero(strongest == 0)
+    whole = np.flatnonzero((strongest > 0.5) & (at_edge == 0))
     if not len(scenes):
         return
     run.seed("Small subjects")

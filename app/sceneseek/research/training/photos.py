@@ -55,7 +55,8 @@ def _crops(size: tuple[int, int], area: Box, draw: random.Random) -> Iterator[Bo
     across, down = area.x1 - area.x0, area.y1 - area.y0
     for _ in range(min(MOST_VIEWS, round(math.prod(size) / PIXELS_A_VIEW)) - 1):
         width, height = (draw.uniform(max(SMALLEST_CROP, SIDE / pixels), 1) for pixels in size)
-        left, top = area.x0 + across * draw.uniform(0, 1 - width), area.y0 + down * draw.uniform(0, 1 - height)
+        left = area.x0 + across * draw.uniform(0, 1 - width)
+        top = area.y0 + down * draw.uniform(0, 1 - height)
         yield Box(left, top, left + across * width, top + down * height)
 
 
@@ -65,7 +66,8 @@ class TrainingSet:
     def __init__(self, file: Path, canvas: Canvas, device: torch.device) -> None:
         self._file, self._shape, self.device = file, canvas.shape, device
         numbers = torch.arange(file.stat().st_size // math.prod(canvas.shape))
-        self.held_out, self.training = numbers[numbers % HELD_OUT == 0], numbers[numbers % HELD_OUT != 0]
+        self.held_out = numbers[numbers % HELD_OUT == 0]
+        self.training = numbers[numbers % HELD_OUT != 0]
 
     def __len__(self) -> int:
         return len(self.training) + len(self.held_out)

@@ -30,14 +30,16 @@ class SubjectProbe(nn.Module):
         self.embed = nn.Linear(teacher.CHANNELS, WIDTH)
         self.places = nn.Parameter(0.02 * torch.randn(teacher.GRID**2, WIDTH))
         self.blocks = nn.Sequential(Attention(), Attention())
-        self.whether, self.where = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, CELLS**2)
+        self.whether = nn.Linear(WIDTH, 1)
+        self.where = nn.Linear(WIDTH, CELLS**2)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """(N, 12, 12, 256) -> the logits of both answers, (N,) and (N, 48, 48)."""
         with mixed_precision(tokens.device):
             normal = F.layer_norm(tokens.flatten(1, 2), [teacher.CHANNELS])
             context = F.layer_norm(self.blocks(self.embed(normal) + self.places), [WIDTH])
-            whether, where = self.whether(context.mean(1)), self.where(context)
+            whether = self.whether(context.mean(1))
+            where = self.where(context)
         cells = F.pixel_shuffle(where.mT.unflatten(2, (teacher.GRID, teacher.GRID)), CELLS)
         return whether[:, 0].float(), cells[:, 0].float()
 

@@ -44,7 +44,9 @@ def train(
 
     `masks` is a `MaskFolder`, and `start` names a model whose network is trained further.
     """
-    plan, place, paths = RECIPES[recipe], choose_device(device), image_files(folder)
+    plan = RECIPES[recipe]
+    torch_device = choose_device(device)
+    paths = image_files(folder)
 
     def require_enough(count: int, what: str) -> None:
         if count < plan.least_photos:
@@ -56,26 +58,28 @@ def train(
     require_enough(len(paths), "image files")
     learned = plan.start is None
     canvas = Canvas(SIDE, colour=learned)
-    names, mask_folder = [path.relative_to(folder) for path in paths], MaskFolder(masks)
+    names = [path.relative_to(folder) for path in paths]
+    mask_folder = MaskFolder(masks)
     if not learned and (masks or start):
         raise InvalidRequestError(f"`{recipe}` has no network, so it takes neither `--masks` nor `--start`")
     mask_folder.require_photos(names)
     first = Weights.find(start) if start else None
-    parameters = _network_of(first, place) if first else {}
+    parameters = _network_of(first, torch_device) if first else {}
     settings = recipe, seed, optimiser, learned and teacher, names, mask_folder.files, first and first.identity
     digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:8]  # so that only the same call resumes
     checkpoints = output.with_name(f"{output.name}.checkpoint-{digest}")
     if learned and not checkpoints.exists():
-        Teacher(teacher, place)  # so that a wrong name fails now, and not after every photo has been read
+        Teacher(teacher, torch_device)  # so that a wrong name fails now, and not after every photo has been read
     checkpoints.mkdir(parents=True, exist_ok=True)
-    run, counted = Run(checkpoints, seed, place, report), checkpoints / "photos.pt"
+    run = Run(checkpoints, seed, torch_device, report)
+    counted = checkpoints / "photos.pt"
     if not counted.exists():
         save(_read_photos(folder, names, canvas, mask_folder if learned else None, run), counted)
     usable: int = torch.load(counted)
     if usable < plan.least_photos:
         shutil.rmtree(checkpoints)
     require_enough(usable, f"that are readable, not blank and at least {SIDE} pixels a side")
-    photos = TrainingSet(checkpoints / "canvases", canvas, place)
+    photos = TrainingSet(checkpoints / "canvases", canvas, torch_device)
 
     card = {"name": recipe, "seed": seed, "optimiser": optimiser, "photos": usable, "passed_over": len(paths) - usable}
     figures: dict[str, float] = {}
