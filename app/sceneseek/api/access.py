@@ -1,4 +1,7 @@
-"""Decides who may do what. It is middleware, since forms are parsed before a route's dependencies run."""
+"""Decides who may do what.
+
+This is middleware and not a dependency, since FastAPI parses a form before it runs a route's dependencies.
+"""
 
 import hashlib
 import hmac
@@ -22,6 +25,7 @@ from sceneseek.settings import Settings
 Role = Literal["write", "read"]
 
 PUBLIC = re.compile(r"/|/assets/.*|/health|/session")
+# The POST routes that change nothing.
 READING_POSTS = re.compile(r"/(search|encode)(/batch)?|/embed|/explain|/preview|/export/(csv|count)")
 ORIGINALS = re.compile(r"/images/[^/]*/(original|crop)/?|/export/(zip|xmp)/?")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
@@ -43,24 +47,26 @@ class Access:
         self._keys = {role: key.get_secret_value().encode() for role, key in keys.items() if key}
         self._sessions = sessions
         self.keyless = not self._keys
-        self.command_line_key = secrets.token_urlsafe(32)  # it may read, and only the home's owner can learn it
-        # Browsers share cookies between the ports of a host, so each service has its own name for it.
+        # The command line sends this key. It has the role "read", and only the home's owner can learn it.
+        self.command_line_key = secrets.token_urlsafe(32)
+        # Browsers share cookies between the ports of a host, so each service derives its cookie's name from its key.
         derived = hashlib.scrypt(self._keys.get("write", b""), salt=b"sceneseek", n=2**12, r=8, p=1, dklen=2)
         self.cookie_name = f"sceneseek-{derived.hex()}"
 
     async def role(self, request: Request) -> Role | None:
+        """Return the request's role, or None if it has no valid key or session."""
         if self.keyless:
             return "write"
         if request.headers.get("authorization", "").lower().startswith("bearer"):
             is_command_line = hmac.compare_digest(_bearer_key(request), self.command_line_key.encode())
-            return "read" if is_command_line else self._key_holder(request)
+            return "read" if is_command_line else self._role_of_key(request)
         digests = self._digests(request)
         found = await run_in_threadpool(self._sessions.find, digests) if digests else None
         return digests[found] if found else None
 
     def sign_in(self, request: Request) -> str | None:
-        """Begin a session for a request that has a key, and return its cookie. A cookie cannot get another."""
-        role = self._key_holder(request)
+        """Begin a session for a request that has a key, and return its cookie. A cookie alone cannot begin one."""
+        role = self._role_of_key(request)
         if not role:
             return None
         cookie = secrets.token_urlsafe(32)
@@ -73,15 +79,18 @@ class Access:
         if digest:
             self._sessions.end(digest)
 
-    def _key_holder(self, request: Request) -> Role | None:
+    def _role_of_key(self, request: Request) -> Role | None:
         given = _bearer_key(request)
-        return next((role for role, own in self._keys.items() if hmac.compare_digest(given, own)), None)
+        return next((role for role, key in self._keys.items() if hmac.compare_digest(given, key)), None)
 
     def _digests(self, request: Request) -> dict[str, Role]:
-        """Digest the request's cookie with each key. Sessions are stored so, and thus end when their key changes."""
+        """Hash the request's cookie with each key, and map each digest to that key's role.
+
+        A session is stored as such a digest, so it ends when its key changes.
+        """
         cookie = request.cookies.get(self.cookie_name)
-        # SameSite treats another port or subdomain as the same site. A link or an image there may use the cookie,
-        # since that page cannot read the answer; a script names its origin.
+        # SameSite treats another port or subdomain as the same site. A link or an image on such a page may use the
+        # cookie, since the page cannot read the answer. A script may not, and is known by its Origin header.
         is_link = request.method in ("GET", "HEAD") and "origin" not in request.headers
         if not cookie or (_is_cross_origin(request) and not is_link):
             return {}
@@ -97,7 +106,7 @@ class Access:
             return 403, f"without a key, a request {foreign} is refused: {REMEDY}"
         try:
             request.state.role = role = await self.role(request)
-        except UnavailableError:  # without the database, no session can be told from a guess
+        except UnavailableError:  # without the database, a valid cookie cannot be told from a guessed one
             return None if public and path != "/session" else (503, "the database is away: try again shortly")
         if role == "write" or public:
             return None
@@ -141,7 +150,7 @@ def _digest(key: bytes, cookie: str) -> str:
 
 
 def _foreign(request: Request) -> str | None:
-    """Say how a request is foreign, or give None if it is from a program or our own page on this machine."""
+    """Describe why a request is not local. Returns None if it is from a program or our own page on this machine."""
     if any(header in request.headers for header in PROXY_HEADERS):
         return "forwarded by a proxy"
     if not is_loopback(re.sub(r":\d+$", "", request.headers.get("host", ""))):
@@ -152,7 +161,7 @@ def _foreign(request: Request) -> str | None:
 
 
 def _is_cross_origin(request: Request) -> bool:
-    """Whether another origin's page sent it. The browser's own word comes first, since a proxy may rewrite Host."""
+    """Whether a page of another origin sent the request. Sec-Fetch-Site comes first, since a proxy may rewrite Host."""
     site = request.headers.get("sec-fetch-site")
     if site:
         return site not in ("same-origin", "none")

@@ -28,10 +28,11 @@ def create_app(library: Library) -> FastAPI:
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # A thread for every request that is let in, so that the library's own queues decide what waits.
+        # Allow a thread for every admitted request, so that the library's own queues decide which requests wait.
         anyio.to_thread.current_default_thread_limiter().total_tokens = MAX_IN_FLIGHT + 16
         await anyio.to_thread.run_sync(library.start)
-        gc.freeze()  # or every full collection would stop a request to walk all that torch has imported
+        # Otherwise each full garbage collection would pause a request to walk all the objects that torch has imported.
+        gc.freeze()
         yield
         gc.unfreeze()
         await anyio.to_thread.run_sync(library.close)
@@ -40,7 +41,7 @@ def create_app(library: Library) -> FastAPI:
         title="sceneseek",
         summary="Find photos by composition and structure.",
         version=sceneseek.__version__,
-        docs_url=None,  # `service` has its own page around the same scripts
+        docs_url=None,  # `api.service` serves its own /docs page, with the same scripts
         redoc_url=None,
         lifespan=lifespan,
         form_limits={"max_files": MAX_UPLOAD_FILES, "max_fields": MAX_UPLOAD_FILES},
@@ -52,7 +53,8 @@ def create_app(library: Library) -> FastAPI:
     for module in (search, jobs, images, service):
         app.include_router(module.router)
     reference.leave_options_blank(app)
-    for ending, media_type in PAGE_TYPES.items():  # Windows may have others in its registry, which browsers refuse
+    # The Windows registry may give these suffixes other media types, which browsers refuse.
+    for ending, media_type in PAGE_TYPES.items():
         mimetypes.add_type(media_type, ending)
     app.mount("/assets", StaticFiles(directory=str(resources.files("sceneseek") / "web")))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_QUERY_BYTES)

@@ -1,4 +1,4 @@
-"""Lets every POST take its fields as JSON too, and refuses whatever a POST would otherwise leave unread.
+"""Lets every POST take its fields as JSON too, and refuses any input that a POST would otherwise ignore.
 
 FastAPI takes a body of an unexpected type for an empty form. For an export, that would mean every photo.
 """
@@ -24,7 +24,7 @@ Endpoint = Callable[..., Any]
 
 
 class Router(APIRouter):
-    """Gives a second route to each POST that takes a model from a form or the query string. That one reads JSON."""
+    """A router that adds a second route, which reads JSON, to each POST that takes a model from a form or query."""
 
     def add_api_route(self, path: str, endpoint: Endpoint, **options: Any) -> None:
         if "POST" in options["methods"]:
@@ -38,7 +38,7 @@ class Router(APIRouter):
 
 
 class JsonRoute(APIRoute):
-    """Takes the requests whose fields are all in a JSON body, and leaves the rest to the next route."""
+    """A route that matches only requests with all their fields in a JSON body. Others fall to the next route."""
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         headers = Headers(scope=scope)
@@ -48,7 +48,7 @@ class JsonRoute(APIRoute):
 
 
 class StrictRoute(APIRoute):
-    """Reads a form, the query string or nothing, and refuses a request that brings anything else."""
+    """A route that reads a form, the query string or nothing, and refuses a request that brings anything else."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -89,17 +89,17 @@ def _model_parameter(endpoint: Endpoint) -> inspect.Parameter | None:
 
 
 def _taking_json(endpoint: Endpoint, parameter: inspect.Parameter) -> Endpoint:
-    """Copy an endpoint, with that parameter declared as a JSON body."""
+    """Wrap an endpoint in a function whose signature declares `parameter` as a JSON body."""
 
     @functools.wraps(endpoint)
-    def same(**arguments: Any) -> Any:
+    def json_endpoint(**arguments: Any) -> Any:
         return endpoint(**arguments)
 
     model = get_args(parameter.annotation)[0]
     parameters = dict(inspect.signature(endpoint).parameters)
     parameters[parameter.name] = parameter.replace(annotation=Annotated[model, params.Body()])
-    same.__signature__ = inspect.signature(endpoint).replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
-    return same
+    json_endpoint.__signature__ = inspect.signature(endpoint).replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+    return json_endpoint
 
 
 def _describe_json(model: type[BaseModel]) -> dict[str, Any]:

@@ -23,15 +23,15 @@ async def _may_write(request: Request) -> bool:
 
 
 async def _watch_for_disconnect(request: Request) -> AsyncIterator[None]:
-    """Tell the library when the client has gone. The body has been read by now, so that is the only news to come."""
-    left = threading.Event()
+    """Tell the library when the client disconnects. The body has been read by now, so no other message can arrive."""
+    disconnected = threading.Event()
 
     async def watch() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass
-        left.set()
+        disconnected.set()
 
-    abandoning.caller_left.set(left)
+    abandoning.caller_left.set(disconnected)
     watching = asyncio.create_task(watch())
     try:
         yield
@@ -43,7 +43,7 @@ def no_blanks(model: type[requests.Request]) -> Any:
     """Make a dependency that checks a form for blank fields, which FastAPI drops before `model` can see them."""
 
     async def check(request: Request) -> None:
-        model.refuse_blanks(await request.form())  # which has been parsed already
+        model.refuse_blanks(await request.form())  # Starlette has parsed and cached the form already
 
     return Depends(check)
 
@@ -55,5 +55,5 @@ KEY = Depends(HTTPBearer(auto_error=False))  # only gives the reference its Auth
 
 
 def file_name(upload: UploadFile) -> str:
-    """Browsers and curl escape a quotation mark in a form's file name."""
+    """Return an upload's name, with the quotation marks that browsers and curl escape in a form restored."""
     return (upload.filename or "").replace("%22", '"')

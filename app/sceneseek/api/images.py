@@ -42,7 +42,7 @@ class Selection(Filters):
         return [*(Pick(id=image_id) for image_id in self.ids or ()), *(self.picks or ())]
 
     def chosen(self, library: Library) -> Iterable[tuple[Image, AnyBox | None]]:
-        """Read the images with their boxes. Named ones are read now, so that a missing one stops the download."""
+        """Read the images with their boxes. Named images are read at once, so a missing one prevents the download."""
         named = self.named()
         if named is None:
             return ((image, None) for image in library.images(**self.conditions()))
@@ -61,6 +61,7 @@ class Purged(Record):
 
 
 def _binary(media_type: str) -> dict[str, Any]:
+    """Return the options that make OpenAPI describe a route's response as a file of this type."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
@@ -215,7 +216,7 @@ def _jpeg(data: bytes, version: str | None) -> Response:
 
 
 def _attachment(name: str) -> dict[str, str]:
-    """Make the headers of a download. Browsers read the exact name, and `curl -OJ` only the plain one."""
+    """Make the headers of a download. Browsers read the exact `filename*`, and `curl -OJ` only the ASCII `filename`."""
     plain = re.sub(r"[^\w .()-]", "_", name, flags=re.ASCII)
     return {
         "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
@@ -228,14 +229,14 @@ def _download(blocks: Iterator[bytes], name: str, media_type: str) -> Response:
 
 
 def _gathered(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Join small blocks, since each one that is sent costs a change of threads."""
-    held = b""
+    """Join small blocks until they reach 64 KiB, since sending a block costs a switch of threads."""
+    buffer = b""
     for block in blocks:
-        held += block
-        if len(held) >= 2**16:
-            yield held
-            held = b""
-    yield held
+        buffer += block
+        if len(buffer) >= 2**16:
+            yield buffer
+            buffer = b""
+    yield buffer
 
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:

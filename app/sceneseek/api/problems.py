@@ -24,7 +24,7 @@ STATUS: dict[type[Exception], int] = {
     errors.TooLargeError: 413,
     errors.UnknownFormatError: 415,
     errors.MissingExtraError: 415,
-    AbandonedError: 499,  # which only the log sees
+    AbandonedError: 499,  # the client has disconnected, so only the log sees this status
     errors.UnavailableError: 503,
     errors.DiskFullError: 507,
     errors.SceneseekError: 422,
@@ -42,6 +42,7 @@ def problem(status: int, detail: str) -> JSONResponse:
 
 
 async def _refused(_: Request, error: errors.SceneseekError) -> JSONResponse:
+    """Answer with the status of the error's most specific class in `STATUS`."""
     return problem(next(STATUS[kind] for kind in type(error).__mro__ if kind in STATUS), str(error))
 
 
@@ -69,7 +70,7 @@ class TooLargeAsJson:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         replaced = False
 
-        async def replacing(message: Message) -> None:
+        async def send_or_replace(message: Message) -> None:
             nonlocal replaced
             if message.get("status") == 413 and Headers(scope=message)["content-type"].startswith("text/plain"):
                 replaced = True
@@ -77,7 +78,7 @@ class TooLargeAsJson:
             elif not replaced:
                 await send(message)
 
-        await self._app(scope, receive, replacing)
+        await self._app(scope, receive, send_or_replace)
 
 
 HANDLERS: dict[Any, Callable[..., Any]] = {

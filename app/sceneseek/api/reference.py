@@ -8,7 +8,7 @@ from sceneseek.api.bodies import FORMS
 
 Json = dict[str, Any]
 
-OPTIONAL_LISTS = ("ids", "picks")  # which a form repeats, as it does other lists
+OPTIONAL_LISTS = ("ids", "picks")  # in a form, these fields are repeated like any other list
 
 
 def leave_options_blank(app: FastAPI) -> None:
@@ -29,13 +29,14 @@ def leave_options_blank(app: FastAPI) -> None:
 
 
 def _present_form(content: Json, form: Json) -> None:
-    form.pop("examples", None)  # which are for JSON
+    """Rewrite a form's schema in place, so that Swagger UI shows blank fields and sends lists correctly."""
+    form.pop("examples", None)  # these examples are JSON bodies
     for name, schema in form["properties"].items():
         if name in OPTIONAL_LISTS:
-            schema.pop("anyOf", None)  # several routes share one form
+            schema.pop("anyOf", None)  # it may be gone already, since several routes share one form
             schema.update(type="array", items={"type": "string"}, default=[])
         _blank(schema)
-    # Or Swagger UI would join a list's values with commas, where each must be a field of its own.
+    # Each value of a list must be a field of its own. By default, Swagger UI would join them with commas.
     lists = [name for name, schema in form["properties"].items() if schema.get("type") == "array"]
     content["encoding"] = {name: {"style": "form", "explode": True} for name in lists}
 

@@ -103,6 +103,7 @@ class EmbedAnswer(Answer):
 
 
 def _options(form: BaseModel) -> dict[str, Any]:
+    """Return the search options that the request gave, as keyword arguments for `Library`."""
     return {name: getattr(form, name) for name in form.model_fields_set & SearchOptions.model_fields.keys()}
 
 

@@ -65,7 +65,7 @@ def _url(host: str, port: int) -> str:
 
 
 class AnnouncedServer(uvicorn.Server):
-    """A server that the command line can find, from when it answers until just before it gives up its port."""
+    """A server that announces itself to the command line, from when it answers until just before it frees its port."""
 
     def __init__(self, config: uvicorn.Config, announcement: contextlib.AbstractContextManager[None]) -> None:
         super().__init__(config)

@@ -11,7 +11,7 @@ from sceneseek.runtime.metrics import REQUESTS
 log = logging.getLogger("sceneseek.access")
 
 MAX_IN_FLIGHT = 192
-UNCOUNTED = ("/events", "/health", "/ready", "/metrics")
+UNCOUNTED = ("/events", "/health", "/ready", "/metrics")  # endings of the paths that MAX_IN_FLIGHT does not limit
 METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
 HEADERS = [
     (b"x-content-type-options", b"nosniff"),
@@ -29,7 +29,7 @@ class Traffic:
             await self._app(scope, receive, send)
             return
         started = time.perf_counter()
-        status = 500  # unless an answer is sent
+        status = 500  # logged if the application sends no response
 
         async def observe(message: Message) -> None:
             nonlocal status

@@ -38,8 +38,8 @@ def _options(
 
 
 def _leave_quickly() -> None:
-    """Skip the last collection, which would walk all that torch and numba have imported."""
-    if "triton" not in sys.modules:  # transformers imports it, and it prints whatever is not collected as a leak
+    """Skip the garbage collection at exit, which would walk all the objects that torch and numba have imported."""
+    if "triton" not in sys.modules:  # transformers imports Triton, which reports uncollected objects as leaks
         gc.freeze()
 
 

@@ -51,7 +51,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function that reports a stage, its steps done and its total. Without a terminal it prints lines."""
-    from rich import progress  # which a search does not need, and would wait for
+    from rich import progress  # imported late, so that a search does not wait for it
 
     columns = (
         "{task.description}",

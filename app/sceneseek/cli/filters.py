@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-REPEATED_FLAGS = {"tags": "--tag", "not_tags": "--not-tag"}  # each takes one value, so its name is singular
+REPEATED_FLAGS = {"tags": "--tag", "not_tags": "--not-tag"}  # each flag takes one value, so it is singular
 
 
 class FilteredCommand(TyperCommand):
@@ -34,7 +34,8 @@ class FilteredCommand(TyperCommand):
 def given_filters(context: typer.Context) -> dict[str, Any]:
     """Return the filters that were given to a `FilteredCommand`, as keyword arguments for `Library`."""
     given = {name: value for name, value in context.meta["filters"].items() if value not in (None, (), [])}
-    if given.get("path") and not os.path.isabs(given["path"]):  # a full one may lead through links that are followed
+    # An absolute path is not resolved, since an image's path may lead through links that scans follow.
+    if given.get("path") and not os.path.isabs(given["path"]):
         given["path"] = _resolve(given["path"])
     if given.get("root") and not given["root"].isdecimal():
         given["root"] = _resolve(given["root"])
@@ -76,7 +77,7 @@ def _parameter(name: str, field: "FieldInfo") -> inspect.Parameter:
         metavar = "YYYY-MM-DD" if kind is date else None
         option = typer.Option(help=field.description, metavar=metavar, rich_help_panel="Filters")
         if kind not in (int, bool) and typing.get_origin(kind) is not Literal:
-            kind = str  # which the library parses and checks
+            kind = str  # the library parses and checks the text
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

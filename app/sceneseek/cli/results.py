@@ -7,7 +7,7 @@ from typing import Any
 from sceneseek.cli.console import print_table, printable
 from sceneseek.cli.filters import flag
 
-Result = Mapping[str, Any]
+Result = Mapping[str, Any]  # a `Match` as JSON
 
 NARROWING = ("text", "different_subject", "max_distance")  # the options, other than filters, that leave photos out
 
@@ -33,7 +33,7 @@ def _row(result: Result) -> list[object]:
 
 
 def print_paths(results: list[Result]) -> None:
-    """Print each result's path on a line. One that has no printable path is named on standard error instead."""
+    """Print each result's path on a line. A result without a printable path is named on standard error instead."""
     for result in results:
         path, label = result["path"], f"image {result['id']}, {printable(result['name'])},"
         if path is None:

@@ -1,4 +1,4 @@
-"""Asks a server that runs on the library, which spares a command the seconds that loading the model takes."""
+"""Sends a command's request to a server that runs on the library, which saves the seconds of loading the model."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,14 +10,15 @@ from sceneseek.announcement import find_server
 from sceneseek.schemas.limits import MAX_QUERY_BYTES
 from sceneseek.settings import Settings
 
-GREETING_SECONDS = 1  # a search may take long, so a server is first asked whether it answers at all
+# The timeout of a health check that is sent first. The request itself has none, since a search may take long.
+GREETING_SECONDS = 1
 
 
 def ask_server(route: str, fields: Mapping[str, Any]) -> Any:
-    """POST a form, whose values may be lists, and paths or bytes for files. Returns the JSON of the answer.
+    """POST a form to the running server, and return the JSON of its answer.
 
-    It returns None if there is no server, or for any failure. The command then does the work itself, and so names the
-    cause as it always does.
+    A field's value may be a list, and a file is given as a path or bytes. Returns None if there is no server, or for
+    any failure. The command then does the work itself, and reports any error in its usual way.
     """
     try:
         server = find_server(Settings())

@@ -51,7 +51,7 @@ def search(
     if as_json and paths:
         raise InvalidRequestError("give `--json` or `--paths`, not both")
     for file in (zip_file, csv_file):
-        if file and file.exists():  # found out now, so that the other is not left behind
+        if file and file.exists():  # checked first, so that a refusal leaves neither file behind
             raise InvalidRequestError(f"{file} exists: name a new file")
     not_options = {"images", "ids", "unlike", "zip_file", "csv_file", "as_json", "paths"}
     options = {name: value for name, value in context.params.items() if name not in not_options and value is not None}

@@ -14,7 +14,7 @@ import PIL.Image
 from sceneseek.errors import MissingExtraError, SceneseekError
 from sceneseek.schemas.records import Match
 
-SHOWN = 60  # thumbnails in a notebook
+SHOWN = 60  # the most thumbnails that a notebook shows
 
 
 class Matches(list[Match]):
@@ -27,7 +27,7 @@ class Matches(list[Match]):
     def __init__(self, matches: Iterable[Match] = (), unseen: int = 0, next_offset: int | None = None) -> None:
         super().__init__(matches)
         self.unseen, self.next_offset = unseen, next_offset
-        self.thumbnail: Callable[[int], bytes] | None = None  # the library's, which gives one by id
+        self.thumbnail: Callable[[int], bytes] | None = None  # returns a JPEG for an id; the library sets it
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Matches, (list(self), self.unseen, self.next_offset)

@@ -13,9 +13,9 @@ DEFAULT_WEIGHT = 0.5
 class Mode:
     """A named set of shares. Each share belongs to a term, which is one of the distances that a signal gives."""
 
-    label: str  # on the page
+    label: str  # the mode's name on the page
     ranks_by: str
-    shares: Callable[[float], dict[str, float]]  # at a `weight`
+    shares: Callable[[float], dict[str, float]]  # maps a search's `weight` to the share of each term
 
     @property
     def blends(self) -> bool:
@@ -28,14 +28,15 @@ class Mode:
 
 
 def _blend_shares(weight: float) -> dict[str, float]:
-    """At 0 it is layout alone, and at 1 structure alone."""
-    with_layout = (1 - weight) * min(1, 4 * weight)  # maps and shape go with layout, but fade out as it is left alone
+    """Return each term's share in `blend`. A weight of 0 gives layout alone, and 1 gives structure alone."""
+    # The share of maps and of shape. It equals layout's, but fades out below a weight of 0.25 to leave layout alone.
+    with_layout = (1 - weight) * min(1, 4 * weight)
     return {
         "layout": 1 - weight,
         "maps": with_layout,
         "shape": with_layout,
         "structure": weight * weight,
-        "texture": weight * (1 - weight),  # it lies between the other two, and counts most in the middle
+        "texture": weight * (1 - weight),  # texture lies between layout and structure, and counts most at 0.5
     }
 
 

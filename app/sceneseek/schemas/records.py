@@ -215,14 +215,14 @@ class Tally(Record):
 
     images: int
     offline: int
-    """Those of them whose originals cannot be reached."""
+    """The number of these images whose originals cannot be reached."""
     gone: list[int]
     """The ids that were asked for, and are no longer present."""
 
 
 class Imported(Record):
     updated: int
-    """Images."""
+    """The number of images that rows were applied to."""
     unmatched: list[str]
     """The rows' names or ids that no image has."""
 

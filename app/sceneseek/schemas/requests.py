@@ -82,7 +82,7 @@ def _check_mask(mask: tuple[int, ...]) -> tuple[int, ...] | None:
 
 
 def _parse_colour(colour: str) -> str:
-    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", colour):  # a bare # in a URL would end it
+    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", colour):  # the # is optional, since in a URL it would start the fragment
         raise ValueError("a colour is written #rrggbb, such as #e08030")
     return f"#{colour.lstrip('#').lower()}"
 
@@ -270,9 +270,9 @@ class Compared(Request):
     """The parts of two pictures that an explanation compares."""
 
     crop: Crop | None = None
-    """Of the query."""
+    """The part of the query to compare."""
     box: Crop | None = None
-    """Of the match, such as the result's `box`."""
+    """The part of the match to compare, such as the result's `box`."""
 
 
 class Listing(Filters):
@@ -336,7 +336,7 @@ def checked[Checked: BaseModel](kind: type[Checked], fields: dict[str, Any] | st
 
 
 def from_arguments[Checked: BaseModel](kind: type[Checked], arguments: Mapping[str, Any]) -> Checked:
-    """Build a request from those of a function's arguments that are named like its fields, and are not `...`."""
+    """Build a request from the function arguments that are named like its fields. An argument of `...` is left out."""
     return checked(
         kind, {name: value for name, value in arguments.items() if name in kind.model_fields and value is not ...}
     )

@@ -20,11 +20,11 @@ from sceneseek.catalog.store import AT_ONCE, SMALL, STORED_FILE, Store
 from sceneseek.errors import InvalidRequestError, NotFoundError
 from sceneseek.settings import Settings
 
-CATALOG = "library.db"
+CATALOG = "library.db"  # the name of the database inside the zip
 
 
 def backup(catalog: Catalog, file: Path) -> list[str]:
-    """Save one moment of the library, while it goes on being used. Returns the names of uploads whose file is lost."""
+    """Back up a snapshot of the library, which stays in use. Returns the names of the uploads whose file is lost."""
     if file.exists():
         raise InvalidRequestError(f"{file} exists: back up to a new file")
     with scratch_folder(file.parent, catalog.settings.home) as scratch:
@@ -38,7 +38,8 @@ def backup(catalog: Catalog, file: Path) -> list[str]:
                 with copy.read() as connection:
                     lost = _add_files(archive, connection, catalog.store)
             archive.write(scratch / CATALOG, CATALOG)
-            archive.comment = str(len(archive.filelist)).encode()  # a damaged directory can lose members silently
+            # `restore` checks this count, since a zip with a damaged directory can lose members silently.
+            archive.comment = str(len(archive.filelist)).encode()
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(file)
@@ -50,6 +51,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
     originals = contents.stored_originals(connection)
 
     def fetch(sha256: str) -> BinaryIO | None:
+        """Read a small upload whole, or open a large one. Returns None if its file is lost."""
         _, size = originals[sha256]
         with contextlib.suppress(NotFoundError):
             if size > SMALL:
@@ -58,6 +60,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
         return None
 
     def add(sha256: str, source: BinaryIO) -> int | None:
+        """Copy an upload into the zip. Returns the number of bytes copied, or None if its file is lost."""
         with contextlib.suppress(NotFoundError), source:
             with archive.open(f"originals/{sha256}", "w", force_zip64=True) as member:
                 shutil.copyfileobj(source, member)
@@ -78,7 +81,7 @@ def _add_files(archive: zipfile.ZipFile, connection: Connection, store: Store) -
 
 
 def restore(settings: Settings, file: Path, overwrite: bool = False) -> int:
-    """Restore a backup, and return how many images it has. It is checked first, and the catalog changes at once."""
+    """Restore a backup, and return how many images it has. The zip is checked first. The catalog changes atomically."""
     with (
         _verified(file) as archive,
         contextlib.closing(Catalog(settings)) as catalog,
@@ -105,7 +108,7 @@ def _restore_file(archive: zipfile.ZipFile, store: Store, name: str) -> None:
 
 
 def _switch(catalog: Catalog, source: Connection, sweep: bool) -> None:
-    """Replace the catalog. The store belongs to both libraries meanwhile, so that either opens after a crash."""
+    """Replace the catalog. Meanwhile both libraries own the store, so that either can open it after a crash."""
     new_history = secrets.token_hex(16)
     with catalog.database.read() as connection:
         catalog.store.claim(token(connection), token(source))

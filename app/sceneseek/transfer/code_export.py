@@ -39,7 +39,7 @@ def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callab
         ids = sorted({*chosen(connection)} & {*images.in_state(connection, Filters(), "present")})
         np.save(folder / "ids.npy", np.array(ids, np.int64))
         _write_header(y, "<f4", len(ids), len(model.encoder.model.layout.dcm.units))
-        lengths = [0]
+        lengths = [0]  # a leading 0, and then the number of non-zero values of β in each row
         for some in batched(ids, 128):
             by_id = images.rows(connection, some)
             rows = [by_id[id] for id in some]
@@ -56,7 +56,10 @@ def export(catalog: Catalog, current: CurrentModel, folder: Path, chosen: Callab
 
 
 def _write_sparse(file: Path, values: IO[bytes], columns: IO[bytes], starts: np.ndarray) -> None:
-    """Write β in SciPy's CSR layout. It is streamed, since a million rows would not fit in memory."""
+    """Write β in SciPy's CSR layout. It is streamed, since a million rows would not fit in memory.
+
+    `values` holds the non-zero values as float32, and `columns` their columns as int32. Row n begins at `starts[n]`.
+    """
     np.savez(file, format="csr", shape=(len(starts) - 1, BINS * PATTERNS), indptr=starts)
     with zipfile.ZipFile(file, "a") as archive:
         for name, kind, source in (("data", "<f4", values), ("indices", "<i4", columns)):

@@ -14,9 +14,11 @@ from sceneseek.transfer.spreadsheets import write_rows
 
 COLUMNS = ("id", "name", "path", "width", "height", "taken", "sha256", "collection")
 LATER_COLUMNS = ("rating", "caption", "title")  # after the tags
-CROP_COLUMNS = ("crop.box", "crop.left", "crop.top", "crop.width", "crop.height")  # in shares, and then in pixels
+# The box is in shares of the image, and the other four columns are in pixels.
+CROP_COLUMNS = ("crop.box", "crop.left", "crop.top", "crop.width", "crop.height")
 RESERVED = {*Image.model_fields, "distance", *CROP_COLUMNS}
-PREFIX = "metadata."  # on a key that would be taken for one of those, or that a heading cannot hold
+# Goes before a metadata key that clashes with a reserved column, or that a heading cannot hold as it is.
+PREFIX = "metadata."
 QUOTED_KEY = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"')  # a JSON string
 
 
@@ -50,7 +52,7 @@ def as_cell(value: JsonValue) -> str | float | None:
 
 
 def heading_of(key: str) -> str:
-    """Give the heading for a key of metadata. One that is empty, padded or has a NUL becomes a JSON string."""
+    """Return the heading for a metadata key. A key that is empty, padded or has a NUL becomes a JSON string."""
     if not key or key != key.strip() or "\0" in key or QUOTED_KEY.fullmatch(key):
         return PREFIX + json.dumps(key, ensure_ascii=False)
     return PREFIX + key if key.casefold() in RESERVED or key.startswith(PREFIX) else key

@@ -21,17 +21,18 @@ from sceneseek.transfer.csv_export import LATER_COLUMNS, RESERVED, as_cell, key_
 from sceneseek.transfer.spreadsheets import FILE_COLUMNS, UNICODE, read_back, read_sheet, with_decimal_point
 
 KEYS = ("id", *FILE_COLUMNS)
-EXIFTOOL_KEYWORDS = {"subject": "|", "keywords": "|", "hierarchicalsubject": "|", "tagslist": "/"}  # with their levels
+# ExifTool's columns of keywords, each with the character that separates the levels of a hierarchy.
+EXIFTOOL_KEYWORDS = {"subject": "|", "keywords": "|", "hierarchicalsubject": "|", "tagslist": "/"}
 POSITION = re.compile(r"gps|latitude|longitude|geolocation|coordinates", re.IGNORECASE)
 
 
 def import_csv(database: Database, data: bytes, encoding: str | None = None) -> Imported:
     """Apply every row, or none if any is wrong. An empty cell changes nothing."""
     encodings = [encoding] if encoding else UNICODE
-    sheet = read_sheet(data, KEYS, encodings, cased=True)  # as the keys of metadata in an export are
+    sheet = read_sheet(data, KEYS, encodings, cased=True)  # an export may have metadata keys that differ only in case
     columns = set(map(str.casefold, sheet.columns))
     exported = {"id", "sha256"} <= columns
-    if not exported:  # beside a file name, `id` is the archive's own number
+    if not exported:  # in a user's own CSV, an `id` beside a file name is not the library's id
         sheet = read_sheet(data, KEYS if columns.isdisjoint(FILE_COLUMNS) else FILE_COLUMNS, encodings)
     edits, unmatched = [], []
     with database.snapshot() as connection:
@@ -42,7 +43,7 @@ def import_csv(database: Database, data: bytes, encoding: str | None = None) -> 
         try:
             name = row.pop(sheet.key, "")
             ids = find(name)
-            if exported:  # perhaps from another library, where the id means another image
+            if exported:  # the export may be from another library, where the id means another image
                 ids = [id for id in ids if id in current and _is_about(row, current[id])]
             if sheet.key == "sourcefile":
                 edits.append((ids, _from_exiftool(row)))
@@ -61,13 +62,13 @@ def import_csv(database: Database, data: bytes, encoding: str | None = None) -> 
 
 
 def _split_tags(cell: str, whole: Collection[str] = ()) -> list[str]:
-    """Split at commas and semicolons, but for those inside a tag that is known to be `whole`."""
+    """Split a cell at commas and semicolons, except inside any of the tags in `whole`."""
     tag = "|".join([*map(re.escape, sorted(whole, key=len, reverse=True)), r"[^;,\s][^;,]*"])
     return re.findall(rf"({tag})\s*(?:[;,]|$)", cell)
 
 
 def _from_plain_row(row: dict[str, str]) -> Changes:
-    """Read a row of anyone's own CSV. Every column but the tags and the collection is metadata."""
+    """Read a row of a user's own CSV. Every column but the tags and the collection is metadata."""
     fields: dict[str, object] = {}
     for column in list(row):
         if column.casefold() == "tags":
@@ -78,7 +79,7 @@ def _from_plain_row(row: dict[str, str]) -> Changes:
 
 
 def _is_about(row: dict[str, str], image: Image) -> bool:
-    """Whether an exported row describes this image. Its file may since have been edited or moved, but hardly both."""
+    """Whether an exported row has this image's hash or name. A file is seldom both edited and moved."""
     cells = {column.casefold(): cell for column, cell in row.items()}
     return cells.get("sha256", image.sha256) == image.sha256 or cells.get("name") == read_back(image.name)
 
@@ -93,7 +94,8 @@ def _from_export(row: dict[str, str], image: Image) -> Changes:
             if cell != read_back(as_cell(before)):
                 metadata[key_of(column)] = _value(cell, before)
         elif name == "tags" and cell != read_back(tags_cell(image)):
-            known = set(image.tags)  # which are not added again, so that a file's own go on following it
+            # Existing tags are not added again, so that a tag from the photo's files goes on following those files.
+            known = set(image.tags)
             fields["add_tags"] = [tag for tag in _split_tags(cell, known) if tag not in known]
         elif name in ("collection", *LATER_COLUMNS) and cell != read_back(getattr(image, name)):
             fields[name] = cell
@@ -123,7 +125,7 @@ def _from_exiftool(row: dict[str, str]) -> Changes:
 
 
 def _value(cell: str, before: JsonValue) -> JsonValue:
-    """Parse a cell. A value that was a number, a list or the like `before` stays one, if the cell reads as one."""
+    """Parse a cell. If the old value `before` was not text, the cell is read as JSON where that is possible."""
     if type(before) in (int, float):
         cell = with_decimal_point(cell)
     if not isinstance(before, str):
@@ -134,24 +136,28 @@ def _value(cell: str, before: JsonValue) -> JsonValue:
 
 
 def _spelling(name: str) -> str:
+    """Normalise a path for matching: with forward slashes, and without any leading `./` or `../`."""
     return re.sub(r"^(\.\.?/)+", "", locations.display(name).replace("\\", "/"))
 
 
 def _finder(connection: Connection, key: str, wanted: set[str]) -> Callable[[str], list[int]]:
-    """Make a function that finds an image by its id, path or name, or else by an end of its path that is unique."""
-    whole, endings = collections.defaultdict(list), collections.defaultdict(list)
+    """Make a function that finds an image by its id, path or name, or else by a unique ending of its path.
+
+    `key` is the column that names the images, and `wanted` holds its normalised cells.
+    """
+    ids_by_spelling, ids_by_ending = collections.defaultdict(list), collections.defaultdict(list)
     filenames = {spelling.rpartition("/")[2] for spelling in wanted}
     for id, name, root in names(connection):
         for spelling in {str(id)} if key == "id" else {name, _spelling(f"{root}/{name}") if root else name}:
             if spelling in wanted:
-                whole[spelling].append(id)
+                ids_by_spelling[spelling].append(id)
         if key != "id" and name.rpartition("/")[2] in filenames:
             parts = (_spelling(f"{root}/{name}") if root else name).split("/")
             for start in range(len(parts)):
-                endings["/".join(parts[start:])].append(id)
+                ids_by_ending["/".join(parts[start:])].append(id)
 
     def find(name: str) -> list[int]:
-        ids = whole.get(_spelling(name)) or endings.get(_spelling(name), [])
+        ids = ids_by_spelling.get(_spelling(name)) or ids_by_ending.get(_spelling(name), [])
         if len(ids) > 1:
             raise InvalidRequestError(f"{name!r} names {len(ids)} images: give its folder too, or its full path")
         return ids

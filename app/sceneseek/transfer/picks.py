@@ -20,8 +20,8 @@ class Picked(NamedTuple):
 def resolve(chosen: Iterable[AnyPick], read_image: Callable[[int], Image]) -> Iterator[Picked]:
     """Check each pick and read its record. A search's result brings its own box, and a repeated pick counts once."""
     seen = set()
-    for each in chosen:
-        image, box = _image_and_box(each)
+    for item in chosen:
+        image, box = _image_and_box(item)
         pick = checked(Pick, {"id": as_id(image), "box": box})
         if pick not in seen:
             seen.add(pick)
@@ -30,7 +30,7 @@ def resolve(chosen: Iterable[AnyPick], read_image: Callable[[int], Image]) -> It
 
 
 def _image_and_box(pick: Any) -> tuple[AnyId, AnyBox | None]:
-    """A pair may be a list, as it is after a trip through JSON."""
+    """Split a pick into its image and its box. A pair may be a list, as it is after a trip through JSON."""
     match pick:
         case [image, box]:
             return image, box

@@ -12,13 +12,15 @@ from charset_normalizer import from_bytes
 
 from sceneseek.errors import InvalidRequestError
 
-UNICODE = ["utf_8", "utf_16"]  # code pages cannot be told from each other, so one has to be named
+UNICODE = ["utf_8", "utf_16"]  # any other encoding must be named, since code pages cannot be told apart
 FILE_COLUMNS = ("sourcefile", "path", "file", "filename", "file name", "file_name", "name", "image", "photo")
-HEADER_WITHIN = 20  # rows
+HEADER_WITHIN = 20  # the headings must be within this many rows of the top
 DECIMAL_COMMA = re.compile(r"[-+]?(\d+,\d*|,\d+)([eE][-+]?\d+)?")
-GROUPED = re.compile(r"[-+]?\d[\d.]*([,\s]\d[\d.]*)+")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # or decimals, in another locale
-FORMULA = re.compile(r"[' ]*[=+\-@\t\r\n]")  # with any apostrophes of its own, so that ours can be told from them
+GROUPED = re.compile(r"[-+]?\d[\d.]*([,\s]\d[\d.]*)+")  # digits in groups, as in 1,234,567 or 1 234
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 groups thousands in one locale, and has decimals in another
+# The start of a cell that a spreadsheet would run as a formula. Leading apostrophes match too: such a cell gets one
+# more when it is written, so reading can always remove exactly one.
+FORMULA = re.compile(r"[' ]*[=+\-@\t\r\n]")
 DELIMITERS = ",;\t|"
 
 csv.field_size_limit(2**31 - 1)  # an image's tags alone can pass the default
@@ -28,7 +30,7 @@ csv.field_size_limit(2**31 - 1)  # an image's tags alone can pass the default
 class Sheet:
     key: str  # the column that says which image a row is about, in lower case
     columns: list[str]
-    rows: list[tuple[int, dict[str, str]]]  # each with its line number
+    rows: list[tuple[int, dict[str, str]]]  # each row's line number, and its filled cells by heading
 
 
 def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNICODE, cased: bool = False) -> Sheet:
@@ -43,6 +45,7 @@ def read_sheet(data: bytes, keys: Sequence[str], encodings: Sequence[str] = UNIC
         raise InvalidRequestError(
             f"the file is not CSV text in {tried}: save it as CSV in UTF-8, or name its encoding, such as cp1252"
         )
+    # Try each delimiter, and keep the one that finds the most key columns, and then the most columns.
     headers = filter(None, (_find_header(text, delimiter, keys) for delimiter in DELIMITERS))
     header = max(headers, key=lambda header: (len(header.keys), len(header.columns)), default=None)
     if header is None:
@@ -67,8 +70,8 @@ class _Header:
 
     line: int
     cells: list[str]
-    keys: list[str]  # those of the wanted ones that it has
-    below: Iterator[tuple[int, list[str]]]
+    keys: list[str]  # the wanted key columns that this row has
+    below: Iterator[tuple[int, list[str]]]  # the later rows, each as its line number and its cells
 
     @property
     def columns(self) -> list[str]:
@@ -77,7 +80,7 @@ class _Header:
 
 def _find_header(text: str, delimiter: str, keys: Sequence[str]) -> _Header | None:
     rows = _rows(text, delimiter)
-    with contextlib.suppress(InvalidRequestError):  # as quotes are misplaced under the wrong delimiter
+    with contextlib.suppress(InvalidRequestError):  # under the wrong delimiter, quotes seem misplaced
         for line, cells in itertools.islice(rows, HEADER_WITHIN):
             lowered = {cell.casefold() for cell in cells}
             if not lowered.isdisjoint(keys):
@@ -100,11 +103,12 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _named(header: list[str], cells: list[str]) -> dict[str, str]:
-    """Key a row's filled cells by their headings. One beyond the last heading gets the key ""."""
+    """Key a row's filled cells by their headings. A cell beyond the last heading gets the empty string as its key."""
     return {heading: cell for heading, cell in zip(header + [""] * len(cells), cells, strict=False) if cell}
 
 
 def _guarded(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if FORMULA.match(cell) else cell
 
 
@@ -125,8 +129,8 @@ def with_decimal_point(cell: str, column: Collection[str] = ()) -> str:
     `1,234` could be either, unless another cell of its `column` shows that commas are decimal. Other text is unchanged.
     """
     if DECIMAL_COMMA.fullmatch(cell):
-        with_commas = (each for each in column or [cell] if "," in each)
-        if not all(THOUSANDS.fullmatch(each) for each in with_commas):
+        with_commas = (other for other in column or [cell] if "," in other)
+        if not all(THOUSANDS.fullmatch(other) for other in with_commas):
             return cell.replace(",", ".")
     if GROUPED.fullmatch(cell):
         raise InvalidRequestError(

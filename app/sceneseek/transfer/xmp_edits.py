@@ -18,8 +18,8 @@ from sceneseek.imaging.metadata.keywords import (
 from sceneseek.imaging.metadata.xmp import EMPTY, Packet
 
 TEXTS = {"title": "dc:title", "caption": "dc:description"}
-RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # which would contradict a new rating
-NO_FLAG = "0"
+RATING_COPIES = ("MicrosoftPhoto:Rating", "acdsee:rating")  # other programs' copies would contradict a new rating
+NO_FLAG = "0"  # the value of a flag that marks neither a pick nor a reject
 
 
 def edited_sidecar(own: bytes | None, found: FileMetadata, before: Description, labels: LabelSet) -> bytes:
@@ -49,6 +49,7 @@ def edited_sidecar(own: bytes | None, found: FileMetadata, before: Description, 
 
 
 def _set_rating(packet: Packet, rating: int | None) -> None:
+    """Set the rating, remove other programs' copies of it, and make their reject flags agree with it."""
     packet.set("xmp:Rating", None if rating is None else str(rating))
     for name in RATING_COPIES:
         packet.set(name, None)
@@ -60,48 +61,50 @@ def _set_rating(packet: Packet, rating: int | None) -> None:
         else:
             continue
         if name == "xmpDM:pick":
-            packet.set("xmpDM:good", None)  # Lightroom's copy of it
+            packet.set("xmpDM:good", None)  # Lightroom's copy of the pick flag
 
 
 def _edit_keywords(packet: Packet, found: list[Keyword], added: list[str], removed: Collection[str]) -> None:
-    """Add and remove tags in each list of keywords, since programs differ in the one that they read.
+    """Add and remove tags in each of the sidecar's keyword lists, since programs differ in which list they read.
 
-    A list that is new gets all the keywords.
-
-    A sidecar's first keywords would hide those in the photo's other files, so those are then written too.
+    A list that is new gets all the keywords. `found` holds the keywords of all the photo's files. If the sidecar has no
+    keywords yet, those are written too, since a sidecar's keywords hide the ones in the other files.
     """
-    lists, own = keyword_lists(packet), packet_keywords(packet)
+    lists, in_sidecar = keyword_lists(packet), packet_keywords(packet)
+    # Maps each keyword, which is a tuple of levels, to the levels that are left without the removed tags.
     remains = {
         keyword: tuple(level for level in keyword if not removed or as_tag(level) not in removed)
-        for keyword in own or found
+        for keyword in in_sidecar or found
     }
     new: list[Keyword] = [(tag,) for tag in added]
-    whole = [*filter(None, remains.values()), *new]
+    all_keywords = [*filter(None, remains.values()), *new]
     for name in SEPARATORS:
-        items = {item: keyword for item, keyword in lists.get(name, {}).items() if own and keyword in remains}
+        items = {item: keyword for item, keyword in lists.get(name, {}).items() if in_sidecar and keyword in remains}
         if items and removed:
             packet.replace_items(name, _replacements(items, remains, SEPARATORS[name]))
-        if (name in lists or name in (FLAT, LIGHTROOM)) and whole and (new or not own):
-            there = set(packet.values(name))
-            packet.add_items(name, [item for item in _as_items(new if items else whole, name) if item not in there])
+        if (name in lists or name in (FLAT, LIGHTROOM)) and all_keywords and (new or not in_sidecar):
+            existing = set(packet.values(name))
+            packet.add_items(
+                name, [item for item in _as_items(new if items else all_keywords, name) if item not in existing]
+            )
 
 
 def _replacements(
     items: Mapping[str, Keyword], remains: Mapping[Keyword, Keyword], separator: str
 ) -> dict[str, str | None]:
-    """Give the new text of each item that has lost a level, or None if nothing new is left of it."""
-    there = {"", *(item for item, keyword in items.items() if remains[keyword] == keyword)}
+    """Map each item that has lost a level to its new text, or to None if that is empty or in the list already."""
+    existing = {"", *(item for item, keyword in items.items() if remains[keyword] == keyword)}
     replacements = {}
     for item, keyword in items.items():
         if remains[keyword] != keyword:
             text = separator.join(remains[keyword]).strip()
-            replacements[item] = None if text in there else text
-            there.add(text)
+            replacements[item] = None if text in existing else text
+            existing.add(text)
     return replacements
 
 
 def _as_items(keywords: list[Keyword], name: str) -> list[str]:
-    """Spell keywords as the list `name` has them. A list of hierarchies cannot hold a word with its separator in it."""
+    """Spell keywords as items of the list `name`. A hierarchical list omits any that contain its separator."""
     if name == FLAT:
         items = [level for keyword in keywords for level in keyword]
     else:

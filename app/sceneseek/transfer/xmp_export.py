@@ -27,17 +27,19 @@ from sceneseek.schemas.records import Image
 from sceneseek.transfer.xmp_edits import edited_sidecar
 from sceneseek.transfer.zip_export import ZipStream
 
-UPLOADS = "sceneseek-uploads/"  # this and a root's folder are named unlike any in which photos are kept
-ALTERED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")  # by a zip, or by programs that unpack one
+# The zip's folder for uploads. Like the roots' folders, it has a name that users' photo folders will not have.
+UPLOADS = "sceneseek-uploads/"
+# The characters of a path that a zip, or a program that unpacks it, would alter.
+ALTERED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 LONGEST_NAME = 255  # bytes, in the usual file systems
-BATCH = 100  # photos whose records are read in one query, and whose files in one call of a decoder
-PROBLEMS = (SceneseekError, OSError, ValueError)  # that cost only one photo
+BATCH = 100  # photos for each database query, and for each call of a decoder
+PROBLEMS = (SceneseekError, OSError, ValueError)  # these errors leave one photo out, and the export goes on
 
 
 def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -> Iterator[bytes]:
     """Stream a zip of sidecars. A photo is left out if its sidecar might lose something, or replace another file."""
     names, roots = dict[int, str](), dict[int, str | None]()
-    by_folder = collections.defaultdict(list)  # so that each is listed once
+    by_folder = collections.defaultdict(list)  # image ids, grouped so that each folder is listed once
     for image in chosen:
         if image.id not in names:
             names[image.id], roots[image.id] = image.name, image.root
@@ -46,7 +48,7 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
     in_one_root = len(places) == 1 and None not in places
     archive = ZipStream()
     planner = Planner(catalog, decoders)
-    folders: dict[str, str | None] = {}
+    folders: dict[str, str | None] = {}  # the root of each top folder in the zip; None for the uploads
     for ids in itertools.batched(itertools.chain.from_iterable(by_folder.values()), BATCH):
         plans, problems = planner.plan(ids)
         readings = decoders.run_each([plan.reader for plan in plans])
@@ -65,7 +67,7 @@ def as_sidecars(catalog: Catalog, decoders: Decoders, chosen: Iterable[Image]) -
             parts += archive.add(folder + path, [data], len(data))
         for id, problem in problems.items():
             archive.leave_out(names[id], problem)
-        yield b"".join(parts)  # a server hands each piece from one thread to another
+        yield b"".join(parts)  # one block a batch, since each block costs the server a switch of threads
     yield from archive.close(_where_to_unzip(folders))
 
 
@@ -86,7 +88,7 @@ def _where_to_unzip(folders: Mapping[str, str | None]) -> str:
 
 
 def _require_exact(member: str, archive: ZipStream) -> None:
-    """Refuse a name that the zip cannot hold exactly. Under another, a sidecar might describe the wrong photo."""
+    """Refuse a name that the zip cannot hold exactly. Under an altered name, a sidecar might describe another photo."""
     if ALTERED.search(member):
         raise ValueError("its path has a backslash, a control character or bytes that are not UTF-8: rename it")
     if len(member.rpartition("/")[2].encode()) > LONGEST_NAME:
@@ -97,9 +99,9 @@ def _require_exact(member: str, archive: ZipStream) -> None:
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """An image's files among their neighbours: its photo, and then the RAW half if it is a pair."""
+    """An image's files, and the names of the files around them, which together decide who owns a sidecar."""
 
-    files: list[str]
+    files: list[str]  # the photo, and then its RAW file if it is a pair
     names: SidecarNames
 
     def owns(self, sidecar: str, data: bytes | None = None) -> bool:
@@ -122,7 +124,10 @@ class Neighbourhood:
 
 @dataclass(frozen=True)
 class Plan:
-    """How one image's sidecar is made. A decoder calls `reader`, and `writer` turns that into a path and contents."""
+    """How one image's sidecar is made.
+
+    A decoder process calls `reader`. `writer` turns its result into the sidecar's path and contents.
+    """
 
     row: ImageRow
     reader: Callable[[], FileMetadata]
@@ -158,7 +163,7 @@ class Planner:
         place = Neighbourhood(files.names, self._upload_names)
         name, own = files.sidecar or ("", None)
         if not (own and place.owns(name, own)):
-            free = (each for each in place.new_names() if self._sidecar_owners.get(each, set()) <= {*files.names})
+            free = (option for option in place.new_names() if self._sidecar_owners.get(option, set()) <= {*files.names})
             name = next(free, f"{row.name}.xmp")
 
         def writer(embedded: FileMetadata) -> tuple[str, bytes]:
@@ -219,7 +224,7 @@ class Planner:
 
 
 def _target(row: ImageRow, place: Neighbourhood, sidecars: list[str]) -> tuple[str, bytes | None]:
-    """Find the name and contents of the first sidecar that is the image's alone, or else a name that is free."""
+    """Return the name and contents of the first sidecar that is the image's alone, or else a free name and None."""
     for name in sidecars:
         with locations.open_file(_beside(row, name)) as file:
             data = read_sidecar(file)

@@ -106,7 +106,7 @@ def as_zip(
 
 
 def _free_name(name: str, image_id: int, taken: Collection[str]) -> str:
-    """Choose a name that no other member has, even where case is ignored, and that stays below where it is unpacked."""
+    """Choose a member's name that is unique, even ignoring case, and cannot point outside the unpacked folder."""
     stem, ending = os.path.splitext(name.replace("\\", "_").replace(":", "_"))
     marks = itertools.chain(["", f" ({image_id})"], (f" ({image_id}-{n})" for n in itertools.count(2)))
     return next(stem + mark + ending for mark in marks if (stem + mark + ending).casefold() not in taken)
