@@ -5,7 +5,8 @@ from contextvars import ContextVar
 
 from sceneseek.errors import UnavailableError
 
-caller_left = ContextVar[threading.Event | None]("caller_left", default=None)  # which the server sets for a request
+# The server gives each request an event here, and sets that event when the client disconnects.
+caller_left = ContextVar[threading.Event | None]("caller_left", default=None)
 
 
 class AbandonedError(UnavailableError):

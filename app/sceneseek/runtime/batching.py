@@ -1,4 +1,4 @@
-"""Concurrent queries share the steps that cost little more for several than for one."""
+"""Batches concurrent queries, for the steps that cost little more for several than for one."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -14,14 +14,14 @@ class _Call[Kind: Hashable, Item, Result]:
 
 
 class Batcher[Kind: Hashable, Item, Result]:
-    """Runs the calls that are already queued as one batch. It never delays a call to fill one.
+    """Runs the calls that are already queued as one batch. It never delays a call to fill a batch.
 
-    Up to `concurrency` batches run at once. The longest-waiting caller runs each, for itself and for up to `most` - 1
-    others of its kind.
+    Up to `concurrency` batches run at once. The thread that has waited longest runs the next batch, which has its own
+    call and up to `most` - 1 other calls of the same `kind`.
     """
 
     def __init__(self, function: Callable[[Kind, list[Item]], Sequence[Result]], concurrency: int, most: int) -> None:
-        self._function, self._free, self._most = function, concurrency, most
+        self._function, self._free_slots, self._most = function, concurrency, most
         self._waiting: list[_Call[Kind, Item, Result]] = []
         self._changed = threading.Condition()
 
@@ -38,7 +38,7 @@ class Batcher[Kind: Hashable, Item, Result]:
                     each.result.set_exception(error)
             finally:
                 with self._changed:
-                    self._free += 1
+                    self._free_slots += 1
                     self._changed.notify_all()
         return call.result.result()
 
@@ -46,11 +46,11 @@ class Batcher[Kind: Hashable, Item, Result]:
         """Wait, and give the batch that this caller is to run. It is empty if another caller has run this call."""
         with self._changed:
             self._waiting.append(call)
-            self._changed.wait_for(lambda: call.result.done() or (self._free and self._waiting[:1] == [call]))
+            self._changed.wait_for(lambda: call.result.done() or (self._free_slots and self._waiting[:1] == [call]))
             if call.result.done():
                 return []
             batch = [other for other in self._waiting if other.kind == call.kind][: self._most]
             self._waiting = [other for other in self._waiting if other not in batch]
-            self._free -= 1
+            self._free_slots -= 1
             self._changed.notify_all()
             return batch

@@ -1,6 +1,7 @@
 """Decoding in child processes, so that a file that crashes or hangs its decoder costs only that file.
 
-`multiprocessing` would import the caller's main script again in each child, and a broken pool fails every task.
+`multiprocessing` is not used: it would import the caller's main script again in each child, and a broken pool
+fails every task.
 """
 
 import contextlib
@@ -21,12 +22,15 @@ from sceneseek.errors import OutOfMemoryError, UnreadableImageError
 from sceneseek.runtime import memory
 from sceneseek.schemas.limits import DECODE_SECONDS, MAX_DECODER_BYTES
 
-SHARED_WATCH = 0.5  # seconds, within which calls that follow each other share one watchdog
+SHARED_WATCH = 0.5  # calls that start within this many seconds share one watchdog timer
 KILLED = -9  # the status of a process that the system ended, as it does when memory runs out
 
 
 class Decoders:
-    """Grows to one child process for each thread that calls it at once. Functions must be importable."""
+    """Runs functions in child processes, of which it keeps one for each thread that calls it at once.
+
+    The functions must be importable, since they are pickled.
+    """
 
     def __init__(self, seconds: float = DECODE_SECONDS) -> None:
         self._seconds = seconds
@@ -36,17 +40,17 @@ class Decoders:
     def run[**Arguments, Result](
         self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        """Return or raise what the function does in a child."""
+        """Call a function in a child, and return its result or raise its error."""
         [result] = self.run_each([functools.partial(function, *args, **kwargs)])
         if isinstance(result, Exception):
             raise result
         return result
 
     def run_each[Result](self, calls: Sequence[Callable[[], Result]], timed: bool = True) -> list[Result | Exception]:
-        """Run some calls in one child, and give each one's result or error.
+        """Run some calls in one child, and give each call's result or error.
 
-        If that dies, each call gets a second attempt on its own. So does a call that runs out of memory. One that
-        declares itself large runs on its own, when the budget has room for it.
+        If the child dies, each call gets a second attempt on its own. So does a call that runs out of memory. A call
+        that declares itself large runs on its own, when the memory budget has room for it.
         """
         if not calls:
             return []
@@ -55,7 +59,7 @@ class Decoders:
         return [self._settle(call, seconds, result) for call, result in zip(calls, results, strict=True)]
 
     def _settle[Result](self, call: Callable[[], Result], seconds: float | None, result: object) -> Result | Exception:
-        """Try a call again if its first result asks for that, and turn a second failure into an error for users."""
+        """Retry a call that crashed, ran out of memory or is large. A second failure becomes an error for users."""
         if isinstance(result, MemoryError | ChildProcessError):
             [result] = self._attempt([call], seconds, memory.SMALL)
         if isinstance(result, memory.LargeTaskError) and not memory.small_tasks_only.get():
@@ -75,6 +79,7 @@ class Decoders:
                 _stop(self._idle.pop())
 
     def _attempt(self, calls: Sequence[Callable[[], Any]], seconds: float | None, allowance: float) -> list[Any]:
+        """Run calls in one child, once. If the child dies, every result is a MemoryError or a ChildProcessError."""
         child = self._borrow()
         try:
             _send(cast(IO[bytes], child.stdin), (calls, seconds, allowance))
@@ -93,6 +98,7 @@ class Decoders:
         return results
 
     def _borrow(self) -> subprocess.Popen[bytes]:
+        """Take an idle child that is still alive, or start a new one."""
         with self._lock:
             while self._idle:
                 child = self._idle.pop()
@@ -115,26 +121,27 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
 
 
 def _serve() -> None:
+    """Run a child's main loop: read calls from standard input, and write their results to standard output."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
     with open(os.dup(1), "wb") as replies, open(os.devnull, "w") as silence:
         for stream in (1, 2):  # C libraries print about damaged files
             os.dup2(silence.fileno(), stream)
-        while True:  # until the parent closes the pipe, which raises
+        while True:  # reading raises once the parent closes the pipe, which ends the child
             calls, seconds, allowance = pickle.load(sys.stdin.buffer)
             memory.allowance.set(allowance)
-            results, due = [], 0.0
+            results, next_watchdog = [], 0.0
             for call in calls:
-                # A watchdog that needs no GIL. Setting it starts a thread, so quick calls share one.
-                if seconds and time.monotonic() >= due:
+                # This watchdog ends a hung child without the GIL. Setting it starts a thread, so quick calls share one.
+                if seconds and time.monotonic() >= next_watchdog:
                     faulthandler.dump_traceback_later(seconds + SHARED_WATCH, exit=True, file=silence)
-                    due = time.monotonic() + SHARED_WATCH
+                    next_watchdog = time.monotonic() + SHARED_WATCH
                 try:
                     results.append(call())
                 except Exception as error:
-                    results.append(error.with_traceback(None))  # which would keep its pixels
+                    results.append(error.with_traceback(None))  # a traceback would keep the pixels in memory
             faulthandler.cancel_dump_traceback_later()
             _send(replies, results)
-            del calls, results  # which may hold a whole file
+            del calls, results  # they may hold a whole file
 
 
 if __name__ == "__main__":

@@ -20,13 +20,13 @@ def cores() -> int:
 
 @functools.cache
 def has_usable_gpu() -> bool:
-    """torch finds a GPU even where it has no kernels for it, so one is tried."""
+    """Say whether torch can run on a GPU. It tries an operation, since torch also finds GPUs it has no kernels for."""
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
         try:
             if torch.cuda.is_available():
                 return bool(torch.ones(1, device="cuda").add(1).item())
-            cause: object = complaints[0].message if complaints else None  # as about an old driver
+            cause: object = complaints[0].message if complaints else None  # such as a warning about an old driver
         except RuntimeError as error:
             cause = error
     if cause:
@@ -47,7 +47,7 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def fastest_precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies in it, and otherwise float32, since emulating it is far slower."""
+    """Choose bfloat16 if the hardware multiplies in it, and otherwise float32, since emulation is far slower."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:

@@ -39,7 +39,7 @@ def fused[**Rest, Result](
 
 @functools.cache
 def has_kernels(device_type: str) -> bool:
-    """A CPU always has numba's. A GPU has Triton's, where Triton works."""
+    """Say whether kernels can run on a type of device. A CPU always has numba; a GPU needs a working Triton."""
     if device_type != "cpu":
         try:
             # Triton is absent on Windows, and wants a C compiler when it first reaches the driver.

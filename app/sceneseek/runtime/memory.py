@@ -6,18 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-SMALL = 160_000_000  # bytes that a task may hold, or go through, without asking
+SMALL = 160_000_000  # a task that holds or processes more bytes than this is large
 
-allowance = ContextVar[float]("allowance", default=math.inf)  # of the running task
+allowance = ContextVar[float]("allowance", default=math.inf)  # the most bytes that the running task may declare
 small_tasks_only = ContextVar("small_tasks_only", default=False)  # whether this thread is kept for small tasks
 
 
 class LargeTaskError(Exception):
-    """A task has stopped before it began, and must be run again within the budget. Its argument is the bytes."""
+    """Stops a task that is over its allowance, to be run again within the budget. Its argument is the bytes needed."""
 
 
 def declare(held: int, processed: int) -> None:
-    """Say how many bytes the running task is about to hold at once, and to go through in all."""
+    """Declare the bytes that the running task will hold at once, and process in all. Raises if either is too many."""
     if max(held, processed) > allowance.get():
         raise LargeTaskError(held)
 
@@ -31,6 +31,7 @@ class Budget:
 
     @contextlib.contextmanager
     def holding(self, amount: int) -> Iterator[None]:
+        """Wait until `amount` bytes are free, and hold them. A task larger than the whole budget runs alone."""
         with self._turn, self._changed:
             self._changed.wait_for(lambda: not self._used or self._used + amount <= self._total)
             self._used += amount

@@ -1,4 +1,4 @@
-"""The threads that answer requests. Long ones have pools of their own, so that they hold up no quick one."""
+"""The threads that answer requests. Slow requests have pools of their own, so that they hold up no quick request."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -11,14 +11,14 @@ from sceneseek.runtime.workers import Workers
 
 class RequestPools:
     def __init__(self) -> None:
-        self.quick = Workers(cores() + 1, "search", backlog=64)  # more only queue for the GIL
+        self.quick = Workers(cores() + 1, "search", backlog=64)  # more threads would only wait for the GIL
         self.slow = Workers(max(1, cores() // 4), "exhaustive or batch", backlog=16)
         self._large = Workers(max(1, cores() // 2), "large picture", backlog=16)
 
     def run[**Arguments, Result](
         self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        """Call a function in the quick pool. If it meets a large picture, it starts again in the pool for those."""
+        """Call a function in the quick pool. If it meets a large picture, it starts again in the large-picture pool."""
         call = functools.partial(function, *args, **kwargs)
         try:
             return self.quick.run(_as_small_task, call)
@@ -30,7 +30,7 @@ class RequestPools:
     ) -> list[Result]:
         """Call a function on each item. The batch takes one place in the slow pool, where `exhaustive` calls also run.
 
-        Other calls go to the quick pool a few at a time, which leaves gaps in its queue for single searches.
+        Without `exhaustive`, items go to the quick pool a few at a time, which leaves room there for single searches.
         """
 
         def run_all() -> list[Result]:

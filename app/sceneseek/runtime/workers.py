@@ -19,7 +19,7 @@ class Workers(ThreadPoolExecutor):
     """A pool of `count` threads. `run` refuses new calls while `backlog` of them are waiting."""
 
     def __init__(self, count: int, name: str, backlog: int = 2**30) -> None:
-        torch.get_num_threads()  # settles the caller's own count, before the workers change the default
+        torch.get_num_threads()  # fixes the calling thread's own count, before the workers change torch's default
         super().__init__(count, f"sceneseek-{name}", initializer=one_core)
         self.count, self._name, self._room = count, name, threading.Semaphore(count + backlog)
 
@@ -39,19 +39,20 @@ class Workers(ThreadPoolExecutor):
 def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Do as `map` does, with help from idle cores.
 
-    The caller works back from the last item, and takes whatever no helper has begun. So busy helpers never hold it up.
+    The calling thread works back from the last item, and takes each item that no helper thread has begun. So it never
+    waits for a helper to become free.
     """
-    offers = {n: _helpers().submit(function, item) for n, item in enumerate(items[:-1])}
-    own = {}
+    futures = {n: _helpers().submit(function, item) for n, item in enumerate(items[:-1])}
+    own_results = {}
     for n in reversed(range(len(items))):
-        if n not in offers or offers[n].cancel():
-            own[n] = function(items[n])
-    return [own[n] if n in own else offers[n].result() for n in range(len(items))]
+        if n not in futures or futures[n].cancel():
+            own_results[n] = function(items[n])
+    return [own_results[n] if n in own_results else futures[n].result() for n in range(len(items))]
 
 
 @functools.cache
 def _helpers() -> Workers:
-    return Workers(max(3, cores() - 1), "helper")  # some even without cores, since they may wait for a disk
+    return Workers(max(3, cores() - 1), "helper")  # at least 3 even with few cores, since they may wait for a disk
 
 
 def one_core() -> None:
@@ -61,7 +62,10 @@ def one_core() -> None:
 
 @contextlib.contextmanager
 def faiss_on_one_core() -> Iterator[None]:
-    """Goes around every call of FAISS, whose limit is per calling thread. On macOS its own threads can crash."""
+    """Limit FAISS to one thread. It wraps every call of FAISS, since the limit is set for each calling thread.
+
+    On macOS, FAISS's own threads can crash.
+    """
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
@@ -70,5 +74,5 @@ def faiss_on_one_core() -> Iterator[None]:
         faiss.omp_set_num_threads(before)
 
 
-if sys.platform == "darwin":  # where two OpenMP runtimes crash as soon as either starts a thread
+if sys.platform == "darwin":  # there, two OpenMP runtimes crash as soon as either starts a thread
     torch.set_num_threads(1)

@@ -21,11 +21,11 @@ class AllowedRows:
 
     @property
     def flags(self) -> NDArray[np.bool_]:
-        """One boolean for each row. There may be more or fewer of them than the index has rows by now."""
+        """One boolean for each row. The array may be longer or shorter than the index, which may have grown."""
         return np.unpackbits(self.bitmap, bitorder="little").view(np.bool_)
 
     def contains(self, rows: NDArray[np.integer]) -> NDArray[np.bool_]:
-        """Say for each of some rows whether it is allowed. Row -1, which stands for none, is not."""
+        """Say whether each of `rows` is allowed. Row -1, which stands for no row, is never allowed."""
         found = (rows >= 0) & (rows < 8 * len(self.bitmap))
         byte, bit = np.divmod(rows[found], 8)
         found[found] = (self.bitmap[byte] >> bit) & 1

@@ -18,17 +18,18 @@ from sceneseek.search.texts import RowTexts
 from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.paint import Paint
 
-PART = 2**18  # rows that one thread scans
-UNKNOWN = 2  # in place of whether a picture is monochrome, until it has an appearance
+ROWS_PER_THREAD = 2**18
+UNKNOWN = 2  # stored in "monochrome" for a picture that has no appearance yet
+# For each array, its type and the shape of one row.
 SHAPES: dict[str, tuple[Any, tuple[int, ...]]] = {
-    "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # zeros until it has a fingerprint
-    "cells": (np.uint8, (4 * CELLS,)),  # of subject, sky, ground and detail
-    "maps": (np.uint8, (outlines.MAPS_BYTES,)),  # the same four at their full size
-    "outlines": (np.float32, (outlines.OUTLINE_LENGTH,)),  # of the subject
-    "margins": (np.uint16, (4,)),
+    "hashes": (np.uint8, (fingerprint.HASH_BYTES,)),  # the fingerprint's hash, or zeros if there is no fingerprint yet
+    "cells": (np.uint8, (4 * CELLS,)),  # the subject, sky, ground and detail maps, each reduced to 6×6
+    "maps": (np.uint8, (outlines.MAPS_BYTES,)),  # the same four maps at 16×16, packed in 4 bits a cell
+    "outlines": (np.float32, (outlines.OUTLINE_LENGTH,)),  # the subject's area and rectangle
+    "margins": (np.uint16, (4,)),  # the picture's four borders, as its appearance stores them
     "sizes": (np.float32, (2,)),  # the width and height inside the margins, in pixels
-    "colours": (np.uint8, (appearance.SAMPLES,)),
-    "monochrome": (np.uint8, ()),
+    "colours": (np.uint8, (appearance.SAMPLES,)),  # colour bins, each for an equal share of the picture
+    "monochrome": (np.uint8, ()),  # 0, 1 or UNKNOWN
 }
 NO_APPEARANCE = bytes([255] * appearance.SAMPLES + [UNKNOWN])
 
@@ -69,8 +70,8 @@ class RowAttributes:
         if filters.monochrome is not None:
             passed &= self["monochrome"] == filters.monochrome
         if filters.colour:
-            alike = torch.from_numpy(appearance.bins_like(filters.colour)).float()
-            passed &= self._scan("colours", lambda rows: scans.table_sums(alike, rows)) >= appearance.PROMINENT
+            matching_bins = torch.from_numpy(appearance.bins_like(filters.colour)).float()
+            passed &= self._scan("colours", lambda rows: scans.table_sums(matching_bins, rows)) >= appearance.PROMINENT
             passed &= self["monochrome"] != UNKNOWN
         if filters.keyword:
             passed &= self.texts.containing(filters.keyword)
@@ -92,14 +93,16 @@ class RowAttributes:
         maps = np.hstack([_table(coverages, 3 * MAP_CELLS, filler=0), detail]).reshape(-1, 4, MAP_CELLS)
         levels = torch.from_numpy(maps).float()
         cells = torch.cat([cell_means(levels[:, :3]), cell_means(levels[:, 3:].square()).sqrt()], 1).round().byte()
-        coarse = torch.tensor([len(each) == CELLS for each in coverages], dtype=torch.bool)  # from older weights
-        cells[coarse, :3] = 0
-        cells[coarse, 0] = torch.from_numpy(maps)[coarse, 0, :CELLS]
+        # Older weights give only a 6×6 subject map, which is used as it is.
+        is_coarse = torch.tensor([len(each) == CELLS for each in coverages], dtype=torch.bool)
+        cells[is_coarse, :3] = 0
+        cells[is_coarse, 0] = torch.from_numpy(maps)[is_coarse, 0, :CELLS]
         self["cells"][rows] = cells.flatten(1).numpy()
         self["maps"][rows] = outlines.pack_maps(maps)
         self["outlines"][rows] = outlines.outlines(outlines.rounded(maps[:, 0]).reshape(-1, MAP_SIDE, MAP_SIDE))
 
     def _set_frames(self, rows: Sequence[int], changes: Sequence[Change]) -> None:
+        """Store each picture's margins, and its size inside them."""
         stored = [(change.appearance or b"")[appearance.MARGINS] for change in changes]
         margins = _table(stored, appearance.LENGTH - appearance.MARGINS.start, filler=0).view(appearance.MARGIN_TYPE)
         areas = appearance.areas(margins)
@@ -108,9 +111,10 @@ class RowAttributes:
         self["sizes"][rows] = sizes * (areas[:, 2:] - areas[:, :2])
 
     def _scan(self, name: str, function: Callable[[torch.Tensor], torch.Tensor]) -> NDArray[np.float32]:
-        return torch.cat(parallel_map(function, torch.from_numpy(self[name]).split(PART))).numpy()
+        """Apply a function to all rows of one array, in parallel parts."""
+        return torch.cat(parallel_map(function, torch.from_numpy(self[name]).split(ROWS_PER_THREAD))).numpy()
 
 
 def _table(rows: list[bytes], width: int, filler: int) -> NDArray[np.uint8]:
-    """Stack rows of bytes, and fill up those that are short."""
+    """Stack byte strings into an array (N, width), padding the short ones with `filler`."""
     return np.frombuffer(b"".join(row.ljust(width, bytes([filler])) for row in rows), np.uint8).reshape(-1, width)

@@ -13,6 +13,7 @@ from sceneseek.signals.encoder import Encoder
 
 
 def check_index(catalog: Catalog, searcher: Searcher) -> Finding:
+    """Check that the index has as many images as the database."""
     with catalog.database.snapshot() as connection:
         indexed, present = len(searcher.current(connection)[1]), images.count(connection)
     if indexed == present:
@@ -22,6 +23,7 @@ def check_index(catalog: Catalog, searcher: Searcher) -> Finding:
 
 
 def check_device(encoder: Encoder) -> Finding:
+    """Check that the device can encode a picture, and note any missing kernels or camera formats."""
     name = torch.cuda.get_device_name(encoder.device) if encoder.device.type == "cuda" else "CPU"
     try:
         black = {canvas: torch.zeros(canvas.shape).byte().numpy() for canvas in encoder.canvases}

@@ -7,9 +7,10 @@ a probe shrinks by a factor of about 1 − s, and it would rank far below its pl
 import numpy as np
 from numpy.typing import NDArray
 
-PARTS = 4  # of a sketch that are counted apart, since one signal's coordinates may be clipped and another's not
-USUAL = 0.03  # the share of coordinates at the two end levels, up to which a sketch counts as not clipped
-MOST = 0.8  # the largest share that is made up for
+# A sketch's parts are counted separately, since one signal's coordinates may be clipped and another's not.
+PARTS = 4
+USUAL_CLIPPED_SHARE = 0.03  # a sketch with up to this share at the two end levels counts as not clipped
+MAX_CORRECTED_SHARE = 0.8  # limits the gain to 5
 
 
 def clipped_shares(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -21,8 +22,8 @@ def clipped_shares(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def gains(probe: NDArray[np.float32], shares: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Give the factor on each sketch's product with a probe: (d,), (N, 4) -> (N,).
 
-    Each part counts as much as the probe weighs it.
+    The parts' clipped shares are averaged, weighted by the probe's energy in each part.
     """
     energies = np.square(probe).reshape(PARTS, -1).sum(1)
     clipped = shares @ (energies / (255 * energies.sum() + np.float32(1e-30)))
-    return np.asarray(1 / (1 - (clipped - USUAL).clip(0, MOST)))
+    return np.asarray(1 / (1 - (clipped - USUAL_CLIPPED_SHARE).clip(0, MAX_CORRECTED_SHARE)))

@@ -32,11 +32,11 @@ from sceneseek.signals.words import TextModel
 
 # An int is the id of a stored image.
 type Example = int | str | os.PathLike[str] | bytes | PIL.Image.Image
-type AnyExample = Example | IO[bytes] | Image | np.ndarray | torch.Tensor  # as callers may give one
+type AnyExample = Example | IO[bytes] | Image | np.ndarray | torch.Tensor  # all that callers may pass
 
 
 def is_several(value: Any) -> bool:
-    """Whether a caller gave several examples: any iterable of them, an array of ids, or a batch of pixels."""
+    """Say whether a caller gave several examples: any iterable of them, an array of ids, or a batch of pixels."""
     if isinstance(value, np.ndarray | torch.Tensor):
         return value.ndim in (1, 4)
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Image) and not hasattr(value, "read")
@@ -48,7 +48,7 @@ def as_example(value: Any) -> Example:
         return as_id(value)
     if isinstance(value, np.ndarray | torch.Tensor):
         return _from_array(value)
-    if hasattr(value, "read"):  # now, since a search may have to start again
+    if hasattr(value, "read"):  # a stream is read at once, since a search may have to start again
         return bytes(value.read())
     if not isinstance(value, str | os.PathLike | bytes | PIL.Image.Image):
         raise InvalidRequestError(
@@ -62,8 +62,8 @@ class EncodedExample(NamedTuple):
 
     codes: Codes
     blank: bool
-    aspect: float = 1.0  # inside its borders and any crop
-    detail: NDArray[np.uint8] | None = None  # its map
+    aspect: float = 1.0  # the width over the height, inside its borders and any crop
+    detail: NDArray[np.uint8] | None = None  # its 16×16 detail map
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class Examples:
         return str(self.model.encoder.device)
 
     def photo(self, example: Example, crop: Box | None = None, thumbnail: bool = False) -> Photo:
+        """Decode an example in a child process. With `thumbnail`, the photo also gets a thumbnail and an appearance."""
         if isinstance(example, int):
             source = originals.best_source(self.catalog, images.row(self.connection, example))
         elif isinstance(example, PIL.Image.Image):
@@ -148,7 +149,7 @@ class Examples:
 def encode_together(encoder: Encoder, queries: list[Sequence[Canvases]]) -> list[Codes]:
     """Encode the pictures of several queries as one batch."""
     batch = [picture for pictures in queries for picture in pictures]
-    # The caller works from the end of the list. So it takes the layout, which is slower, and an idle core the rest.
+    # `parallel_map` gives the last item to this thread. That is the slower signal, layout; an idle core takes the rest.
     names = list(reversed(list(encoder.signals)))
     parts = dict(zip(names, parallel_map(lambda name: encoder.only([name]).encode(batch), names), strict=True))
     joined = Codes({name: parts[name].by_signal[name] for name in encoder.signals})
@@ -156,7 +157,7 @@ def encode_together(encoder: Encoder, queries: list[Sequence[Canvases]]) -> list
 
 
 def _from_array(value: np.ndarray | torch.Tensor) -> Example:
-    """Make a picture of pixels that have their channels last or first. They are bytes, or floats from 0 to 1."""
+    """Make a PIL image from an array with its channels last or first. Values are bytes, or floats from 0 to 1."""
     if isinstance(value, torch.Tensor):
         value = (value.float() if value.is_floating_point() else value).numpy(force=True)
     pixels = np.atleast_3d(value)

@@ -1,4 +1,4 @@
-"""Why a stored image matches a query. Each signal adds what it has to say."""
+"""Explains why a stored image matches a query. Each signal adds its own part."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from sceneseek.search.examples import Example, Examples
 
 
 def explain(examples: Examples, query: Example, match: int | None, parts: Compared, mirrored: bool) -> Explanation:
+    """Describe the query; and if there is a match, describe that too and compare the two."""
     crop, box = (Box(*part) if part else None for part in (parts.crop, parts.box))
     if box and match is None:
         raise InvalidRequestError("`box` is a part of the match, so it needs one")

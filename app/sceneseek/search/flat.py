@@ -16,13 +16,13 @@ from sceneseek.search.gpu_copy import GpuCopy
 from sceneseek.search.shard import CAPACITY, Shard
 from sceneseek.signals.sketch import RANGE
 
-STEP = RANGE / 8  # between two levels of a sketch's coordinate
-WIDENING = 16  # rows that the first pass finds by their high bits, for each row that is wanted
-MOST_EXTRA = 2**16  # the most rows that it finds beyond those that are wanted
-FAVOURED = 2.5  # rows with the least `extra` that are searched, for each that a pass finds
-TOGETHER = 2  # probes in one pass, which costs no more than one's; with more, arithmetic is the limit
+STEP = RANGE / 8  # the gap between two levels of a sketch's coordinate
+WIDENING = 16  # the first pass, by high bits alone, finds this many times as many rows as are wanted
+MOST_EXTRA = 2**16  # the most rows that the first pass finds beyond the wanted number
+FAVOURED_FACTOR = 2.5  # the pass over the rows with the least `extra` scans this many times as many rows as it finds
+PROBES_PER_PASS = 2  # two probes cost no more than one, since memory is the limit; with more, arithmetic is
 
-BestRows = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products less a constant
+BestRows = tuple[NDArray[np.int64], NDArray[np.float32]]  # rows, and their inner products up to a constant
 
 
 class FlatIndex:
@@ -31,7 +31,7 @@ class FlatIndex:
     def __init__(self, length: int, shards: Sequence[Shard] = ()) -> None:
         self.length, self._shards = length, list(shards)
         self._copy: GpuCopy | None = None
-        self._first_pass = Batcher(self._by_high_bits, concurrency=max(1, cores() // 4), most=TOGETHER)
+        self._first_pass = Batcher(self._by_high_bits, concurrency=max(1, cores() // 4), most=PROBES_PER_PASS)
 
     def use(self, device: torch.device) -> None:
         """Keep a copy on the GPU too, if faiss-gpu is installed and has kernels for it."""
@@ -46,6 +46,7 @@ class FlatIndex:
                     self._copy.add(block)
 
     def add(self, sketches: NDArray[np.uint8]) -> None:
+        """Append sketches, which have two coordinates in each byte: (N, length / 2)."""
         nibbles = np.empty((len(sketches), self.length), np.uint8)
         nibbles[:, 0::2], nibbles[:, 1::2] = sketches & 15, sketches >> 4
         if self._copy:
@@ -69,18 +70,18 @@ class FlatIndex:
             found = self._copy.lowest(probe, count, allowed)
             if found:
                 return found
-        wide = min(WIDENING * count, count + MOST_EXTRA)
-        rows, products = self._first_pass((allowed, min(wide, allowed.size)), probe)
-        if extra is not None and wide < allowed.size:
-            # FAISS knows nothing of `extra`, so the rows that it favours get a pass of their own.
-            favoured = _favoured(allowed, extra, min(1, FAVOURED * wide / allowed.size))
-            more, their_products = self._first_pass((favoured, min(wide, favoured.size)), probe)
-            rows, first = np.unique(np.concatenate([rows, more]), return_index=True)
-            products = np.concatenate([products, their_products])[first]
-        numbers = rows // CAPACITY
-        for number in np.unique(numbers):
-            own = numbers == number
-            products[own] = self._shards[number].refine(probe, rows[own] % CAPACITY, products[own])
+        first_pass_count = min(WIDENING * count, count + MOST_EXTRA)
+        rows, products = self._first_pass((allowed, min(first_pass_count, allowed.size)), probe)
+        if extra is not None and first_pass_count < allowed.size:
+            # FAISS knows nothing of `extra`, so the rows with the least `extra` get a pass of their own.
+            favoured = _favoured(allowed, extra, min(1, FAVOURED_FACTOR * first_pass_count / allowed.size))
+            favoured_rows, favoured_products = self._first_pass((favoured, min(first_pass_count, favoured.size)), probe)
+            rows, first = np.unique(np.concatenate([rows, favoured_rows]), return_index=True)
+            products = np.concatenate([products, favoured_products])[first]
+        shard_numbers = rows // CAPACITY
+        for number in np.unique(shard_numbers):
+            in_shard = shard_numbers == number
+            products[in_shard] = self._shards[number].refine(probe, rows[in_shard] % CAPACITY, products[in_shard])
         if extra is not None:
             products += extra[rows]
         best = products.argsort()[:count]
@@ -100,7 +101,7 @@ class FlatIndex:
         return cls(length, shards)
 
     def _by_high_bits(self, wanted: tuple[AllowedRows, int], probes: list[NDArray[np.float32]]) -> list[BestRows]:
-        """Make the first pass, for probes that want the same number of the same rows."""
+        """Make the first pass over all shards, for several probes that share their allowed rows and their count."""
         allowed, count = wanted
         batch = np.stack(probes)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.shard import MIDDLE
 
-DEPTH = 2048  # the most that FAISS finds on a GPU
+DEPTH = 2048  # the most results that FAISS gives on a GPU
 
 _lock = threading.Lock()  # one for all copies, since they share their resources
 
@@ -35,7 +35,7 @@ class GpuCopy:
         """Do as `FlatIndex.lowest` does. Returns None if too few of the rows that it can find are allowed."""
         if count > DEPTH:
             return None
-        scale = np.abs(probe).max() + np.float32(1e-12)  # into the range of float16
+        scale = np.abs(probe).max() + np.float32(1e-12)  # dividing by this keeps the probe within float16's range
         with _lock:
             products, rows = (values[0] for values in self._index.search(-probe[None] / scale, DEPTH))
         kept = np.flatnonzero(allowed.contains(rows))[:count]
@@ -45,5 +45,5 @@ class GpuCopy:
 @functools.cache
 def _resources() -> Any:
     resources = faiss.StandardGpuResources()
-    resources.setTempMemory(2**27)  # the default is 1.5 GB, which encoding has more use for
+    resources.setTempMemory(2**27)  # the default of 1.5 GB would take memory that encoding needs
     return resources

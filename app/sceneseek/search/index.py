@@ -27,14 +27,17 @@ from sceneseek.signals.paint import Paint
 ENTRY = np.dtype([("image", np.int64), ("content", np.int64), ("blank", np.bool_)])
 CACHED_FILTERS = 16
 
-Entries = NDArray[Any]  # of ENTRY
-Candidates = tuple[
-    Entries, NDArray[np.float32]
-]  # entries, the likeliest first, and their estimated distances less a constant
+Entries = NDArray[Any]  # an array of ENTRY
+# Entries, the likeliest first, and their estimated distances up to a constant.
+Candidates = tuple[Entries, NDArray[np.float32]]
 
 
 class Index:
-    """Rows are only ever added. An image that leaves or changes gives up its row, which a rebuild reclaims."""
+    """Holds a row for each searchable image: its entry, its sketch and its attributes.
+
+    Rows are only ever added. When an image leaves or gets another content, its row is marked as no longer alive, until
+    a rebuild reclaims the space.
+    """
 
     def __init__(
         self,
@@ -50,10 +53,12 @@ class Index:
         self._entries = saved["entries"] if saved else np.zeros(0, ENTRY)
         self._alive = saved["alive"] if saved else np.zeros(0, np.bool_)
         self.rows = len(self._entries)
-        self.changes = 0  # since it was saved
+        self.changes = 0  # the number of changes since the index was saved
         self.lock = fasteners.ReaderWriterLock()  # FAISS crashes if it is added to during a search
+        # The row of each image id, or -1.
         self._row_of = np.full(self._entries["image"].max(initial=0) + 1, -1, np.int32)
         self._row_of[self._entries["image"][self._alive]] = np.flatnonzero(self._alive)
+        # The latest results of `passing`, by revision and filters.
         self._passing: dict[tuple[int, str], tuple[AllowedRows, AllowedRows]] = {}
         self.updating = threading.Lock()
 
@@ -69,9 +74,9 @@ class Index:
         return int(np.count_nonzero(self.alive))
 
     def saved(self) -> dict[str, NDArray[Any]]:
-        """Give all its arrays but the sketches."""
-        own = {"entries": self.entries, "alive": self.alive}
-        return own | self.attributes.saved() | (self.words.saved() if self.words else {})
+        """Give the arrays that a snapshot stores beside the sketches."""
+        arrays = {"entries": self.entries, "alive": self.alive}
+        return arrays | self.attributes.saved() | (self.words.saved() if self.words else {})
 
     def catch_up(self, connection: Connection, revision: int) -> None:
         """Apply every write up to `revision`, whichever process made it."""
@@ -83,16 +88,16 @@ class Index:
                 if choice is None:
                     self.words = None
                 elif self.words and self.words.choice == choice:
-                    self.words.choice = choice  # which may have a new name
+                    self.words.choice = choice  # the same model may have a new name
                 else:  # every vector of a new model has been written since the last revision
                     self.words = WordIndex(choice)
-                for some in changes.since(connection, self.model, choice.id if choice else None, self.revision):
+                for batch in changes.since(connection, self.model, choice.id if choice else None, self.revision):
                     with self.lock.write_lock():
-                        self._apply(some)
+                        self._apply(batch)
                 self.revision, self._passing = revision, {}
 
     def passing(self, connection: Connection, filters: Filters) -> tuple[AllowedRows, AllowedRows]:
-        """Find the rows that pass the filters: first those that show something, and then the blank ones."""
+        """Find the rows that pass the filters, as two sets: the ordinary pictures, and the blank ones."""
         key = self.revision, repr(filters.conditions())
         cached = self._passing.get(key)
         if cached:
@@ -155,7 +160,7 @@ class Index:
         """Find the best rows by a distance that is known for all of them."""
         flags = allowed.flags[: len(distances)]
         distances = distances[: len(flags)]
-        # A sample gives a bound that about twice `count` rows lie within, and only those are sorted.
+        # A sample gives a bound that about twice `count` rows lie within, and only those rows are sorted.
         step = max(1, allowed.size // (16 * count))
         sample = np.sort(distances[::step][flags[::step]])
         rank = 2 * count // step + 16
@@ -175,7 +180,7 @@ class Index:
             row = self._row_of[image]
             if row < 0 or not hashes[row].any():
                 return self._entries[:0]
-            for count in (64, most):
+            for count in (64, most):  # a short list is enough, unless all of it is within `bits`
                 [distances], [rows] = faiss.knn_hamming(hashes[row : row + 1], hashes, count)
                 if distances[-1] > bits:
                     break
@@ -194,10 +199,11 @@ class Index:
         flags[rows[rows >= 0]] = True
         return flags
 
-    def _apply(self, some: Sequence[Change]) -> None:
-        self._row_of = with_room(self._row_of, max(change.image for change in some) + 1, -1)
+    def _apply(self, batch: Sequence[Change]) -> None:
+        """Bring the rows up to date with a batch of changes. An image keeps its row while it keeps its content."""
+        self._row_of = with_room(self._row_of, max(change.image for change in batch) + 1, -1)
         present, new = [], []
-        for change in some:
+        for change in batch:
             row = self._row_of[change.image]
             is_searchable = change.state == "present" and None not in change.sketches
             keeps_row = row >= 0 and is_searchable and self._entries["content"][row] == change.content
@@ -209,7 +215,7 @@ class Index:
                 present.append(change)
             if is_searchable and not keeps_row:
                 new.append(change)
-        self.changes += len(some)
+        self.changes += len(batch)
         if new:
             self._append(new)
         rows = self._row_of[[change.image for change in present]].tolist()

@@ -14,6 +14,7 @@ from sceneseek.search.searcher import Searcher
 
 
 def page(connection: Connection, searcher: Searcher, listing: Listing) -> ImagePage:
+    """List one page of images. The database does it alone, unless a filter needs the index."""
     if not images.SCANNED & listing.conditions().keys():
         return images.page(connection, listing)
     ids = np.sort(passing(connection, searcher, listing, listing.state))
@@ -42,7 +43,7 @@ def passing(connection: Connection, searcher: Searcher, filters: Filters, state:
 
 
 def tally(connection: Connection, searcher: Searcher, ids: Sequence[int] | None, filters: Filters) -> Tally:
-    """Count the present images among `ids`; or if that is None, those that pass the filters."""
+    """Count the present images among `ids`. If `ids` is None, count the images that pass the filters."""
     chosen = passing(connection, searcher, filters if ids is None else Filters())
     if ids is not None:
         chosen = chosen[np.isin(chosen, ids)]

@@ -7,7 +7,7 @@ from sceneseek.runtime.kernels import fused
 
 
 def pack(low_bits: Tensor) -> Tensor:
-    """A byte takes one coordinate from each quarter of the vector: (N, d) -> (N, d/4)."""
+    """Pack four coordinates into each byte, one from each quarter of the vector: (N, d) -> (N, d/4)."""
     first, second, third, fourth = low_bits.chunk(4, 1)
     return first | second << 2 | third << 4 | fourth << 6
 

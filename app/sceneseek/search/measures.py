@@ -14,7 +14,7 @@ from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Candidates, Index
 from sceneseek.signals.query import Query, Score
 
-Scores = Mapping[int, Sequence[Score]]
+Scores = Mapping[int, Sequence[Score]]  # for each content, its score in each variant
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ByScan:
     """Ranks by a distance that is known for every row: from paint, or from a colour."""
 
     index: Index
-    distances: list[NDArray[np.float32]]  # of every row, for each variant
+    distances: list[NDArray[np.float32]]  # for each variant, every row's distance
 
     @property
     def variant_count(self) -> int:
@@ -45,7 +45,7 @@ class ByExamples:
     model: StoredModel  # with just the signals that the queries need
     index: Index
     queries: list[Query]
-    paint: ByScan | None  # which is added
+    paint: ByScan | None  # the distance from any paint, which is added to the distance from the examples
 
     @property
     def variant_count(self) -> int:
@@ -59,13 +59,15 @@ class ByExamples:
         with self.database.read() as connection:  # its own, since several threads read at once
             found, stored = codes.read(connection, self.model, list(images))
         by_variant = [query.scores(stored) for query in self.queries if found]
-        own = dict(zip(found, zip(*by_variant, strict=True), strict=True))
+        example_scores = dict(zip(found, zip(*by_variant, strict=True), strict=True))
         if not self.paint:
-            return own
-        painted = self.paint.scores({content: images[content] for content in own})
+            return example_scores
+        paint_scores = self.paint.scores({content: images[content] for content in example_scores})
         return {
-            content: [score.plus(paint.distance) for score, paint in zip(own[content], by_paint, strict=True)]
-            for content, by_paint in painted.items()
+            content: [
+                score.plus(paint.distance) for score, paint in zip(example_scores[content], by_paint, strict=True)
+            ]
+            for content, by_paint in paint_scores.items()
         }
 
     @cached_property

@@ -23,7 +23,7 @@ def unpack_maps(packed: NDArray[np.uint8]) -> NDArray[np.float64]:
 
 
 def rounded(maps: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """The values that packed maps stand for, from 0 to 1."""
+    """Give the values, from 0 to 1, that maps have after packing and unpacking."""
     return np.asarray(np.rint(maps * np.float32(LEVELS / 255)) / LEVELS)
 
 

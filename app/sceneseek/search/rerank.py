@@ -46,7 +46,7 @@ class Hit:
     distance: float
     image: int
     content: int
-    variant: int  # which of the queries it is closest to
+    variant: int  # the variant of the query that the image is closest to
     score: Score
     duplicates: list[int] = field(default_factory=list)
 
@@ -66,7 +66,7 @@ class Ranking:
         self._shortlist_class = shortlist
         self._measure, self._index, self._allowed, self._stacks = measure, index, allowed, stacks
         self._returned = set(excluded)  # the images on earlier pages, as results or in their stacks
-        self._seen = set(excluded)  # those, and the ones that are waiting
+        self._seen = set(excluded)  # the returned images and the waiting ones
         self._scores: dict[int, Sequence[Score]] = {}  # by content, so that images of one content tie exactly
         self._waiting: list[Hit] = []  # scored but on no page yet, best first
         self._shortlists: list[Shortlist] | None = None  # None until the first page; empty after `score_all`

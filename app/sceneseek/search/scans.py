@@ -8,15 +8,17 @@ from sceneseek.search.kernels.cpu import FAINT
 
 @fused
 def shortfalls(weights: Tensor, targets: Tensor, subject: Tensor, rows: Tensor) -> Tensor:
-    """The length of the vector of four maps' shortfalls, as `signals.paint` defines them.
+    """Give each row's distance from paint: the norm of its four maps' shortfalls, as `signals.paint` defines them.
 
     (144,), (144,), (36,) and (N, 144) bytes -> (N,).
     """
     cells = rows / 255
     by_map = ((cells - targets).square() * weights).view(len(rows), 4, -1).sum(2)
     if subject.any():
-        seen = cells[:, : len(subject)]
-        by_map[:, 0] += 1 - (seen @ subject).square() / (subject.sum() * (seen.square().sum(1) + FAINT))
+        subject_cells = cells[:, : len(subject)]
+        by_map[:, 0] += 1 - (subject_cells @ subject).square() / (
+            subject.sum() * (subject_cells.square().sum(1) + FAINT)
+        )
     return by_map.square().sum(1).sqrt()
 
 

@@ -50,7 +50,8 @@ from sceneseek.signals.scp import pyramid
 from sceneseek.signals.scp.geometry import BINS, PATTERNS
 from sceneseek.signals.words import TextModel
 
-BLANK_PENALTY = 100  # in distances between unrelated photos
+# Added to a blank frame's distance from an ordinary picture, in units of the distance between unrelated photos.
+BLANK_PENALTY = 100
 
 
 class Searcher:
@@ -65,7 +66,7 @@ class Searcher:
         self._crop_encoder = CropEncoder(catalog, decoders)
         self._index: Index | None = None
         self._loading = threading.Lock()
-        self.last_search = -math.inf  # by the monotonic clock
+        self.last_search = -math.inf  # when the last search began, by the monotonic clock
 
     def current(self, connection: Connection) -> tuple[StoredModel, Index]:
         """Give the model, and its index with every committed write in it."""
@@ -84,7 +85,7 @@ class Searcher:
             return len(self.current(connection)[1])
 
     def words(self) -> tuple[TextModel | None, int]:
-        """Give the image-text model, if words are on, and the number of images that it has yet to see."""
+        """Give the image-text model, if words are on, and the number of images that have no vector from it yet."""
         with self._database.read() as connection:
             _, index = self.current(connection)
         words = index.words
@@ -97,7 +98,8 @@ class Searcher:
             example, _ = self._examples(connection, model).codes(PIL.Image.new("L", (64, 64)))
         encoder, [stored] = model.encoder, model.encoder.store(example)
         query = Query(encoder.model, encoder.load({name: [each.code] for name, each in stored.items()}))
-        query.scores(Codes.join([query.examples, query.examples]))  # several rows have kernels of their own
+        # Scoring several rows uses other kernels than scoring one.
+        query.scores(Codes.join([query.examples, query.examples]))
         encoding(encoder, example)
         flat = FlatIndex(encoder.model.sketch_length)
         flat.add(np.zeros((1, flat.length // 2), np.uint8))
@@ -108,11 +110,11 @@ class Searcher:
         cropping.warm_up()
 
     def save(self, share: float = 0.001) -> None:
-        """Write the index to disk, if so much of it has changed that this saves the next start any time."""
+        """Write the index to disk, if more than `share` of its rows have changed since it was last saved."""
         index = self._index
         if index is not None and index.rows and index.changes > share * index.rows:
             with contextlib.suppress(UnavailableError):
-                if self._model.get() is index.model:  # and not from before a reindex or a restore
+                if self._model.get() is index.model:  # an index from before a reindex or a restore is not saved
                     snapshots.save(self._folder, self._database, index)
 
     def encode(self, example: Example) -> Encoding:
@@ -138,6 +140,7 @@ class Searcher:
             return explain(self._examples(connection, model), query, match, parts, mirrored)
 
     def search(self, liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> Matches:
+        """Plan a search, rank the allowed images, and describe one page of them."""
         _check(liked, disliked, options)
         stop_if_abandoned()
         self.last_search = time.monotonic()
@@ -147,18 +150,18 @@ class Searcher:
             with stage("query"):
                 examples = self._examples(connection, model)
                 plan = make_plan(examples, self._crop_encoder, index, liked, disliked, options, showing)
-        without = [example for example in (*liked, *disliked) if isinstance(example, int)]
+        excluded = [example for example in (*liked, *disliked) if isinstance(example, int)]
         with stage("rank"):
             stacks = Stacks(self._database, self._comparer, index, showing) if options.collapse else None
             if stacks:
-                without += _stacked_with(stacks, index, [*liked[1:], *disliked])
+                excluded += _stacked_with(stacks, index, [*liked[1:], *disliked])
             pictures = plan.allowed
-            if pictures is not showing:  # a phrase has chosen among them, and no blank frame shows it
+            if pictures is not showing:  # a phrase has narrowed the photos, and no blank frame shows a phrase
                 blanks = index.allowing([])
             if plan.cropping:
                 pictures, blanks = plan.cropping.large_enough(pictures), plan.cropping.large_enough(blanks)
-            same_kind = Ranking(plan.measure, index, pictures, without, stacks, plan.shortlist)
-            other_kind = Ranking(plan.measure, index, blanks, without, None, plan.shortlist)
+            same_kind = Ranking(plan.measure, index, pictures, excluded, stacks, plan.shortlist)
+            other_kind = Ranking(plan.measure, index, blanks, excluded, None, plan.shortlist)
             if plan.seeks_blanks:
                 same_kind, other_kind = other_kind, same_kind
             hits = _page(same_kind, other_kind, options, BLANK_PENALTY * plan.unrelated_distance)
@@ -178,6 +181,7 @@ def encoding(encoder: Encoder, example: Codes) -> Encoding:
 
 
 def _check(liked: Sequence[Example], disliked: Sequence[Example], options: SearchOptions) -> None:
+    """Refuse a search that has too many examples, nothing to rank by, or an option that needs an example."""
     if len(liked) + len(disliked) > MAX_EXAMPLES:
         raise InvalidRequestError(f"a search is limited to {MAX_EXAMPLES} examples")
     if liked:
@@ -199,7 +203,7 @@ def _check(liked: Sequence[Example], disliked: Sequence[Example], options: Searc
 def _stacked_with(stacks: Stacks, index: Index, examples: Sequence[Example]) -> list[int]:
     """List the images in the stacks of some examples, which are left out of the results as those examples are.
 
-    The main example is not among them, since people look for its copies.
+    Callers do not pass the main example, since people look for its copies.
     """
     rows = index.rows_of([example for example in examples if isinstance(example, int)])
     return [
@@ -208,7 +212,11 @@ def _stacked_with(stacks: Stacks, index: Index, examples: Sequence[Example]) -> 
 
 
 def _page(same_kind: Ranking, other_kind: Ranking, options: SearchOptions, penalty: float) -> list[Hit]:
-    """Replay the earlier pages, so that this one continues them. Blank frames follow all others, or the reverse."""
+    """Give the page that the options ask for. The earlier pages are ranked again first, so that it continues them.
+
+    `other_kind` is used only once `same_kind` runs out, with `penalty` added to its distances. It has the blank frames,
+    or the ordinary pictures if the examples are blank.
+    """
     depth = options.offset + options.k
     if options.exact:
         same_kind.score_all(depth)
@@ -235,22 +243,23 @@ def _matches(connection: Connection, model: StoredModel, plan: Plan, hits: list[
     hits = [hit for hit in hits if contents.get(hit.image) == hit.content]
     boxes = plan.cropping.boxes(hits) if plan.cropping else {}
     hits = [hit for hit in hits if hit.image in boxes or not plan.cropping]
-    shown = {hit.image: hit.score.terms for hit in hits}
+    terms = {hit.image: hit.score.terms for hit in hits}
+    # Results also report terms that the ranking did not use, which are computed here for this page alone.
     if hits and queries and queries[0].unscored:
         if plan.cropping and plan.cropping.encode:
             encoded, stored = plan.cropping.encode(boxes)
             found = [rows[image].content_id for image in encoded]
         else:
             found, stored = codes.read(connection, model, list({hit.content: None for hit in hits}))
-        others = [dict(zip(found, query.unscored_terms(stored), strict=True)) for query in queries if found]
+        unscored_terms = [dict(zip(found, query.unscored_terms(stored), strict=True)) for query in queries if found]
         hits = [hit for hit in hits if hit.content in found]
-        shown = {hit.image: hit.score.terms | others[hit.variant][hit.content] for hit in hits}
+        terms = {hit.image: hit.score.terms | unscored_terms[hit.variant][hit.content] for hit in hits}
     return [
         Match(
             **fields,
             distance=hit.distance,
-            pcd=shown[hit.image].get("layout"),
-            structure=shown[hit.image].get("structure"),
+            pcd=terms[hit.image].get("layout"),
+            structure=terms[hit.image].get("structure"),
             closeness=plan.closeness(hit, fields["blank"]),
             box=boxes.get(hit.image),
             mirrored=hit.variant == MIRRORED,

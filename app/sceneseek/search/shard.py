@@ -18,20 +18,20 @@ from numpy.typing import NDArray
 from sceneseek.runtime.workers import faiss_on_one_core
 from sceneseek.search import clipping, low_bits
 
-CAPACITY, BLOCK = 2**18, 2**14  # rows
+CAPACITY, BLOCK = 2**18, 2**14  # the most rows in a shard, and the number that `nibbles` gives at once
 MIDDLE = 7.5  # the level that stands for a coordinate of 0
 # Fast-scan adds 8-bit table entries in 16 bits, each scaled to the largest of the probe's coordinates, so a close
 # match can overflow. Spare coordinates, 0 in every sketch, let the probe set that scale.
 SPARE = 4
-ACCUMULATOR = 2**16 // 256 - 8
+ACCUMULATOR = 2**16 // 256 - 8  # how many 8-bit entries fit in a 16-bit sum, with some to spare
 
 
 class Shard:
-    """The high two bits of every coordinate are in FAISS. The low two are looked up, for the rows that it finds."""
+    """Keeps the high two bits of every coordinate in FAISS. The low two are read only for the rows that FAISS finds."""
 
     def __init__(self, length: int, high: Any = None) -> None:
         self._high = high or _empty_index(length)
-        self._low = np.empty((CAPACITY, length // 4), np.uint8)  # which takes memory only as it fills
+        self._low = np.empty((CAPACITY, length // 4), np.uint8)  # the pages take memory only as they are filled
         self._clipped = np.empty((CAPACITY, clipping.PARTS), np.uint8)
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Shard:
         self._high.add(np.pad(nibbles & 12, ((0, 0), (0, SPARE))).astype(np.float32))
 
     def nibbles(self) -> Iterator[NDArray[np.uint8]]:
-        """Give the sketches back. They come in blocks, since FAISS makes floats of them."""
+        """Give the sketches back, one coordinate a byte. They come in blocks, since FAISS decodes to floats."""
         for start in range(0, len(self), BLOCK):
             low = torch.from_numpy(self._low[start : min(start + BLOCK, len(self))])
             with faiss_on_one_core():
@@ -83,7 +83,7 @@ class Shard:
     @faiss_on_one_core()
     def read(cls, stream: io.BufferedReader) -> Self:
         high = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
-        high.fine_quantizer = high.pq  # reading leaves it null, and `reconstruct_n` follows it
+        high.fine_quantizer = high.pq  # reading leaves this pointer null, and `reconstruct_n` uses it
         shard = cls(high.d - SPARE, high)
         for array in (shard._low[: len(shard)], shard._clipped[: len(shard)]):
             if stream.readinto(array.data) < array.nbytes:

@@ -1,4 +1,4 @@
-"""The index on disk, which saves building it at every start. It is trusted only if the database remembers it."""
+"""Saves the index to disk, so that a start need not build it. A saved index is used only if the database lists it."""
 
 import logging
 import secrets
@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 def load(folder: Path, database: Database, model: StoredModel) -> Index:
-    """The saved index, or an empty one if that is missing, damaged, from another history or largely stale."""
+    """Load the saved index. Gives an empty index if the saved one is missing, damaged or largely stale.
+
+    An index that was saved for another model, or that this database does not list, counts as missing.
+    """
     with database.read() as connection:
         tokens, choice = snapshots.tokens(connection), words.chosen(connection)
     for saved in filter(Path.exists, map(folder.joinpath, tokens)):
@@ -41,6 +44,7 @@ def load(folder: Path, database: Database, model: StoredModel) -> Index:
 
 
 def save(folder: Path, database: Database, index: Index) -> None:
+    """Write the index to a new folder, record that folder's name in the database, and delete the older folders."""
     saved = folder / secrets.token_hex(16)
     try:
         saved.mkdir(parents=True)

@@ -23,10 +23,11 @@ from sceneseek.runtime.workers import parallel_map
 from sceneseek.search.allowed_rows import AllowedRows
 from sceneseek.search.index import Entries, Index
 
-LARGEST_STACK = 32_768  # images
-COMPARISONS = 4096  # of thumbnails, in one search; after that, only files with equal bytes are stacked
-SPARE_REFUSALS = 3  # beyond its confirmations, after which a result's other candidates are left alone
-BURST_GAP, BURST_REACH = timedelta(seconds=3), timedelta(seconds=30)  # from one frame to the next, and to the furthest
+LARGEST_STACK = 32_768  # the most images that are looked up as possible copies of one result
+COMPARISONS = 4096  # the most thumbnail comparisons in one search; after that, only files with equal bytes are stacked
+SPARE_REFUSALS = 3  # a result's candidates are tried until the mismatches outnumber the matches by this many
+# The longest pause between two frames of a burst, and the furthest that a frame may be from the result.
+BURST_GAP, BURST_REACH = timedelta(seconds=3), timedelta(seconds=30)
 
 
 class ThumbnailComparer:
@@ -36,6 +37,7 @@ class ThumbnailComparer:
         self._store, self._remembered = store, functools.lru_cache(2**15)(self._compare)
 
     def belong_together(self, first: str, second: str, in_one_burst: bool) -> bool:
+        """Say whether two contents, given by their hashes, are copies or are alike frames of one burst."""
         return self._remembered(min(first, second), max(first, second), in_one_burst)
 
     def _compare(self, first: str, second: str, in_one_burst: bool) -> bool:
@@ -55,7 +57,7 @@ class FingerprintTable:
         self._directions = np.zeros((0, LENGTH), np.float32)
 
     def likeness(self, fingerprint: bytes, contents: list[int]) -> NDArray[np.float32]:
-        """Say how alike each content is to a fingerprint. One that has none of its own gets 0."""
+        """Give each content's cosine similarity to a fingerprint. A content without a fingerprint gets 0."""
         new = [content for content in contents if content not in self._row_of]
         if new:
             with self._database.read() as connection:
@@ -73,7 +75,7 @@ class Stacks:
     def __init__(self, database: Database, comparer: ThumbnailComparer, index: Index, allowed: AllowedRows) -> None:
         self._database, self._comparer, self._index, self._allowed = database, comparer, index, allowed
         self._traits: dict[int, Traits] = {}  # by content
-        self._bursts: dict[int, list[int]] = {}  # the images taken in one run with each prepared content
+        self._bursts: dict[int, list[int]] = {}  # for each prepared content, the images in its burst
         self._stacks: dict[int, set[int]] = {}  # by content
         self._fingerprints = FingerprintTable(database)
         self._comparisons = 0
@@ -92,7 +94,7 @@ class Stacks:
             self._bursts[content] = list(_burst_around(frames, time)) if time else []
 
     def of(self, image: int, content: int) -> set[int]:
-        """Find the other allowed images that belong with one."""
+        """Find the other allowed images in an image's stack."""
         if content not in self._stacks:
             self._stacks[content] = self._find(image, content)
         return self._stacks[content] - {image}
@@ -105,14 +107,14 @@ class Stacks:
         rows = self._index.rows_of(members)
         entries = self._index.entries.take(rows[rows >= 0])
         nothing = entries[:0]
-        own = self._traits.get(content)
-        if own is None:
+        leader = self._traits.get(content)
+        if leader is None:
             return nothing
         self._read_traits(entries["content"].tolist())
         known = {other: self._traits[other] for other in entries["content"].tolist() if other in self._traits}
-        better = [other for other, traits in known.items() if traits.quality > own.quality]
+        better = [other for other, traits in known.items() if traits.quality > leader.quality]
         for other in sorted(better, key=lambda other: known[other].quality, reverse=True):
-            if self._are_copies(own, known[other]):
+            if self._are_copies(leader, known[other]):
                 return entries.compress(entries["content"] == other)[:1]
         return nothing
 
@@ -121,6 +123,7 @@ class Stacks:
         return bool(one @ other >= ALIKE) and self._comparer.belong_together(first.sha256, second.sha256, False)
 
     def _find(self, image: int, content: int) -> set[int]:
+        """Find all images in a content's stack. The candidates are its burst, and the images with a near hash."""
         self.prepare([content])
         burst = self._index.among(self._bursts[content], self._allowed)
         entries = np.concatenate([burst, self._index.alike(image, ALIKE_BITS, LARGEST_STACK, self._allowed)])
@@ -130,26 +133,26 @@ class Stacks:
             members += self._confirmed(self._traits[content], others, burst["content"])
         return set(entries["image"][np.isin(entries["content"], members)].tolist())
 
-    def _confirmed(self, own: Traits, candidates: NDArray[np.int64], burst: NDArray[np.int64]) -> list[int]:
-        """Find the candidates whose thumbnails agree with a content's own. The likeliest are tried first."""
+    def _confirmed(self, leader: Traits, candidates: NDArray[np.int64], burst: NDArray[np.int64]) -> list[int]:
+        """Find the candidates whose thumbnails agree with the leader's. The likeliest are tried first."""
 
         def agrees(other: int) -> bool:
             traits = self._traits.get(other)
-            return traits is not None and self._comparer.belong_together(own.sha256, traits.sha256, other in burst)
+            return traits is not None and self._comparer.belong_together(leader.sha256, traits.sha256, other in burst)
 
-        likeness = self._fingerprints.likeness(own.fingerprint, candidates.tolist())
+        likeness = self._fingerprints.likeness(leader.fingerprint, candidates.tolist())
         is_worth_trying = (likeness >= ALIKE) | np.isin(candidates, burst)
         waiting = candidates[is_worth_trying][np.argsort(-likeness[is_worth_trying], kind="stable")]
         confirmed: list[int] = []
         refusals_left = SPARE_REFUSALS
-        while some := waiting[: min(refusals_left, COMPARISONS - self._comparisons)].tolist():
-            self._read_traits(some)
-            agreeing = list(itertools.compress(some, parallel_map(agrees, some)))
-            refused = len(some) - len(agreeing)
+        while batch := waiting[: min(refusals_left, COMPARISONS - self._comparisons)].tolist():
+            self._read_traits(batch)
+            agreeing = list(itertools.compress(batch, parallel_map(agrees, batch)))
+            refused = len(batch) - len(agreeing)
             confirmed += agreeing
             refusals_left += len(agreeing) - refused
-            self._comparisons += len(some)
-            waiting = waiting[len(some) :]
+            self._comparisons += len(batch)
+            waiting = waiting[len(batch) :]
         return confirmed
 
     def _read_traits(self, contents: Collection[int]) -> None:

@@ -18,24 +18,25 @@ from sceneseek.search.word_index import WordIndex
 from sceneseek.signals.everyday import TEMPLATE, EverydaySubjects, Vectors, load_everyday
 from sceneseek.signals.query import Score
 
-MOST_CHOSEN = 1000
-BEST, SHARE_OF_BEST = 5, 0.63  # a photo shows a phrase if its match has this share of the mean of so many best ones
-LEAST_MATCH = 0.16  # and reaches this, so that a library without the subject offers only its near relatives
-LARGEST_PENALTY = 1.25  # what a chosen photo with a poor match is set back by, in distances of an unrelated photo
-DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # the penalty falls to 0 between these
-MATCH_PER_COSINE = 1.75  # in a typical photo; it only scales the shortlist's estimates
+MOST_CHOSEN = 1000  # the most photos that a phrase chooses for a composition to rank
+# A photo shows a phrase if its match reaches SHARE_OF_BEST times the mean of the BEST_COUNT best matches.
+BEST_COUNT, SHARE_OF_BEST = 5, 0.63
+LEAST_MATCH = 0.16  # a match must also reach this, so that a library without the subject offers only close relatives
+LARGEST_PENALTY = 1.25  # the penalty for a poor match, in units of the distance of an unrelated photo
+DOUBTFUL_MATCH, SURE_MATCH = 0.3, 0.36  # the penalty falls from its largest to 0 between these matches
+MATCH_PER_COSINE = 1.75  # a typical photo's match over its cosine; it only scales the shortlist's estimates
 SAME_SUBJECT = 0.4  # the similarity from which two photos show the same kind of thing
 
 
 @dataclass(frozen=True)
 class ByWords:
-    """The distance is 1 less the match between a phrase and a photo."""
+    """Ranks by a phrase. The distance is 1 minus the match between the phrase and a photo."""
 
     database: Database
     index: Index
     words: WordIndex
     everyday: EverydaySubjects
-    direction: Vectors  # of the phrase
+    direction: Vectors  # the phrase's vector, as `EverydaySubjects.direction` gives it
 
     variant_count = 1
 
@@ -56,12 +57,12 @@ class ByWords:
     def choose_photos(self, allowed: AllowedRows, unrelated: float) -> tuple[AllowedRows, dict[int, float]]:
         """Choose the photos that show the phrase. Also gives each one's penalty for a weak match, by content.
 
-        No model says where a phrase ends, so the choice goes by the best few. A penalty goes by the photo alone.
-        `unrelated` is the distance of a typical unrelated photo.
+        The model gives no threshold for showing a phrase, so the threshold is set from the best few matches. A penalty
+        depends only on the photo's own match. `unrelated` is the distance of a typical unrelated photo.
         """
         entries, _ = self.estimate(0, allowed, MOST_CHOSEN)
         matches = self._matches(entries["content"].tolist())
-        best = sorted(matches.values())[-BEST:] or [0]
+        best = sorted(matches.values())[-BEST_COUNT:] or [0]
         least = max(SHARE_OF_BEST * float(np.mean(best)), LEAST_MATCH)
         penalties = {
             content: unrelated * float(np.interp(match, [DOUBTFUL_MATCH, SURE_MATCH], [LARGEST_PENALTY, 0]))
@@ -124,8 +125,8 @@ class OtherSubjects:
 
     def scores(self, images: Mapping[int, int]) -> Scores:
         found, vectors = _vectors(self.database, self.words, images)
-        other = self.everyday.similarities(self.examples, vectors).max(0) < SAME_SUBJECT
-        return self.inner.scores({content: images[content] for content in itertools.compress(found, other)})
+        has_other_subject = self.everyday.similarities(self.examples, vectors).max(0) < SAME_SUBJECT
+        return self.inner.scores({content: images[content] for content in itertools.compress(found, has_other_subject)})
 
 
 def _everyday(examples: Examples, index: WordIndex) -> EverydaySubjects:

@@ -19,8 +19,8 @@ class RowTexts:
 
     def __init__(self, saved: Mapping[str, NDArray[Any]] | None = None) -> None:
         self._text = saved["text"] if saved else np.zeros(0, np.uint8)
-        self._ends = saved["ends"] if saved else np.zeros(1, np.int64)  # of each segment
-        self._segment_of = saved["segments"] if saved else np.zeros(0, np.int32)  # by row
+        self._ends = saved["ends"] if saved else np.zeros(1, np.int64)  # where each segment ends in the text
+        self._segment_of = saved["segments"] if saved else np.zeros(0, np.int32)  # each row's segment
         self._rows, self._segments = len(self._segment_of), len(self._ends)
 
     def saved(self) -> dict[str, NDArray[Any]]:

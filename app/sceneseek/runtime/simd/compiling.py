@@ -14,15 +14,16 @@ from torch import Tensor
 Array = Any  # a contiguous NumPy array, or a pointer to lanes on the stack
 
 inline = numba.njit(inline="always")
-once_a_model = functools.lru_cache(4)  # for weights in a kernel's own layout; a tensor is hashed by its identity
+# Caches a function that puts a model's weights in a kernel's own layout. A tensor is hashed by its identity.
+once_a_model = functools.lru_cache(4)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function on first use, and cache it on disk. It releases the GIL and starts no threads.
+    """Compile a function on first use, and cache it on disk. The kernel releases the GIL and starts no threads.
 
-    numba checks only a kernel's own file, though it builds in constants and helpers from others. It names a cache
-    after its function, so the name gets a digest of all that a kernel may import: the package that its `kernels`
-    folder is in, and this one.
+    numba renews its cache only when the kernel's own file changes, though it compiles in constants and helpers from
+    other files. It names the cache after the function. So the function's name gets a digest of all the source that a
+    kernel may import: the package that holds its `kernels` folder, and `runtime.simd`.
     """
     package = sys.modules[function.__module__.partition(".kernels")[0]]
     function.__qualname__ += f"_{_digest(Path(str(package.__file__)).parent, Path(__file__).parent)}"

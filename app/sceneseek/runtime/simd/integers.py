@@ -1,4 +1,4 @@
-"""Integer arithmetic on lanes, which here only carry bits: each is one int32, or a pair of int16."""
+"""Integer arithmetic on vectors. Each float lane only carries bits here: one int32, or a pair of int16."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,10 @@ def _on_integers(emit: Callable[..., Any]) -> Any:
 
 
 def _add_pair_products(builder: Any, sums: Any, *pairs: Any) -> Any:
-    """Twice the multiplications of floats in one instruction, where the CPU has it (`vpdpwssd` or `pmaddwd`)."""
+    """Multiply pairs of int16, and add each lane's two products to its int32 sum.
+
+    Where the CPU has `vpdpwssd` or `pmaddwd`, one instruction does twice as many multiplications as with floats.
+    """
     halves, widened = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(pair, halves), widened) for pair in pairs))
     even, odd = (

@@ -35,7 +35,7 @@ class LanesModel(models.PrimitiveModel):
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    """`value` itself, or a scalar repeated in every lane. An int32 keeps its bits, for `integers` to work on."""
+    """Give a vector as it is, or repeat a scalar in every lane. An int32 keeps its bits, for `integers` to work on."""
     if kind == Lanes:
         return value
     if kind == types.int32:
@@ -47,7 +47,7 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def lanewise(emit: Callable[..., Any], result: Any = Lanes) -> Any:
-    """A jitted function of lanes and scalars, from the LLVM instructions that `emit` builds."""
+    """Make a jitted function of vectors and scalars, from the LLVM instructions that `emit` builds."""
 
     @intrinsic
     def apply(_: Any, *operands: Any) -> Any:
@@ -63,6 +63,7 @@ def lanewise(emit: Callable[..., Any], result: Any = Lanes) -> Any:
 
 
 def _define(operators: tuple[Any, Any], instruction: str) -> None:
+    """Overload an operator and its in-place form for vectors, with one LLVM instruction."""
     apply = lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FAST))
     for symbol in operators:
         overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None)
@@ -75,6 +76,7 @@ _define((operator.truediv, operator.itruediv), "fdiv")
 
 
 def llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
+    """Emit a call of an LLVM intrinsic."""
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands, fastmath=flags)
 
@@ -105,7 +107,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 floats at a flat offset in a contiguous array."""
+    """Load the 16 floats at a flat offset in a contiguous array."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4)
@@ -115,7 +117,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def load_halves(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 float16 whose bits are at a flat offset in a contiguous array of int16, as floats."""
+    """Load 16 float16 values as floats, from their bits at a flat offset in a contiguous array of int16."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         halves = ir.VectorType(ir.HalfType(), WIDTH).as_pointer()
@@ -137,7 +139,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def stack(_: Any, count: Any) -> Any:
-    """Room for a constant number of vectors, indexed like a C array. Small ones stay in registers."""
+    """Allocate a constant number of vectors on the stack, indexed like a C array. Short arrays stay in registers."""
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         return builder.bitcast(
@@ -149,7 +151,7 @@ def stack(_: Any, count: Any) -> Any:
 
 @kernel
 def load_transposed(array: Array, starts: Array, offset: int, out: Array, at: int) -> None:
-    """Fill 16 vectors from `out[at]` on, lane n with the 16 floats at the flat offset `starts[n] + offset`."""
+    """Load a 16×16 block, transposed: lane n of `out[at + i]` gets `array.flat[starts[n] + offset + i]`."""
     rows, zipped = stack(WIDTH), stack(WIDTH)
     for n in range(WIDTH):
         rows[n] = load(array, starts[n] + offset)

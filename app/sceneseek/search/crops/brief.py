@@ -1,4 +1,4 @@
-"""What a crop should hold, in the one form that paint, examples and a bare shape all take."""
+"""Describes what a crop should hold, whether the search gives paint, examples or only an aspect."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -9,37 +9,40 @@ from numpy.typing import NDArray
 from sceneseek.schemas.grids import CELLS, GRID
 from sceneseek.signals.paint import DETAIL, SUBJECT, Paint
 
-EXAMPLE_WEIGHTS = np.array([2, 2, 2, 15], np.float32)[:, None]  # of subject, sky, ground and detail
+EXAMPLE_WEIGHTS = np.array([2, 2, 2, 15], np.float32)[:, None]  # one for each map: subject, sky, ground and detail
 SMALL_SUBJECT = 0.1  # the share of the frame below which an example's subject counts for less
-IN_THE_WAY = 3  # the factor on a subject in cells that were painted empty, since a crop could have avoided it
-HEADROOM = 0.15  # the weight of a subject in each cell of the top row, if it was painted below that
-NAMED_SUBJECT = 1.5  # the cost of leaving out a subject that a phrase asked for, since the crop should still show it
+# A subject in cells that were painted empty weighs this many times more, since a crop could have avoided it.
+INTRUDING_SUBJECT_FACTOR = 3
+HEADROOM_WEIGHT = 0.15  # the penalty on a subject in each cell of the top row, if none was painted in that row
+# The cost of leaving out a subject that a phrase asked for. It is high, since the crop should still show that subject.
+NAMED_SUBJECT_COST = 1.5
 TOP_CUT_WEIGHT = 8  # how many times a part of the subject counts as lost if it is above the crop, where heads are
 RIM = np.pad(np.zeros((GRID - 2, GRID - 2)), 1, constant_values=1).ravel()  # 1 for the cells along the edges
 
 
 class Costs(NamedTuple):
-    """What a crop pays for the parts of its picture that it gives up."""
+    """The penalties on a crop for the parts of its picture that it leaves out."""
 
-    zoom: float  # for each share of the largest crop's width that it gives up
-    lost_subject: float  # for leaving out all of the subject
-    lost_detail: float  # for leaving out all of the detail
-    relative: bool = False  # whether these are shares of the length of its shortfalls, and not amounts added to it
+    zoom: float  # multiplies the share by which the crop is narrower than the largest possible crop
+    lost_subject: float  # multiplies the share of the subject that is left out
+    lost_detail: float  # multiplies the share of the detail that is left out
+    relative: bool = False  # true if the penalties are multiplied by the norm of the shortfalls before they are added
 
 
 PAINT_COSTS = Costs(zoom=0.08, lost_subject=0.6, lost_detail=0)
-SPACE_COSTS = PAINT_COSTS._replace(lost_detail=0.25)  # if only empty cells are painted, or bare sky would win
+# For paint that has only empty cells. Without a penalty for lost detail, bare sky would always rank first.
+SPACE_COSTS = PAINT_COSTS._replace(lost_detail=0.25)
 # A crop that is the example itself has no shortfall, and so is found whatever it leaves out.
 EXAMPLE_COSTS = Costs(zoom=0.25, lost_subject=2, lost_detail=0, relative=True)
-KEEPING_COSTS = Costs(zoom=1, lost_subject=1, lost_detail=0.3)
+KEEPING_COSTS = Costs(zoom=1, lost_subject=1, lost_detail=0.3)  # for a search that gives only an aspect
 
 
 @dataclass(frozen=True, eq=False)
 class Brief:
-    """Wishes for a 6×6 grid that is laid over a crop. `search.crops.windows.distances` says how they are scored."""
+    """Targets for a 6×6 grid that is laid over a crop. `search.crops.windows.distances` says how they are scored."""
 
-    weights: NDArray[np.float32]  # on the squared difference in each cell of each map, (4, 36)
-    targets: NDArray[np.float32]  # (4, 36)
+    weights: NDArray[np.float32]  # the weight of the squared error in each cell of each map, (4, 36)
+    targets: NDArray[np.float32]  # the wanted value in each cell of each map, (4, 36)
     subject: NDArray[np.float32]  # 1 where a painted subject is to be, (36,)
     costs: Costs
     scale: float = 1.0  # the factor on the distance
@@ -53,11 +56,11 @@ class Brief:
         """Ask for what was painted, with room above a subject that does not reach the top."""
         costs = PAINT_COSTS if paint.subject.any() or paint.targets.any() else SPACE_COSTS
         if has_phrase:
-            costs = costs._replace(lost_subject=NAMED_SUBJECT)
+            costs = costs._replace(lost_subject=NAMED_SUBJECT_COST)
         weights = paint.weights.copy()
-        weights[SUBJECT] *= IN_THE_WAY
+        weights[SUBJECT] *= INTRUDING_SUBJECT_FACTOR
         if paint.subject.any() and not paint.subject[:GRID].any():
-            weights[SUBJECT, :GRID] += HEADROOM
+            weights[SUBJECT, :GRID] += HEADROOM_WEIGHT
         return cls(weights, paint.targets, paint.subject, costs, paint.scale)
 
     @classmethod
@@ -76,7 +79,10 @@ class Brief:
         return cls(weights, targets, np.zeros(CELLS, np.float32), KEEPING_COSTS)
 
     def with_paint(self, paint: Paint) -> Self:
-        """Add paint to an example's wishes. Two squares in one cell add up to one about their weighted mean."""
+        """Add paint to an example's brief.
+
+        A cell's two squared errors are merged into one, whose target is the weighted mean of their targets.
+        """
         painted = self.of_paint(paint)
         weights = self.weights + painted.weights
         targets = (self.weights * self.targets + painted.weights * painted.targets) / weights.clip(min=1e-9)

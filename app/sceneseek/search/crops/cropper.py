@@ -17,10 +17,10 @@ from sceneseek.search.crops.estimates import Estimator, is_ragged
 from sceneseek.search.crops.frame import Floats, Frame
 from sceneseek.search.index import Index
 
-SCANNED = 2**14  # rows that one thread estimates at once
-SEARCHED = 128  # rows whose windows it searches at once
-CANDIDATES = 24  # rows whose windows are searched, for the cube root of the number that are allowed
-SAMPLED = 24  # candidates that are expected in the sample from which a scan takes its bound
+SCAN_CHUNK = 2**14  # the number of rows that one thread estimates at once
+SEARCH_CHUNK = 128  # the number of rows whose windows one thread searches at once
+CANDIDATES = 24  # the number of candidates is this times the cube root of the number of allowed rows
+CANDIDATES_IN_SAMPLE = 24  # a scan takes its bound from a sample that should hold this many candidates
 
 Rows = NDArray[np.integer]
 
@@ -32,7 +32,7 @@ class Cropper:
     index: Index
     frame: Frame
     brief: Brief
-    exact: bool = False  # whether the windows of every row are searched, and thoroughly
+    exact: bool = False  # true to search the windows of every row, and thoroughly
     breadth: int = 1  # the factor on the number of candidates
 
     def likeliest(self, allowed: AllowedRows, count: int) -> Rows:
@@ -45,10 +45,11 @@ class Cropper:
             return rows
         estimator = Estimator.of(self.brief, self.frame)
         with self.index.lock.read_lock():
-            step = math.ceil(wanted / SAMPLED)
+            step = math.ceil(wanted / CANDIDATES_IN_SAMPLE)
             sample = np.sort(estimator.distances(self.index.attributes, rows[::step].copy()))
-            bound = sample[min(2 * SAMPLED, len(sample) - 1)]  # which about twice as many as are wanted lie within
-            parts = np.array_split(rows, len(rows) // SCANNED + 1)
+            # About twice the wanted number of rows lie within this bound. The scan stops early on all other rows.
+            bound = sample[min(2 * CANDIDATES_IN_SAMPLE, len(sample) - 1)]
+            parts = np.array_split(rows, len(rows) // SCAN_CHUNK + 1)
             estimates = np.concatenate(
                 parallel_map(lambda part: estimator.distances(self.index.attributes, part, bound), parts)
             )
@@ -58,7 +59,10 @@ class Cropper:
         return rows[np.sort(near[estimates[near].argsort(kind="stable")[:wanted]])]
 
     def best_windows(self, rows: Rows, quick: bool = False) -> tuple[Floats, Floats]:
-        """Give each row's least distance, and the window that has it. `quick` tries fewer, unless this is exact."""
+        """Give each row's least distance, (N,), and the window that has it, (N, 3).
+
+        With `quick`, fewer windows are tried, unless the cropper is `exact`.
+        """
 
         def search(some: Rows) -> tuple[Floats, Floats]:
             stop_if_abandoned()
@@ -66,8 +70,8 @@ class Cropper:
             largest, smallest = self.frame.largest(sizes), self.frame.smallest(sizes, areas)
             return windows.best(self.brief, maps, largest, smallest, quick and not self.exact)
 
-        parts = np.array_split(rows, len(rows) // SEARCHED + 1)
-        # An exhaustive search keeps to one core, so that it starves nobody.
+        parts = np.array_split(rows, len(rows) // SEARCH_CHUNK + 1)
+        # An exhaustive search keeps to one core, to leave the rest to other searches.
         distances, found = zip(*(map(search, parts) if self.exact else parallel_map(search, parts)), strict=True)
         return np.concatenate(distances), np.concatenate(found)
 
@@ -82,7 +86,7 @@ class Cropper:
         return [Box(*box) for box in self.frame.boxes(chosen, sizes, areas).tolist()]
 
     def _pictures(self, rows: Rows) -> tuple[NDArray[np.uint8], Floats, Floats]:
-        """Give the packed maps of some rows, their sizes inside their borders, and the areas that those leave."""
+        """Give some rows' packed maps, their sizes inside their borders, and the boxes inside those borders."""
         with self.index.lock.read_lock():
             maps, sizes, margins = (self.index.attributes[name].take(rows, 0) for name in ("maps", "sizes", "margins"))
         return maps, sizes.astype(np.float64), appearance.areas(margins)

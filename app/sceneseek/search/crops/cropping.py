@@ -30,7 +30,8 @@ from sceneseek.signals.dcm.cells import cell_means
 from sceneseek.signals.paint import Paint
 from sceneseek.signals.query import Query
 
-EXAMPLE_BREADTH = 4  # since the estimates of a whole picture's maps are coarser than those of paint
+# A search by examples takes this many times more candidates, since its estimates are coarser than those for paint.
+EXAMPLE_BREADTH = 4
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ class Cropping:
     index: Index
     frame: Frame
     measure: ByCrops | ByEncodedCrops
-    encode: Encode | None = None  # if the crops are compared with examples
+    encode: Encode | None = None  # encodes crops; None unless they are compared with examples
 
     @classmethod
     def by_paint(cls, index: Index, frame: Frame, paints: Sequence[Paint], has_phrase: bool, exact: bool) -> Self:
-        """Crop to suit the paint of each variant; or without any, to keep each photo's subject."""
+        """Crop to suit the paint of each variant. If nothing is painted, crop to keep each photo's subject."""
         briefs = [Brief.of_paint(paint, has_phrase) for paint in paints] or [Brief.keeping_the_subject()]
         return cls(index, frame, ByCrops(index, [Cropper(index, frame, brief, exact) for brief in briefs]))
 
@@ -69,10 +70,10 @@ class Cropping:
             if paints:
                 brief = brief.with_paint(paints[variant])
             croppers.append(Cropper(index, frame, brief, exact, EXAMPLE_BREADTH))
-        painted = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
-        # Every crop has the shape that was asked for, so that is not held against it: it is given the example's.
+        paint_croppers = [Cropper(index, frame, Brief.of_paint(paint)) for paint in paints]
+        # Crops are encoded as if they had the example's aspect, so that the aspect that was asked for adds no distance.
         encode = functools.partial(encoder.codes, index.model.encoder, aspect=liked[0].aspect)
-        return cls(index, frame, ByEncodedCrops(index, croppers, queries, painted, whole_frames, encode), encode)
+        return cls(index, frame, ByEncodedCrops(index, croppers, queries, paint_croppers, whole_frames, encode), encode)
 
     def large_enough(self, allowed: AllowedRows) -> AllowedRows:
         """Narrow the allowed rows to the pictures that have a crop of the least size that was asked for."""

@@ -15,8 +15,8 @@ from sceneseek.runtime.workers import parallel_map
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.encoder import Encoder
 
-BATCH = 12
-REMEMBERED = 2048  # crops, which is more than the deepest page needs
+BATCH = 12  # the number of crops that one thread encodes at once
+CACHE_SIZE = 2048  # the number of crops whose codes are kept, which is more than the deepest page needs
 
 
 class CropEncoder:
@@ -24,11 +24,15 @@ class CropEncoder:
 
     def __init__(self, catalog: Catalog, decoders: Decoders) -> None:
         self._catalog, self._decoders = catalog, decoders
+        # Each signal's stored code, by the encoder's identity, the content's hash, the box and the aspect.
         self._known: OrderedDict[tuple[str, str, Box, float], dict[str, bytes]] = OrderedDict()
         self._lock = threading.Lock()
 
     def codes(self, encoder: Encoder, boxes: Mapping[int, Box], aspect: float) -> tuple[list[int], Codes]:
-        """Encode a box of each image, as a picture of that `aspect`. Gives the images that could be read, and codes."""
+        """Encode a box of each image, as if it had the given `aspect`.
+
+        Returns the ids of the images that could be read, and the codes of their crops.
+        """
         with self._catalog.database.read() as connection:
             rows = images.rows(connection, list(boxes))
         keys = {id: (encoder.identity, row.sha256, boxes[id], aspect) for id, row in rows.items()}
@@ -36,7 +40,7 @@ class CropEncoder:
             stored = {id: self._known[key] for id, key in keys.items() if key in self._known}
 
         def encode(ids: Sequence[int]) -> dict[int, dict[str, bytes]]:
-            drawn = {id: self._draw(encoder, rows[id], boxes[id]) for id in ids}
+            drawn = {id: self._crop_canvases(encoder, rows[id], boxes[id]) for id in ids}
             readable = {id: replace(canvases, aspect=aspect) for id, canvases in drawn.items() if canvases}
             new = encoder.store(encoder.encode(list(readable.values()))) if readable else []
             return {id: {name: each.code for name, each in row.items()} for id, row in zip(readable, new, strict=True)}
@@ -47,11 +51,12 @@ class CropEncoder:
             for id, codes in stored.items():
                 self._known[keys[id]] = codes
                 self._known.move_to_end(keys[id])
-            while len(self._known) > REMEMBERED:
+            while len(self._known) > CACHE_SIZE:
                 self._known.popitem(last=False)
         return list(stored), encoder.load({name: [each[name] for each in stored.values()] for name in encoder.signals})
 
-    def _draw(self, encoder: Encoder, image: images.ImageRow, box: Box) -> Canvases | None:
+    def _crop_canvases(self, encoder: Encoder, image: images.ImageRow, box: Box) -> Canvases | None:
+        """Cut a box out of an image's thumbnail, or else out of its original. Returns None if neither is there."""
         thumbnail = self._catalog.store.thumbnail(image.sha256)
         if thumbnail:
             return read_photo(thumbnail, encoder.canvases, box).canvases

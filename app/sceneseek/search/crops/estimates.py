@@ -1,8 +1,8 @@
-"""A quick estimate of every picture's best crop, from its 6×6 cells and the outline of its subject.
+"""Quickly estimates the distance of every picture's best crop, from its 6×6 cells and the outline of its subject.
 
-Pictures of about one shape share a few coarse windows. A brief's squared differences in each of those are projected
-onto the picture's own cells, once for the query. A painted subject and the picture's own are taken as rectangles, for
-which the best size and place near each coarse window have a closed form.
+Pictures are put in classes by their aspect, and each class has 32 coarse windows. For each window, the brief's squared
+errors are rewritten in terms of the picture's own cells, once for the whole query. The painted subject and the
+picture's subject are taken as rectangles, so the best size and place near each coarse window have a closed form.
 """
 
 import functools
@@ -22,19 +22,20 @@ from sceneseek.search.crops.windows import overlaps
 from sceneseek.search.outlines import outlines
 from sceneseek.signals.paint import SUBJECT
 
-# For each size of coarse window: its size, the least and the most that it stands for, and its number of places along
-# the side where the largest crop has room, and along the other.
+# One row for each size of coarse window: the size; the least and the greatest size that it stands for; the number of
+# places along the side where the largest crop has room to move; and the number along the other side.
 COARSE = [(1.0, 0.88, 1.0, 8, 1), (0.78, 0.68, 0.88, 6, 2), (0.58, 0.5, 0.68, 4, 3)]
-SOLID = 0.75  # the share of its rectangle that a painted subject must fill, to be taken for one
+SOLID = 0.75  # a painted subject counts as a rectangle if it fills this share of its outline
 
 
 @dataclass(frozen=True, eq=False)
 class Estimator:
     """A brief, laid out for the kernel."""
 
-    maps: NDArray[np.intp]  # those that the brief has wishes for
-    factors: NDArray[np.float32]  # by shape, map and cell, those on its square and on itself in each window
-    constants: NDArray[np.float32]  # of each map
+    maps: NDArray[np.intp]  # the indices of the maps that have any weight in the brief
+    # The coefficients of each cell's square and of the cell itself: (shapes, maps, 36, 2, windows).
+    factors: NDArray[np.float32]
+    constants: NDArray[np.float32]  # the constant term of each map's shortfall
     parameters: scan.Parameters
 
     @classmethod
@@ -42,7 +43,8 @@ class Estimator:
         if is_ragged(brief):
             brief = _by_squares(brief)
         maps = np.flatnonzero(brief.weights.any(1))
-        maps = maps[brief.weights[maps].sum(1).argsort()[::-1]]  # the weightiest first, which rules out most rows
+        # The map with most weight comes first, since it rules out most rows.
+        maps = maps[brief.weights[maps].sum(1).argsort()[::-1]]
         weights, targets = brief.weights[maps], brief.targets[maps]
         on_window = np.stack([weights / 255**2, -2 * weights * targets / 255], 1).reshape(-1, CELLS)
         on_picture = (on_window @ _projections()).reshape(len(maps), 2, scan.SHAPES, CELLS, scan.WINDOWS)
@@ -58,7 +60,10 @@ class Estimator:
     def distances(
         self, attributes: RowAttributes, rows: NDArray[np.intp], bound: float = math.inf
     ) -> NDArray[np.float32]:
-        """Estimate the distance of each row's best crop, unscaled. Of one past `bound`, it says only that it is."""
+        """Estimate the distance of each row's best crop, without the brief's `scale`.
+
+        For a row that is past `bound`, the result is only some value past `bound`.
+        """
         out = np.empty(len(rows), np.float32)
         tables = self.maps, self.factors, self.constants, _ranges()
         columns = attributes["cells"], attributes["outlines"], attributes["sizes"]
@@ -67,13 +72,13 @@ class Estimator:
 
 
 def is_ragged(brief: Brief) -> bool:
-    """Whether the painted subject is far from a rectangle, as two figures or a diagonal are."""
+    """Say whether the painted subject is far from a rectangle, as two figures or a diagonal are."""
     [(area, _, _, width, height)] = outlines(brief.subject.reshape(1, GRID, GRID)).tolist()
     return bool(0 < area < SOLID * width * height)
 
 
 def _by_squares(brief: Brief) -> Brief:
-    """Wish for the painted subject by squared differences, which are coarser than an outline but follow any shape."""
+    """Turn a painted subject into squared errors, which are coarser than an outline but follow any shape."""
     weights, targets = brief.weights.copy(), brief.targets.copy()
     added = 1 / brief.subject.sum()
     weights[SUBJECT] += added
@@ -83,18 +88,21 @@ def _by_squares(brief: Brief) -> Brief:
 
 @functools.cache
 def _windows() -> NDArray[np.float32]:
-    """For a wide picture, each coarse window's size and its places across and down, each with its range: (3, 3, 32)."""
+    """List the coarse windows of a picture that is wider than the frame: (3, 3, 32).
+
+    The first axis is size, place across and place down. The second is the value, and the two ends of its range.
+    """
     windows = [
         (size, across, down)
-        for *size, along, athwart in COARSE
+        for *size, along, sideways in COARSE
         for across in _places(along)
-        for down in _places(athwart)
+        for down in _places(sideways)
     ]
     return np.array(windows, np.float32).transpose(1, 2, 0)
 
 
 def _places(count: int) -> list[tuple[float, float, float]]:
-    """Evenly spread places from 0 to 1, each with the least and the most that it stands for."""
+    """Spread places evenly from 0 to 1. Each comes with the two ends of the range that it stands for."""
     if count == 1:
         return [(0.5, 0, 1)]
     reach = 0.5 / (count - 1)

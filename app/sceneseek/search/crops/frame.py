@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-SMALLEST = 0.5  # of the width of the largest crop of that shape
-SPARE = 0.01  # pixels, so that no rounding takes a crop under the least size
+MIN_WIDTH_SHARE = 0.5  # a crop is at least this share of the width of the largest crop of its aspect
+ROUNDING_MARGIN = 0.01  # in pixels, so that no rounding takes a crop under the least size
 
 Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Its methods take `sizes`, each picture's width and height inside its borders, in pixels: (N, 2).
+    """The aspect and the least size of the wanted crops.
+
+    The methods take `sizes`, each picture's width and height inside its borders, in pixels: (N, 2).
 
     A crop is named by a window: its size as a share of the largest crop's, and its place across and down, from 0 at
     the left or top of the picture to 1 at the right or bottom.
@@ -34,7 +36,7 @@ class Frame:
 
     def fits(self, sizes: Floats) -> NDArray[np.bool_]:
         """Which pictures have a crop that is large enough."""
-        return self.widest(sizes) >= self.least_width - SPARE
+        return self.widest(sizes) >= self.least_width - ROUNDING_MARGIN
 
     def largest(self, sizes: Floats) -> Floats:
         """The width and height of each picture's largest crop, in shares of the picture's: (N, 2)."""
@@ -43,7 +45,7 @@ class Frame:
     def smallest(self, sizes: Floats, areas: Floats) -> Floats:
         """The least size of each picture's windows. `areas` are the boxes that the pictures fill in their images."""
         with_borders = sizes / (areas[:, 2:] - areas[:, :2])
-        least = np.maximum(SMALLEST * self.widest(with_borders), self.least_width + SPARE)
+        least = np.maximum(MIN_WIDTH_SHARE * self.widest(with_borders), self.least_width + ROUNDING_MARGIN)
         return np.asarray(np.minimum(1, least / self.widest(sizes)))
 
     def boxes(self, windows: Floats, sizes: Floats, areas: Floats) -> Floats:

@@ -17,9 +17,9 @@ from sceneseek.search.rerank import Measure
 from sceneseek.signals.codes import Codes
 from sceneseek.signals.query import Query, Score
 
-NEIGHBOURS = 256  # the photos that are nearest to an example uncropped, whose crops' distances are discounted
+NEIGHBOURS = 256  # the number of photos nearest to an example, uncropped, whose crops' distances are discounted
 DISCOUNT = 0.2  # the factor on the distance for the nearest of those photos; it rises to 1 for the last
-RECHECKED = 1 / 8  # the best share of the candidates after a quick search of windows is searched again thoroughly
+RECHECKED = 1 / 8  # after a quick search of windows, this share of the best candidates is searched again thoroughly
 FEWEST_RECHECKED = 96
 
 # Takes a box for each image id. Gives the ids of the images that could be read, and the codes of their crops.
@@ -28,10 +28,10 @@ Encode = Callable[[Mapping[int, Box]], tuple[list[int], Codes]]
 
 @dataclass(frozen=True)
 class ByCrops:
-    """The distance of a photo is that of its best window."""
+    """Ranks each photo by the distance of its best window."""
 
     index: Index
-    croppers: list[Cropper]  # for each variant
+    croppers: list[Cropper]  # one for each variant
 
     @property
     def variant_count(self) -> int:
@@ -110,13 +110,13 @@ class ByEncodedCrops:
         return _best(self.index, rows, distances, count)
 
     def _discounts(self, allowed: AllowedRows) -> dict[int, float]:
-        """Give a factor under 1 to each row that is among a variant's nearest whole frames."""
+        """Give a factor of at most 1 to each row that is among a variant's nearest uncropped photos."""
         factors: dict[int, float] = {}
         for variant in range(self.variant_count):
             entries, _ = self.whole_frames.estimate(variant, allowed, NEIGHBOURS)
             for rank, row in enumerate(self.index.rows_of(entries["image"]).tolist(), 1):
                 factors[row] = min(factors.get(row, 1), DISCOUNT ** (1 - math.log(rank, NEIGHBOURS)))
-        factors.pop(-1, None)  # which `rows_of` gives for an image that was removed meanwhile
+        factors.pop(-1, None)  # `rows_of` gives -1 for an image that was removed meanwhile
         return factors
 
     def _nearest(self, rows: Rows, quick: bool = False) -> tuple[Floats, NDArray[np.intp], Floats]:
@@ -134,6 +134,7 @@ def best_boxes(cropper: Cropper, images: list[int]) -> dict[int, Box]:
 
 
 def _to_recheck(distances: Floats) -> Rows:
+    """Give the positions of the best candidates, whose windows are to be searched thoroughly."""
     return distances.argsort(kind="stable")[: max(FEWEST_RECHECKED, int(RECHECKED * len(distances)))]
 
 

@@ -22,9 +22,8 @@ THOROUGH = cpu.Effort(sizes=6, stride=1 / 8, refinements=3)
 
 # A window's 6×6 grid gets a border of cells, which covers all of the picture that lies outside the window.
 OUTSIDE = np.pad(np.zeros((GRID, GRID), np.float32), 1, constant_values=1)
-LOSSES = np.vstack(
-    [TOP_CUT_WEIGHT * OUTSIDE[:1], OUTSIDE[1:]]
-)  # how much a part of the subject counts as lost in each cell
+# How much a part of the subject counts as lost, in each cell of that grid.
+LOSSES = np.vstack([TOP_CUT_WEIGHT * OUTSIDE[:1], OUTSIDE[1:]])
 
 
 def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: Floats) -> Floats:
@@ -54,7 +53,7 @@ def distances(brief: Brief, maps: NDArray[np.uint8], largest: Floats, windows: F
     mismatch = np.linalg.norm(shortfalls, axis=1)
     costs = brief.costs
     cost = costs.zoom * (1 - windows[:, 0]) + costs.lost_subject * lost_subject + costs.lost_detail * lost_detail
-    if costs.relative:  # to the mismatch
+    if costs.relative:
         cost *= mismatch
     off_centre = cpu.OFF_CENTRE * (np.abs(windows[:, 1:] - 0.5) * (1 - extents)).sum(1)
     return np.asarray(brief.scale * (mismatch + cost + off_centre))

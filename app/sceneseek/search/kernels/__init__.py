@@ -1,1 +1,1 @@
-"""The CPU kernel with which the shortlist finishes."""
+"""CPU kernels that scan the index's rows."""

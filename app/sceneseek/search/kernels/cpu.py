@@ -1,4 +1,4 @@
-"""Scans of bytes, which are never unpacked in memory."""
+"""Kernels for `search.low_bits`, `search.scans` and `search.texts`. They never unpack the bytes in memory."""
 
 import numpy as np
 import torch
@@ -6,9 +6,9 @@ from torch import Tensor
 
 from sceneseek.runtime.simd.compiling import Array, arrays, inline, kernel
 
-MAPS, CELLS = 4, 36  # of a painted row; as constants, they let the loops be unrolled
+MAPS, CELLS = 4, 36  # the layout of a row of cells; as constants, they let the loops be unrolled
 FAINT = 0.05  # added to the sum of a subject's squared cells, so that a mere trace of one matches nothing
-BLOCK = 128
+BLOCK = 128  # the number of bytes of text that are ruled out at once
 
 
 def packed_products(probe: Tensor, packed: Tensor) -> Tensor:
@@ -50,11 +50,12 @@ def _shortfalls(weights: Array, targets: Array, subject: Array, rows: Array, out
 
 @inline
 def _misplacement(subject: Array, painted: np.float32, rows: Array, row: int) -> np.float32:
+    """Give 1 minus the squared cosine between the painted subject and a row's subject map."""
     overlap, squares = np.float32(0), np.float32(FAINT * 255**2)
     for cell in range(CELLS):
-        seen = np.float32(rows[row, cell])
-        overlap += subject[cell] * seen
-        squares += seen * seen
+        coverage = np.float32(rows[row, cell])
+        overlap += subject[cell] * coverage
+        squares += coverage * coverage
     return np.float32(1) - overlap * overlap / (painted * squares)
 
 
@@ -75,7 +76,10 @@ def _sums(table: Array, rows: Array, out: Array) -> None:
 
 @kernel
 def keep_with_text(needle: Array, text: Array, ends: Array, kept: Array) -> None:
-    """Unmark the segments of `text` that lack the needle. Only marked ones are read, each run of them in one go."""
+    """Clear `kept` for each segment of `text` that lacks the needle. `ends` has each segment's end.
+
+    Only segments that are still kept are read. Each run of them is cleared, and then searched in one go.
+    """
     after = 1
     while after < len(ends):
         first = after
@@ -89,7 +93,10 @@ def keep_with_text(needle: Array, text: Array, ends: Array, kept: Array) -> None
 
 @inline
 def _mark_text(needle: Array, text: Array, ends: Array, found: Array, segment: int, stop: int) -> None:
-    """Search from a segment's start up to `stop`. Most blocks are ruled out by the needle's first and last bytes."""
+    """Set `found` for each segment that has the needle, from the start of `segment` up to the byte `stop`.
+
+    Most blocks are ruled out by the needle's first and last bytes.
+    """
     first, last, reach = needle[0], needle[-1], len(needle) - 1
     for block in range(ends[segment - 1], stop - reach, BLOCK):
         hits, length = np.uint8(0), min(BLOCK, stop - reach - block)

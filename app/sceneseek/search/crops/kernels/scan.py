@@ -10,12 +10,13 @@ from sceneseek.runtime.simd.lanes import WIDTH, least_lane, load, maximum, minim
 CELLS = 36
 VECTORS = 2
 WINDOWS = VECTORS * WIDTH
-SHAPES, SHAPE_STEP = 41, 0.1  # classes of pictures, by the log of their aspect over the frame's
-SIZE, ACROSS, DOWN = range(3)  # the measures of a window
-OWN, LEAST, MOST = range(3)  # a measure's value, and the ends of the range that it stands for
-NEGLIGIBLE = np.float32(0.002)  # of the picture; a smaller subject counts as none
-SUBJECT = 0  # among the maps
-FORBIDDEN = np.float32(100)  # the cost for each share by which a window is smaller than it may be
+# Pictures are put in this many classes, in steps of the log of their aspect over the frame's.
+SHAPES, SHAPE_STEP = 41, 0.1
+SIZE, ACROSS, DOWN = range(3)  # the three coordinates of a window
+OWN, LEAST, MOST = range(3)  # a coordinate's value, and the ends of the range that it stands for
+NEGLIGIBLE = np.float32(0.002)  # a subject that covers less than this share of the picture counts as none
+SUBJECT = 0  # the index of the subject's map
+FORBIDDEN = np.float32(100)  # multiplies the share by which a window is under the least size
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
@@ -25,12 +26,12 @@ class Parameters(NamedTuple):
 
     aspect: np.float32
     least_width: np.float32
-    area: np.float32  # this and the next four are the outline of the painted subject; 0 without one
+    area: np.float32  # the five fields from here are the painted subject's outline; the area is 0 if none is painted
     x: np.float32
     y: np.float32
     width: np.float32
     height: np.float32
-    zoom: np.float32  # this and the next three are the brief's `Costs`
+    zoom: np.float32  # the four fields from here are the brief's `Costs`
     lost_subject: np.float32
     lost_detail: np.float32
     relative: np.float32
@@ -46,10 +47,15 @@ def estimate(
     bound: np.float32,
     out: Array,
 ) -> None:
-    """Estimate some rows' distances. Work on a row stops once it is past `bound`, which it then stays past."""
+    """Estimate some rows' distances, adding one map at a time.
+
+    A row's estimate only grows, so work on the row stops once it is past `bound`. `tables` and `columns` are laid out
+    by `search.crops.estimates.Estimator`.
+    """
     maps, factors, constants, ranges = tables
     cells, subjects, sizes = columns
-    of_subject, squares, costs = stack(VECTORS), stack(VECTORS), stack(VECTORS)  # `squares` of the other shortfalls
+    # For each window: the subject's shortfall, the sum of the other maps' squared shortfalls, and the costs.
+    of_subject, squares, costs = stack(VECTORS), stack(VECTORS), stack(VECTORS)
     for n in range(len(rows)):
         row = np.uintp(rows[n])
         wider = sizes[row, 0] / (sizes[row, 1] * parameters.aspect)
@@ -86,7 +92,7 @@ def estimate(
 
 @inline
 def _by_size_alone(parameters: Parameters, area: np.float32, largest: np.float32) -> np.float32:
-    """The least distance that a subject of some area can have, if it is too large or too small for the painted one."""
+    """Give a lower bound on the distance, from how much too large or too small the subject is for the painted one."""
     if not parameters.area:
         return ZERO
     painted = parameters.area * largest
@@ -96,7 +102,7 @@ def _by_size_alone(parameters: Parameters, area: np.float32, largest: np.float32
 
 @inline
 def _least(parameters: Parameters, of_subject: Array, squares: Array, costs: Array) -> Array:
-    """The least distance among all coarse windows, by the shortfalls that are known so far."""
+    """Give the least distance among all coarse windows, by the shortfalls that are known so far."""
     first = sqrt(of_subject[0] * of_subject[0] + squares[0])
     second = sqrt(of_subject[1] * of_subject[1] + squares[1])
     if parameters.relative:
@@ -115,7 +121,10 @@ def _framed(
     height: np.float32,
     smallest: np.float32,
 ) -> tuple[Array, Array]:
-    """Move each window within its range to suit the subject. Gives its shortfall from a painted one, and its costs."""
+    """Move and resize each window within its range, to suit the subject.
+
+    Returns each window's shortfall from the painted subject, and each window's costs.
+    """
     area, x, y, wide, high = subjects[row, 0], subjects[row, 1], subjects[row, 2], subjects[row, 3], subjects[row, 4]
     size = _range(ranges, at, SIZE, OWN)
     wanted_x, wanted_y = HALF, HALF
@@ -168,6 +177,6 @@ def _start(wanted: Array, extents: Array, ranges: Array, at: int, side: int) -> 
 
 @inline
 def _shared(centre: np.float32, extent: np.float32, centres: Array, extents: Array) -> Array:
-    """The length that one span shares with each of some others."""
+    """Give the length of the overlap of one span with each of several spans."""
     end = minimum(centre + HALF * extent, centres + HALF * extents)
     return maximum(end - maximum(centre - HALF * extent, centres - HALF * extents), ZERO)
