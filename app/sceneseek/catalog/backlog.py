@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, Select, func, select
 
 from sceneseek.catalog.database import IN_LIST_SIZE, Database
 
-PAGE_SIZE = IN_LIST_SIZE  # so that one statement can take a page's ids
+PAGE_SIZE = IN_LIST_SIZE  # so that one IN list can hold a page's ids
 
 Page = Sequence[Row[*tuple[Any, ...]]]
 

@@ -12,7 +12,7 @@ from sceneseek.catalog.tables import library
 from sceneseek.errors import UnavailableError
 from sceneseek.settings import Settings
 
-ERASED_AT_ONCE = 100  # under the write lock
+ERASED_AT_ONCE = 100  # files for each hold of the write lock
 
 
 class Catalog:
@@ -34,7 +34,8 @@ class Catalog:
             if token(connection) in self.store.owners():
                 return
         with self.database.write() as write:
-            # A library that is all in its home has no other store to mistake for its own, so it may begin a new one.
+            # A library that lives wholly in its home cannot mistake another library's store for its own, so it may
+            # begin a new store.
             self_contained = not (self.settings.database_url or self.settings.store_url)
             if (write.model_id is None or self_contained) and not self.store.owners():
                 self.store.claim(token(write.connection))
@@ -46,7 +47,7 @@ class Catalog:
                 )
 
     def remove_originals(self, names: Collection[str]) -> None:
-        """Erase those of some stored files that nothing needs. Each name is a hash, or starts with one.
+        """Erase the named originals that nothing needs any more. Each name is a hash, or starts with one.
 
         It holds the write lock, since an upload claims its hash before it stores the file.
         """
@@ -63,9 +64,11 @@ class Catalog:
         """Return the names of the stored originals, and of the thumbnails, that nothing needs."""
         originals, thumbnails = self.store.names("originals"), self.store.names("thumbnails")
         with self.database.read() as connection:
-            if not self.store.serves(history(connection)):  # they may be the newer database's
+            # A backup has since been restored onto this store, and its database may need files that ours does not.
+            if not self.store.serves(history(connection)):
                 return set(), set()
-            indexing = jobs.unfinished(connection, "index")  # which stores thumbnails before their contents
+            # Such a job stores a thumbnail before the row of its content.
+            indexing = jobs.unfinished(connection, "index")
             return (
                 originals - contents.stored_originals(connection).keys(),
                 set() if indexing else thumbnails.difference(contents.hashes(connection)),
@@ -74,7 +77,8 @@ class Catalog:
     def sweep(self, released: Collection[str] = ()) -> None:
         """Erase the contents that no image has, and every file that nothing needs.
 
-        `released` are hashes that purged images had. The backfill `sweep` makes sure that this gets to its end.
+        `released` holds the hashes of images that have just been purged. If this is interrupted, the backfill `sweep`
+        runs it again.
         """
         with self.database.write() as write:
             unused = contents.remove_unused(write)

@@ -16,7 +16,7 @@ BATCH = 4096
 
 
 class Change(NamedTuple):
-    """An image as it is now. What comes from its content is None once it has been purged."""
+    """An image as it is now. For a purged image, the fields that come from its content are None."""
 
     image: int
     state: str
@@ -29,7 +29,7 @@ class Change(NamedTuple):
     coverage: bytes | None
     words: bytes | None  # the image-text model's vector
     texts: Sequence[str | None]  # its name, title, caption and tags
-    sketches: Sequence[bytes | None]  # for each signal that has them
+    sketches: Sequence[bytes | None]  # one for each signal that has a sketch, in the model's order
 
 
 def since(connection: Connection, model: StoredModel, words_id: int | None, revision: int) -> Iterator[list[Change]]:

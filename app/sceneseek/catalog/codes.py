@@ -47,7 +47,7 @@ def add(write: Write, model: StoredModel, new: Collection[Content]) -> None:
 
 
 def read(connection: Connection, model: StoredModel, content_ids: Sequence[int]) -> tuple[list[int], Codes]:
-    """Return those of some contents that have all of a model's codes, and those codes."""
+    """Return the ids of the given contents that have all of a model's codes, and those codes in the same order."""
     stored = {
         name: {
             content: code
@@ -62,7 +62,7 @@ def read(connection: Connection, model: StoredModel, content_ids: Sequence[int])
 
 
 def encoded(connection: Connection, model: StoredModel, hashes: Collection[str]) -> dict[str, int]:
-    """Return the ids, by hash, of those of some contents that have all of a model's codes."""
+    """Return the ids, by hash, of the given contents that have all of a model's codes."""
     query = select(contents.c.sha256, contents.c.id).where(_has_codes(model))
     return {
         sha: id
@@ -78,5 +78,5 @@ def lacking(model: StoredModel) -> Backlog:
 
 
 def _has_codes(model: StoredModel) -> ColumnElement[bool]:
-    own = codes.c.content_id == contents.c.id
-    return and_(*(exists().where(own, codes.c.signal_id == signal) for signal in model.signal_ids.values()))
+    of_content = codes.c.content_id == contents.c.id
+    return and_(*(exists().where(of_content, codes.c.signal_id == signal) for signal in model.signal_ids.values()))

@@ -49,7 +49,7 @@ def remove_unused(write: Write) -> list[str]:
 
 
 def unneeded_originals(write: Write, hashes: Collection[str]) -> set[str]:
-    """Return those of some hashes that neither an uploaded image nor a waiting upload has."""
+    """Return the given hashes that no uploaded image, kept RAW file or waiting upload has."""
     needed: set[str] = set()
     for some in batched(hashes, IN_LIST_SIZE):
         needed.update(write.connection.scalars(UPLOADED.where(contents.c.sha256.in_(some))))

@@ -25,7 +25,7 @@ def restore_tables(source: Connection, database: Database, history: str, sweep: 
 
 
 def copy_tables(source: Connection, target: Connection) -> None:
-    """Replace all that `target` has. The row of `library` is updated in place, since other writers wait on it."""
+    """Replace all the rows of `target`. The row of `library` is updated in place, since other writers wait on it."""
     target.execute(update(library).values(model_id=None))
     for table in (sessions, snapshots, *reversed(COPIED)):
         target.execute(delete(table))

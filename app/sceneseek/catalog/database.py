@@ -41,14 +41,14 @@ class Write:
 
     connection: Connection
     revision: int
-    model_id: int  # of the library's own model
+    model_id: int  # the id of the model that the library searches with
 
 
 class Database:
     def __init__(self, url: str | None, home: Path) -> None:
         self.engine = _connect(url or URL.create("sqlite", database=str(home / "library.db")))
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self._writer = threading.Lock()  # SQLite's own lock is waited for by polling
+        self._writer = threading.Lock()  # threads queue here, since waiting for SQLite's own lock means polling
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
@@ -80,13 +80,13 @@ class Database:
             return MigrationContext.configure(connection).get_current_revision()
 
     def exists(self) -> bool:
-        """Whether it has a schema. Connecting to a SQLite file would make it, so that is looked for first."""
+        """Whether the database has a schema. A SQLite file is looked for first, since connecting would create it."""
         if self.is_sqlite and not Path(self.engine.url.database or "").is_file():
             return False
         return self.version() is not None
 
     def migrate(self) -> None:
-        """Bring the schema up to date. Of processes that start together, one does the work."""
+        """Bring the schema up to date. If several processes start together, one of them does the work."""
         config = migration_config()
         scripts = ScriptDirectory.from_config(config)
         version = self.version()
@@ -107,13 +107,13 @@ class Database:
             self.analyse()
 
     def analyse(self) -> None:
-        """Update Postgres's statistics after filling tables, which it would otherwise plan for as empty."""
+        """Update Postgres's statistics after filling tables. It would otherwise plan queries as if they were empty."""
         if not self.is_sqlite:
             with self.read() as connection:
                 connection.execute(text("ANALYZE"))
 
     def empty_log(self) -> bool:
-        """Empty SQLite's write-ahead log, which still holds what has been erased. False if a reader kept it in use."""
+        """Empty SQLite's write-ahead log, which still holds erased data. Returns False if a reader prevented that."""
         if not self.is_sqlite:
             return True
         with self._writer, self.read() as connection:
@@ -140,7 +140,7 @@ class Database:
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
-        """Turn the errors that an operator can do something about into ours, with their cause."""
+        """Turn the database errors that an operator can fix into sceneseek's own errors, which name the cause."""
         try:
             yield
         except exc.DBAPIError as error:

@@ -1,4 +1,4 @@
-"""Digests that tell a photo from others and show nothing of it. They are all that is kept of a purged one."""
+"""Digests that identify a photo without revealing it. Beside its place, they are all that a purge keeps."""
 
 import hashlib
 from typing import Any, NamedTuple
@@ -9,13 +9,14 @@ from sceneseek.imaging.edits import is_exact
 
 
 class Digests(NamedTuple):
-    sha256: str | None = None  # of its bytes
-    pixels: str | None = None  # of its size and fingerprint, which a change of metadata leaves alone; None if blank
-    taken: str | None = None  # of its capture time; None unless that is exact
+    sha256: str | None = None  # the hash of the file's bytes
+    # A digest of the picture's size and fingerprint, which survives a change of metadata. None for a blank picture.
+    pixels: str | None = None
+    taken: str | None = None  # a digest of the capture time; None unless that time is exact
 
     @classmethod
     def of(cls, content: Row[*tuple[Any, ...]]) -> "Digests":
-        """Compute them from a row that has the columns of a content and its fingerprint."""
+        """Compute the digests from a row that has the columns of a content and its fingerprint."""
         pixels = taken = None
         if content.fingerprint and not content.blank:
             pixels = _digest(b"%d %d %b" % (content.width, content.height, content.fingerprint))
@@ -24,7 +25,7 @@ class Digests(NamedTuple):
         return cls(content.sha256, pixels, taken)
 
     def as_purged(self) -> dict[str, str | None]:
-        """Return them as the columns of a purged image."""
+        """Return the digests as the columns of a purged image."""
         return {"purged_sha256": self.sha256, "purged_pixels": self.pixels, "purged_taken": self.taken}
 
 

@@ -1,4 +1,4 @@
-"""Fingerprints, which are kept by content, and what else tells whether two contents show one picture."""
+"""Stores each content's fingerprint and appearance, and reads the facts that tell copies of one picture."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -27,12 +27,12 @@ TRAITS = (
 class Traits(NamedTuple):
     """The facts that tell whether two contents are copies of one picture, and which is the better copy."""
 
-    sha256: str  # which names its thumbnail
+    sha256: str  # also the name of its thumbnail
     taken: datetime | None
     fingerprint: bytes
     width: int
     height: int
-    size: int | None  # of its file; None once no image has it
+    size: int | None  # the file's size in bytes; None once no image has this content
 
     @property
     def quality(self) -> tuple[int, int]:
@@ -55,7 +55,7 @@ def add(write: Write, new: Mapping[int, tuple[bytes, bytes]]) -> None:
 
 
 def read(connection: Connection, content_ids: Iterable[int]) -> dict[int, Traits]:
-    """Read the traits of those of some contents that have a fingerprint, by id."""
+    """Read the traits of some contents, by id. A content without a fingerprint is left out."""
     return {
         id: Traits(*columns)
         for some in batched(content_ids, IN_LIST_SIZE)

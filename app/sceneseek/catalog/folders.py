@@ -75,9 +75,10 @@ def image_ids_at(connection: Connection, places: Iterable[Place]) -> dict[Place,
 
 
 def known_contents(connection: Connection, filenames: Mapping[int, str]) -> set[int]:
-    """Return those of up to `IN_LIST_SIZE` contents that an image in a folder has, or had until it was purged.
+    """Return the given contents that an image in a folder has, or had until it was purged.
 
-    `filenames` gives each content's file name, by which a purged file that has no stored hash is known.
+    `filenames` maps up to `IN_LIST_SIZE` content ids to their file names. A purged file that has no stored hash is
+    recognised by its name.
     """
     held = select(images.c.content_id).where(images.c.content_id.in_(filenames), IN_A_ROOT)
     purged = select(images.c.purged_sha256).where(images.c.state == "purged")
@@ -88,7 +89,7 @@ def known_contents(connection: Connection, filenames: Mapping[int, str]) -> set[
 
 
 def present_hashes(connection: Connection, hashes: Iterable[str | None]) -> set[str]:
-    """Return those of some hashes that a present image in a folder has."""
+    """Return the given hashes that a present image in a folder has."""
     query = select(contents.c.sha256).join(images).where(unindexed(images.c.state) == "present", IN_A_ROOT)
     return {
         sha256
@@ -106,13 +107,13 @@ def ids_with_contents(connection: Connection, content_ids: Iterable[int | None])
 
 
 def with_present_twin(connection: Connection, ids: Collection[int]) -> Sequence[int]:
-    """Return those of up to `IN_LIST_SIZE` images whose content another present image in a folder has."""
+    """Return the given images whose content another present image in a folder has. It takes up to `IN_LIST_SIZE`."""
     has_twin = exists().where(PRESENT_TWIN, TWIN.c.root_id.is_not(None))
     return connection.scalars(select(images.c.id).where(images.c.id.in_(ids), has_twin)).all()
 
 
 def with_labels(connection: Connection, ids: Collection[int]) -> Sequence[int]:
-    """Return those of up to `IN_LIST_SIZE` images that have any label, or had one from their files."""
+    """Return the given images that have any label, or had one from their files. It takes up to `IN_LIST_SIZE`."""
     columns = images.c["collection", *COLUMNS, "described", "overrides"]
     rows = (exists().where(table.c.image_id == images.c.id) for table in (tags, metadata_digests))
     has_any = or_(*(column.is_not(None) for column in columns), *rows)

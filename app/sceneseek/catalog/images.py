@@ -29,7 +29,7 @@ TAGS = select(*tags.c["image_id", "tag"]).where(tags.c.image_id.in_(bindparam("i
 
 
 def rows(connection: Connection, ids: Sequence[int]) -> dict[int, ImageRow]:
-    """Read those of some images that exist and have not been purged, by id."""
+    """Read some images, by id. An id that is unknown or purged is left out."""
     possible = (int(id) for id in ids if 0 <= id <= LARGEST_ID)
     return {
         row.id: row
@@ -87,7 +87,7 @@ def folders(connection: Connection, containing: str, limit: int) -> list[str]:
     known: set[str] = set()
     for path in (*connection.scalars(indexed), *connection.scalars(uploaded)):
         folder = locations.display(path).rpartition("/")[0]
-        while folder and folder not in known:  # it, and each folder above it
+        while folder and folder not in known:  # add the folder, and each folder above it
             known.add(folder)
             folder = folder.rpartition("/")[0]
     wanted = locations.display(containing).replace("\\", "/").strip("/")
@@ -149,7 +149,8 @@ def record(connection: Connection, image_id: int, state: str | None = "present")
 
 def page(connection: Connection, listing: Listing) -> ImagePage:
     """List one page of the images that pass the filters that the database applies."""
-    state = unindexed(images.c.state) if listing.state == "present" else images.c.state  # the others are rare
+    # Nearly all images are present, so the index on `state` helps only for the other states.
+    state = unindexed(images.c.state) if listing.state == "present" else images.c.state
     query = ROWS.where(state == listing.state, *conditions(connection, listing))
     newest_first = listing.order == "newest"
     if listing.cursor is not None:
@@ -161,9 +162,9 @@ def page(connection: Connection, listing: Listing) -> ImagePage:
 
 
 def passing(connection: Connection, filters: Filters) -> Sequence[int] | None:
-    """List the images in any state that pass the database's filters, or return None if none of those is set.
+    """List the images in any state that pass the database's filters, or return None if no such filter is set.
 
-    It ignores `not_tags`. Nearly all images pass that, so it is quicker to subtract those that are `tagged`.
+    It ignores `not_tags`. Nearly all images pass that filter, so it is quicker to subtract the result of `tagged`.
     """
     filters = filters.model_copy(update={"not_tags": []})
     if filters.conditions().keys() <= SCANNED:
@@ -208,8 +209,8 @@ def conditions(connection: Connection, filters: Filters) -> list[ColumnElement[b
         "taken_from": lambda day: [images.c.taken >= datetime.combine(day, time.min)],
         "taken_to": lambda day: [images.c.taken <= datetime.combine(day, time.max)],
     }
-    own = {name: value for name, value in filters.conditions().items() if name not in SCANNED}
-    return [condition for name, value in own.items() for condition in rules[name](value)]
+    for_database = {name: value for name, value in filters.conditions().items() if name not in SCANNED}
+    return [condition for name, value in for_database.items() for condition in rules[name](value)]
 
 
 def _in_root(connection: Connection, root: int | str) -> ColumnElement[bool]:
@@ -226,7 +227,7 @@ def _at_path(connection: Connection, path: str) -> ColumnElement[bool]:
         if not name:
             continue
         place = [images.c.root_id == root_id, images.c.folder.is_not(None), images.c.name == name]
-        if name.isascii():  # which has only one form, so that the index of places can find it
+        if name.isascii():  # an ASCII name has only one form, so the index on folder and filename can find it
             folder, slash, filename = name.rpartition("/")
             place += [images.c.folder == folder + slash, images.c.filename == filename]
         places.append(and_(*place))

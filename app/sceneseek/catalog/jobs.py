@@ -1,4 +1,4 @@
-"""Jobs as leased rows. Whoever holds the lease does the work, and anyone may take one that has run out."""
+"""Stores jobs as leased rows. The lease's holder does the work, and any process may take an expired lease."""
 
 import itertools
 import secrets
@@ -18,9 +18,10 @@ from sceneseek.schemas.records import Failure, Job, Skip
 from sceneseek.schemas.requests import LARGEST_ID
 
 LEASE_SECONDS = 8.0
-SKIPS_KEPT = 200_000  # of earlier jobs, since every rescan lists the same files again
+SKIPS_KEPT = 200_000  # the most skipped files kept for earlier jobs, since every rescan lists the same files again
 REMOVED = "it has been removed from the library"  # why the file of a deleted image is skipped
-UNFINISHED = jobs.c.state.in_(("receiving", "queued", "running"))  # nobody has been told of a job that is `receiving`
+# A job is `receiving` while its uploads are being stored, and before its caller has learned its id.
+UNFINISHED = jobs.c.state.in_(("receiving", "queued", "running"))
 
 
 class LeaseLostError(Exception):
@@ -63,7 +64,7 @@ def waiting(connection: Connection, **only: object) -> int | None:
 
 
 def take(write: Write, **only: object) -> Lease | None:
-    """Lease and start the next waiting job. One whose creator died while storing its uploads is failed instead."""
+    """Lease and start the next waiting job. A job whose creator died while storing its uploads is failed instead."""
     while (job_id := waiting(write.connection, **only)) is not None:
         job = write.connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
         lease = Lease(job_id, secrets.token_hex(16), job.kind, job.request)
@@ -140,9 +141,10 @@ def forget_spent_labels(write: Write) -> None:
 
 
 def _forget_request(write: Write, chosen: ColumnElement[bool]) -> None:
-    """Drop the labels and file names of jobs that can add no more images. They would outlive a purge."""
+    """Drop the labels and file names of jobs that can add no more images, so that they do not outlive a purge."""
     query = select(jobs.c.id, jobs.c.request).where(chosen, jobs.c.kind == "index")
     for id, request in write.connection.execute(query).all():
+        # Each entry is a folder and the files to index in it, or None for all of them.
         whole_folders = [[folder, only] for folder, only in request["folders"] if not only]
         bare = request | {"labels": {}, "folders": whole_folders}
         if bare != request:
@@ -154,7 +156,8 @@ def forget_names(write: Write, photos: Iterable[str]) -> None:
     shots = {shot_name(name) for name in photos}
     if not shots:
         return
-    write.connection.execute(delete(skips).where(skips.c.reason == REMOVED))  # also under names that they once had
+    # A purged photo may be listed under an earlier name too.
+    write.connection.execute(delete(skips).where(skips.c.reason == REMOVED))
     for table in (failures, skips):
         listed = write.connection.execute(select(table.c.id, table.c.name)).all()
         named = [id for id, name in listed if shots.intersection(_before_dots(name.lower()))]
@@ -163,7 +166,7 @@ def forget_names(write: Write, photos: Iterable[str]) -> None:
 
 
 def _before_dots(name: str) -> Iterable[str]:
-    """Yield each start of a name that ends before a dot, and the whole: `a`, `a.jpg` and `a.jpg.xmp`."""
+    """Yield each prefix of a name that ends before a dot, and the whole name: `a`, `a.jpg` and `a.jpg.xmp`."""
     return itertools.accumulate(name.split("."), "{}.{}".format)
 
 

@@ -81,10 +81,14 @@ def change(write: Write, ids: Iterable[int], changes: Changes, *, strict: bool =
 
 
 def _change_tags(write: Write, ids: Collection[int], changes: Changes, strict: bool) -> None:
-    """Add and remove tags. One that is added no longer follows the file. One that `tags` merely keeps does."""
+    """Add and remove tags.
+
+    A tag in `add_tags` becomes the image's own, so it stays even if the photo's files drop it. A tag from the files
+    that `changes.tags` merely keeps goes on following the files.
+    """
     if changes.tags is None and not changes.add_tags and not changes.remove_tags:
         return
-    set_columns(write, ids)  # which gives them this revision
+    set_columns(write, ids)  # this only raises the images' revision, so that indexes read them again
     of_images = tags.c.image_id.in_(ids)
     dropped = tags.c.tag.in_(changes.remove_tags) | (tags.c.tag.in_(changes.add_tags) & tags.c.from_file)
     if changes.tags is not None:
@@ -121,13 +125,14 @@ def set_metadata(write: Write, new: Mapping[int, Mapping[str, JsonValue]]) -> No
 def insert_images(write: Write, rows: Sequence[Mapping[str, Any]]) -> list[int]:
     """Add images without tags or metadata, and return their ids in order. The rows give the other columns."""
     rows = [{"state": "present", **row, "revision": write.revision, "metadata": {}} for row in rows]
-    # SQLite numbers rows in order, and would insert them one by one if it were asked to promise that.
+    # Only Postgres is asked to keep the order. SQLite numbers rows in order anyway, and if asked, SQLAlchemy would
+    # insert them one by one.
     adding = insert(images).returning(images.c.id, sort_by_parameter_order=write.connection.dialect.name != "sqlite")
     return sorted(write.connection.scalars(adding, rows)) if rows else []
 
 
 def set_columns(write: Write, ids: Collection[int], *, if_state: str | None = None, **values: Any) -> int:
-    """Update some images, or only those of them that are in one state. Returns how many.
+    """Update some images; with `if_state`, only the ones in that state. Returns how many were updated.
 
     They take this write's revision, by which search indexes learn of the change.
     """
@@ -148,17 +153,18 @@ def update_each(write: Write, values: Mapping[int, Mapping[str, Any]]) -> None:
 
 
 def touch_contents(write: Write, content_ids: Collection[int]) -> None:
-    """Tell indexes that something has been added to up to `IN_LIST_SIZE` contents."""
+    """Raise the revision of the images of up to `IN_LIST_SIZE` contents, so that indexes read them again."""
     write.connection.execute(update(images).where(images.c.content_id.in_(content_ids)).values(revision=write.revision))
 
 
 def purge(write: Write, ids: Collection[int]) -> None:
-    """Erase all that is known of some images but each file's place and digests, which keep it out of later scans."""
+    """Erase some images, except for each file's place and digests, which keep the file out of later scans."""
     for some in batched(ids, IN_LIST_SIZE):
         for table in (tags, metadata_digests, uploaded_sidecars, uploaded_raws):
             write.connection.execute(delete(table).where(table.c.image_id.in_(some)))
         _keep_digests(write, some)
-    set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)  # it may come back as new
+    # A missing image loses its place too, so that its file is indexed as a new image if it comes back.
+    set_columns(write, ids, if_state="missing", root_id=None, folder=None, filename=None)
     emptied = dict.fromkeys(
         ("content_id", "collection", "taken", "rating", "title", "caption", "described", "overrides")
     )

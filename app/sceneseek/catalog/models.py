@@ -18,7 +18,7 @@ HEAD = select(library.c.revision, library.c.history, library.c.model_id)
 
 @dataclass(frozen=True)
 class StoredModel:
-    """A model of the library's, loaded, with the ids under which the codes of its signals are kept."""
+    """A loaded model of the library, with the ids under which the codes of its signals are stored."""
 
     id: int
     weights: Weights
@@ -103,7 +103,7 @@ def switch(write: Write, model_id: int) -> None:
 
 
 def adopt(database: Database, wanted: Weights | None) -> None:
-    """Give a library without codes the weights that were asked for. Any other must have those weights already.
+    """Give a library without codes the `wanted` weights. A library with codes must have those weights already.
 
     A library with codes keeps its weights when `default` is asked for, since that name changes between versions.
     """
@@ -111,12 +111,12 @@ def adopt(database: Database, wanted: Weights | None) -> None:
     def satisfied(identity: str | None) -> bool:
         return identity is not None and (wanted is None or wanted.identity == identity)
 
-    own = select(models.c.identity).join(library)
+    current_identity = select(models.c.identity).join(library)
     with database.read() as connection:
-        if satisfied(connection.scalar(own)):
+        if satisfied(connection.scalar(current_identity)):
             return
     with database.write() as write:
-        identity = write.connection.scalar(own)
+        identity = write.connection.scalar(current_identity)
         if satisfied(identity):
             return
         weights = wanted or Weights.find("default")

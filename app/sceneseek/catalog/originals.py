@@ -41,7 +41,7 @@ def locate_raw(catalog: Catalog, image: ImageRow) -> str:
 
 
 def is_unchanged(location: str, stamp: Stamp, sha256: str | None) -> bool:
-    """Whether a file still has the bytes that it had. Copying it, or a change of clocks, alters only its time."""
+    """Whether a file still has the same bytes. If only its time differs, as after a copy, it is hashed again."""
     now = locations.stamp(location)
     try:
         return now == stamp or (now.size == stamp.size and hash_file(location, now.size, now) == sha256)

@@ -19,11 +19,13 @@ HAS_RENDERED_FILE = (
 
 
 class Verdict(NamedTuple):
-    size: int  # this and the next are the RAW file's
-    mtime: int
+    """Whether a RAW file and the rendered file of its name are the same shot, as judged for one version of each."""
+
+    size: int  # the RAW file's size
+    mtime: int  # the RAW file's modification time
     rendered: str  # the other file's name
     stamps: str  # a digest of both names, sizes and times
-    one_shot: bool
+    one_shot: bool  # true if the two files are the same shot
 
 
 def verdicts(connection: Connection, root_id: int, folder: str) -> dict[str, Verdict]:
@@ -53,7 +55,10 @@ def forget_unused(write: Write) -> None:
 
 
 def with_two_images(connection: Connection) -> Sequence[tuple[int, int]]:
-    """List the ids of each image whose lost file may now be the RAW half of a pair, and of that pair's image."""
+    """List the RAW files that have an image of their own, but may since have become half of a pair.
+
+    Each row has the id of the image that lost such a file, and the id of the pair's image.
+    """
     lost = images.alias()
     query = select(lost.c.id, images.c.id).where(
         lost.c.state.in_(("missing", "deleted")),

@@ -1,4 +1,4 @@
-"""Connections to Postgres that never wait for ever: not for a frozen server, nor for a frozen writer."""
+"""Connections to Postgres that do not wait for ever on a frozen server or a frozen writer."""
 
 import contextlib
 import time
@@ -11,9 +11,10 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 from sceneseek.errors import DatabaseDownError
 
 CONNECT_SECONDS = 3
-SILENCE_SECONDS = 2  # after which a second connection asks whether the server is at work on a statement
+# After this long without an answer, a second connection asks whether the server is still working on the statement.
+SILENCE_SECONDS = 2
 BEGIN_WRITE = "BEGIN; SET LOCAL lock_timeout = '1s'"
-# The holder of the write lock, if it has left the server waiting for most of a job's lease.
+# Ends the session that holds the write lock, if it has left the server waiting for most of a job's lease.
 EVICT = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_xid = (SELECT xmax FROM library) "
     "AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '6 seconds'"
@@ -23,23 +24,23 @@ EVICT = text(
 class WatchedConnection(psycopg.Connection[Any]):
     """A connection that notices a frozen server. TCP cannot, since the server's system goes on acknowledging."""
 
-    options: dict[str, Any]  # that it was opened with
+    options: dict[str, Any]  # the arguments that it was opened with
 
     def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
         return super().wait(self._watched(gen), *args, **kwargs)
 
     def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
         """Pass on the steps of psycopg's wait, and raise if a long silence turns out to be a frozen server."""
-        ready, heard = None, time.monotonic()
+        ready, last_sign_of_life = None, time.monotonic()
         try:
             while True:
                 ready = yield steps.send(ready)
-                if not ready and time.monotonic() < heard + SILENCE_SECONDS:
+                if not ready and time.monotonic() < last_sign_of_life + SILENCE_SECONDS:
                     continue
                 if not ready and not self._is_being_served():
                     self.pgconn.finish()
                     raise psycopg.OperationalError("it has stopped answering")
-                heard = time.monotonic()
+                last_sign_of_life = time.monotonic()
         except StopIteration as end:
             return end.value
 
@@ -55,7 +56,7 @@ class WatchedConnection(psycopg.Connection[Any]):
 
 
 def connect(url: URL, **options: Any) -> Engine:
-    # Without prepared statements, since plans for small tables would outlive them.
+    # Prepared statements are off, since a plan that was made for a small table would stay in use once it is large.
     arguments = {"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None, "client_encoding": "utf8"}
     engine = create_engine(
         url.set(drivername="postgresql+psycopg"), connect_args=arguments, pool_pre_ping=True, **options
@@ -85,6 +86,6 @@ def take_write_lock(connection: Connection, locking: Any) -> Any:
             if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
                 raise
         connection.exec_driver_sql("ROLLBACK")
-        with contextlib.suppress(exc.ProgrammingError):  # it may be another role's
+        with contextlib.suppress(exc.ProgrammingError):  # the holder may belong to a role whose sessions we may not end
             connection.execute(EVICT)
         connection.exec_driver_sql(BEGIN_WRITE)

@@ -21,7 +21,7 @@ class RootRow:
     whole: bool  # false if only single files in it were named
     offline: bool
     collection: str | None
-    horizon: int  # the highest image id when all its files were last seen
+    horizon: int  # the highest image id when all its files were last seen: see `tables.roots`
 
 
 def read(connection: Connection) -> list[RootRow]:

@@ -1,4 +1,7 @@
-"""Reads files and images in one form, for `ingest.identity` to match. An image stands for its file as last seen."""
+"""Reads pending files and images as one type, for `ingest.identity` to match.
+
+An image stands for its file as that was last seen.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -37,12 +40,12 @@ PENDING = select(
 class ScannedFile:
     """A file in a folder, and what it shows."""
 
-    root: str  # its location
+    root: str  # the root's location
     path: str  # below the root
-    place: Place | None  # None once another image has taken it
+    place: Place | None  # None once another image has taken this place
     stamp: Stamp
     digests: Digests
-    content_id: int | None  # this and the next two are None once it is purged
+    content_id: int | None  # None for a purged image, as are `taken` and `fingerprint`
     taken: datetime | None  # by the camera's own record
     fingerprint: bytes | None
     named: bool = False  # the caller named this very file, and not its folder
@@ -63,10 +66,10 @@ class ImageRecord(ScannedFile):
 
     id: int
     root_id: int
-    job_id: int | None  # that read the file
+    job_id: int | None  # the job that last read the file
     state: str
     gone: bool  # an earlier scan found its place empty
-    superseded: bool  # it is gone, and a copy has taken on its labels
+    superseded: bool  # its file is gone, and a copy has inherited its labels
     horizon: int  # images up to this id existed beside its file, so none of them is that file after a move
     revision: int
 
@@ -123,7 +126,7 @@ def purged(connection: Connection) -> list[ImageRecord]:
 
 
 def taken_at(connection: Connection, taken: datetime | None) -> set[str]:
-    """Return the hashes of up to three images' files that have some capture time."""
+    """Return up to three hashes of images that have exactly this capture time."""
     query = select(contents.c.sha256).join(images).where(contents.c.taken == taken).distinct()
     return set(connection.scalars(query.limit(3)))
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 PREFIX = ".sceneseek-"
-NOTE = "scratch-place"  # a file in the home, which names the latest other place that had one
+NOTE = "scratch-place"  # a file in the home, which names where a scratch folder was last made outside the home
 
 
 @contextlib.contextmanager
@@ -29,7 +29,7 @@ def scratch_folder(place: Path, home: Path) -> Iterator[Path]:
 def sweep(home: Path) -> None:
     """Remove what killed backups and restores of a library have left."""
     _remove_abandoned(home)
-    for catalog in home.glob("tmp????????/library.db"):  # as restores of the first version left them
+    for catalog in home.glob("tmp????????/library.db"):  # the first version's restores used these folders
         shutil.rmtree(catalog.parent, ignore_errors=True)
     with contextlib.suppress(OSError):
         _remove_abandoned(Path(os.fsdecode((home / NOTE).read_bytes())))
@@ -37,6 +37,6 @@ def sweep(home: Path) -> None:
 
 def _remove_abandoned(place: Path) -> None:
     for folder in place.glob(f"{PREFIX}????????"):
-        with contextlib.suppress(OSError):  # it is in use, or is another user's
+        with contextlib.suppress(OSError):  # the folder is in use, or belongs to another user
             FileLock(folder / "lock", timeout=0).acquire().lock.release()
             shutil.rmtree(folder)

@@ -21,7 +21,7 @@ class Sessions:
             write.connection.execute(insert(sessions).values(digest=digest, expires=time.time() + seconds))
 
     def find(self, digests: Collection[str]) -> str | None:
-        """Return the one of some digests that belongs to a live session, if any does."""
+        """Return the given digest that belongs to a live session, or None if there is no such digest."""
         live = select(sessions.c.digest).where(sessions.c.digest.in_(digests), sessions.c.expires > time.time())
         with self._database.read() as connection:
             digest: str | None = connection.scalar(live)

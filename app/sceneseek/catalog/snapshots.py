@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 from sceneseek.catalog.database import Write
 from sceneseek.catalog.tables import snapshots
 
-REMEMBERED = 256  # enough for every replica to have its own
+REMEMBERED = 256  # enough for every replica to have a saved index of its own
 
 
 def tokens(connection: Connection) -> Sequence[str]:

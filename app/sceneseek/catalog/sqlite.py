@@ -8,8 +8,9 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sceneseek.errors import DatabaseDownError
 
 LEAST_VERSION = (3, 35)  # which has RETURNING
-LOCK_SECONDS, READER_SECONDS = 120, 3  # to wait for the write lock; and for readers, while holding it
-NO_WAL = ("SQLITE_IOERR_SHM", "SQLITE_IOERR_LOCK", "SQLITE_PROTOCOL")  # as network drives fail
+# How long to wait for the write lock; and how long `empty_log`, which holds that lock, waits for readers.
+LOCK_SECONDS, READER_SECONDS = 120, 3
+NO_WAL = ("SQLITE_IOERR_SHM", "SQLITE_IOERR_LOCK", "SQLITE_PROTOCOL")  # the errors that a network drive gives
 
 
 def connect(url: URL, **options: Any) -> Engine:

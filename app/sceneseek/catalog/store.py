@@ -19,10 +19,10 @@ from sceneseek.imaging.locations import file_system, is_disk_full, is_remote, jo
 FileKind = Literal["originals", "thumbnails"]
 HISTORY = "sceneseek-history"
 STORED_FILE = re.compile(r"(originals|thumbnails)/(?:[0-9a-f]{2}/)?([0-9a-f]{64})$")  # in a store or a backup
-OWN_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.part)?")
+OWN_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.part)?")  # the name of a stored file, or of one that is still being written
 END_OF_JPEG = b"\xff\xd9"
-AT_ONCE = 16  # calls
-SMALL = 16 * 2**20  # bytes, up to which a file is held whole in memory
+AT_ONCE = 16  # parallel calls to the store
+SMALL = 16 * 2**20  # a file of up to this many bytes is held whole in memory
 RESERVE = 16 * 2**20  # kept free, so that the database can still record why a job stopped
 
 
@@ -49,7 +49,7 @@ class Store:
     def each[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], waits: bool = False
     ) -> list[Result]:
-        """Map a function that calls this store: in parallel for a bucket, or if it `waits` even on a local disk."""
+        """Map a function that calls this store over items. It runs in parallel for a bucket, or if `waits` is set."""
         if self._local and not waits:
             return list(map(function, items))
         with ThreadPoolExecutor(AT_ONCE) as threads:
@@ -104,7 +104,7 @@ class Store:
         self._write(f"{self.location}/{STORE_MARKER}", io.BytesIO(" ".join(tokens).encode()), durable=True)
 
     def serves(self, history: str) -> bool:
-        """Whether no other database has been restored onto this store since the one with this history."""
+        """Whether the store still serves the database with this history, as it does until another is restored here."""
         return history in (self._read_tokens(HISTORY) or [history])
 
     def hand_to(self, *histories: str) -> None:
@@ -143,7 +143,7 @@ class Store:
         """Write an object whole or not at all. Merely closing its file would commit it, even after an error."""
         start = source.read(SMALL)
         more = source.read(1)
-        if not more:  # one request, where an upload in parts takes three
+        if not more:  # this takes one request, and an upload in parts takes three
             self._files.pipe_file(target, start)
             return
         file = self._files.open(target, "wb", autocommit=False)

@@ -111,7 +111,7 @@ contents = Table(
     required("width", Integer),
     required("height", Integer),
     required("blank", Boolean),
-    Column("taken", DateTime, index=True),  # by the camera's own record, whatever has been said of it since
+    Column("taken", DateTime, index=True),  # the camera's own time, whatever a sidecar has said since
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -137,7 +137,8 @@ sketches = Table(
     Column("coverage", LargeBinary),  # how much of each cell is subject, sky and ground, for a signal that sees them
 )  # fmt: skip
 
-# What needs no weights: the fingerprint that finds copies, and the appearance (`look`) that paint and colours go by.
+# The descriptors that need no weights: the fingerprint, which finds copies, and the appearance (`look`), which searches
+# by paint and colour use.
 fingerprints = Table(
     "fingerprints", schema,
     owner("content_id", "contents", primary_key=True),
@@ -148,8 +149,8 @@ fingerprints = Table(
 # The image-text model, while words are on. Its weights are too large to keep here.
 word_models = Table(
     "word_models", schema, serial(),
-    required("name", Text),  # on the hub, or a folder
-    required("sample", LargeBinary),  # its vector for a fixed phrase, by which it is known again
+    required("name", Text),  # a name on the Hugging Face hub, or a folder
+    required("sample", LargeBinary),  # its vector for a fixed phrase, which identifies the model
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -165,7 +166,7 @@ roots = Table(
     required("location", FileName, unique=True),
     required("whole", Boolean),  # false if only single files in it were named
     required("offline", Boolean),
-    Column("collection", Text),  # for the files that appear in it later
+    Column("collection", Text),  # given to the files that appear in the root later
     # The highest image id when all its files were last seen. Images up to it existed beside those files, so none of
     # them can be one of those files after a move.
     required("horizon", BigInteger, server_default="0"),
@@ -183,19 +184,19 @@ images = Table(
     required("name", Text),
     required("size", BigInteger),
     required("mtime", BigInteger),  # nanoseconds
-    Column("job_id", BigInteger),  # that last indexed it
+    Column("job_id", BigInteger),  # the job that last indexed it
     Column("collection", Text, index=True),
     required("metadata", JSON),
     required("gone", Boolean, server_default=false()),  # a scan has seen its place without a file
-    Column("purged_sha256", String(64)),  # by which a purged file is known wherever it turns up
+    Column("purged_sha256", String(64)),  # identifies a purged file wherever it turns up
     Column("taken", DateTime, index=True),
     Column("rating", Integer),
     Column("caption", Text),
     Column("title", Text),
     Column("described", JSON(none_as_null=True)),  # the labels that its files gave when they were last read
-    Column("sidecars", String(32)),  # a digest of their names and stamps then; null if it has never been read
+    Column("sidecars", String(32)),  # a digest of its sidecars' names and stamps when last read; null if never read
     Column("horizon", BigInteger),  # the highest image id when it was deleted: see the same column of `roots`
-    required("superseded", Boolean, server_default=false()),  # a copy took on its labels when its file went
+    required("superseded", Boolean, server_default=false()),  # its file is gone, and a copy has inherited its labels
     Column("overrides", JSON(none_as_null=True)),  # what had been edited in the library when its files were last read
     Column("purged_pixels", String(32)),  # digests, by which a purged photo is known after a change to its file
     Column("purged_taken", String(32)),
@@ -247,17 +248,17 @@ rejects = Table(
     required("size", BigInteger),
     required("mtime", BigInteger),
     Column("reason", Text),  # null for a file that was never meant to be an image
-    required("retry", Boolean),  # the cause may pass while the file stays the same
+    required("retry", Boolean),  # true if the failure may be temporary, though the file is unchanged
 )  # fmt: skip
 
-# Whether a RAW file and the rendered file of its name are one shot, so that a rescan need not open them again.
+# Whether a RAW file and the rendered file of its name are the same shot, so that a rescan need not open them again.
 pairs = Table(
     "pairs", schema,
     owner("root_id", "roots", primary_key=True),
     required("folder", FileName, primary_key=True),
     required("raw", FileName, primary_key=True, index=True),
-    required("size", BigInteger),  # this and the next are the RAW file's
-    required("mtime", BigInteger, index=True),
+    required("size", BigInteger),  # the RAW file's size
+    required("mtime", BigInteger, index=True),  # the RAW file's modification time
     required("rendered", FileName),
     required("stamps", String(32)),  # a digest of both names, sizes and times
     required("one_shot", Boolean),
@@ -268,12 +269,12 @@ jobs = Table(
     required("kind", String(16)),
     required("state", String(16), index=True),
     required("request", JSON),
-    required("quick", Boolean),
+    required("quick", Boolean),  # a small upload, which overtakes bulk jobs
     *(required(count, BigInteger, default=0) for count in ("total", "indexed", "skipped", "failed", "missing")),
-    required("unchanged", BigInteger, server_default="0"),  # of the skipped
+    required("unchanged", BigInteger, server_default="0"),  # the skipped photos that the library has already
     Column("error", Text),
-    Column("owner", String(32)),
-    required("leased_until", Double),  # this and the times below are Unix seconds
+    Column("owner", String(32)),  # a random token that names the holder of the lease
+    required("leased_until", Double),  # in Unix seconds, as are the times below
     required("created", Double),
     Column("started", Double),
     Column("finished", Double),
@@ -288,7 +289,7 @@ uploads = Table(
     required("sha256", String(64), index=True),
     required("size", BigInteger),
     required("archive", Boolean),
-    Column("archive_id", BigInteger),  # the upload that it came out of
+    Column("archive_id", BigInteger),  # the id of the uploaded archive that this file came out of
     sqlite_autoincrement=True,
 )  # fmt: skip
 
@@ -304,10 +305,10 @@ pending_files = Table(
     required("mtime", BigInteger),
     owner("content_id", "contents", index=True),
     required("named", Boolean),  # the caller named this very file, and not its folder
-    required("described", JSON),  # this and the next two are as in `images`
+    required("described", JSON),  # `described`, `taken` and `sidecars` are as in `images`
     Column("taken", DateTime),
     required("sidecars", String(32)),
-    required("damaged", Boolean),  # one of its sidecars
+    required("damaged", Boolean),  # its metadata or a sidecar could not be read
 )  # fmt: skip
 
 failures = Table(
@@ -329,7 +330,7 @@ duplicates = Table(
     "duplicates", schema,
     owner("image_id", "images", primary_key=True),
     required("group_id", BigInteger, index=True),
-    Column("content_id", BigInteger),  # that was compared; null in a group that has yet to be confirmed
+    Column("content_id", BigInteger),  # the content that was compared; null in a group that has yet to be confirmed
 )  # fmt: skip
 
 # The names of the backfills that have yet to run. A migration adds them, and a purge adds `sweep`.

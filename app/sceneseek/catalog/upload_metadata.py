@@ -18,9 +18,10 @@ from sceneseek.runtime.decoders import Decoders
 
 @dataclass(frozen=True)
 class UploadFiles:
-    names: list[str]  # of the photo, and then of any RAW files that came with it
-    reader: Callable[[], FileMetadata]  # of those files, for a decoder to call
-    kept: tuple[str, bytes] | None  # the name and contents of the XMP that won. No other sidecar is kept
+    names: list[str]  # the photo's name, and then the names of any RAW files that came with it
+    reader: Callable[[], FileMetadata]  # reads those files' metadata; a decoder process calls it
+    # The name and contents of the XMP sidecar that had the highest priority. No other sidecar is kept.
+    kept: tuple[str, bytes] | None
 
     @functools.cached_property
     def sidecar(self) -> tuple[str, bytes] | None:

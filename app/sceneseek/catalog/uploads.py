@@ -26,7 +26,7 @@ class UploadedFile(NamedTuple):
     name: str
     sha256: str
     size: int
-    archive_id: int | None = None  # that it came out of
+    archive_id: int | None = None  # the id of the uploaded archive that this file came out of
 
 
 def add(write: Write, job_id: int, new: Sequence[NewUpload], archive_id: int | None) -> None:
@@ -70,7 +70,7 @@ def drop(
 
 
 def indexed_names(connection: Connection, collection: str | None) -> dict[int, str]:
-    """Return the names of the present uploads, by id. With `collection`, not those that are in another one."""
+    """Return the names of the present uploads, by id. With `collection`, uploads in other collections are left out."""
     query = select(images.c.id, images.c.name).where(PRESENT, images.c.root_id.is_(None))
     if collection:
         query = query.where((images.c.collection == collection) | images.c.collection.is_(None))
