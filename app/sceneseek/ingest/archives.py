@@ -1,4 +1,4 @@
-"""Zip and tar archives, read as streams. A member's name is only ever a label."""
+"""Reads zip and tar archives as streams. A member's name is only a label, and is never used as a path on disk."""
 
 import errno
 import functools
@@ -19,7 +19,7 @@ from sceneseek.schemas.limits import MAX_EXPANSION, MAX_FOLDERS, MAX_NAME
 
 SUFFIXES = (".zip", ".cbz", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
-SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this
+SMALL_ARCHIVE = 256 * 2**20  # any archive may expand to this many bytes, whatever MAX_EXPANSION allows
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Member:
     name: str
     size: int
     open: Callable[[], Any]
-    is_link: bool = False  # which is never followed
+    is_link: bool = False  # links are never followed
 
 
 def is_archive(file: IO[bytes], name: str) -> bool:
@@ -40,10 +40,10 @@ def is_archive(file: IO[bytes], name: str) -> bool:
 
 
 def reraise_unless_damage(error: Exception) -> None:
-    """Raise an error again unless it is the archive's own fault. One of the disk or the store must fail the job."""
+    """Raise an error again unless the archive is at fault. An error of the disk or the store must fail the job."""
     if locations.is_disk_full(error):
         raise DiskFullError(f"the disk of {tempfile.gettempdir()}, where archives are unpacked, is full") from None
-    # Decompressors raise a bare OSError, and a seek to a damaged offset is invalid.
+    # Two kinds of OSError mean damage: a decompressor's, which has no errno, and EINVAL from a seek to a bad offset.
     if isinstance(error, OSError) and (
         type(error) not in (OSError, gzip.BadGzipFile) or error.errno not in (None, errno.EINVAL)
     ):
@@ -90,7 +90,7 @@ def _require_within(room: int, expanded: int) -> None:
 def _zip_members(file: IO[bytes], check: Callable[[int], None]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as zipped:
         files = [info for info in zipped.infolist() if not zips.is_folder(info)]
-        check(sum(info.file_size + 512 for info in files))  # reading stops at a declared size
+        check(sum(info.file_size + 512 for info in files))  # zipfile never reads past a member's declared size
         for info in files:
             opener = functools.partial(zips.open_member, zipped, info)
             yield _member(zips.name(info), info.file_size, opener, zips.is_link(info))

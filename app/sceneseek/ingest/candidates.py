@@ -14,17 +14,17 @@ from sceneseek.jobs.context import JobContext
 from sceneseek.runtime.workers import faiss_on_one_core, parallel_map
 
 CANDIDATES = 3  # records that are compared with one file, for each kind of clue
-SIMILAR = 0.6  # the inner product from which two fingerprints are a clue
-MAX_WITHOUT_CLUE = 1000  # records, and files, among which a photo is looked for by its colours alone
-GUESSES = 400  # the comparisons that are spent on those in all
-MOST_GUESSES = 40  # and on any one
+SIMILAR = 0.6  # two fingerprints with at least this inner product are a clue
+MAX_WITHOUT_CLUE = 1000  # the most records, and the most files, that are searched by colours alone
+COLOUR_COMPARISONS = 400  # the pairs that a search by colours aims to compare in all
+MAX_COLOUR_COMPARISONS_EACH = 40  # the most of those pairs for one record or file
 
 Pair = tuple[ImageRecord, ScannedFile]
 Key = Callable[[ScannedFile], Hashable]  # a key of None matches nothing
 
 
 def with_clues(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[Pair]:
-    """Yield the pairs that share a place, a name or a capture time, or whose fingerprints are alike when turned."""
+    """Yield the pairs that share a place, a name or a capture time, or have alike fingerprints at any quarter turn."""
     records = [record for record in records if record.content_id]
     if not (records and files):
         return
@@ -52,8 +52,9 @@ def alike_in_colour(job: JobContext, records: list[ImageRecord], files: list[Sca
             parallel_map(lambda each: edits.palette(job.catalog.store.thumbnail(each.digests.sha256 or "")), some)
         )
 
-    likeness = palettes(records) @ palettes(files).T
-    count = np.clip(GUESSES // min(likeness.shape), 1, MOST_GUESSES)
+    likeness = palettes(records) @ palettes(files).T  # (records, files)
+    # Each member of the smaller side is paired with its `count` best matches on the larger side.
+    count = np.clip(COLOUR_COMPARISONS // min(likeness.shape), 1, MAX_COLOUR_COMPARISONS_EACH)
     longer_axis = int(np.argmax(likeness.shape))
     ranks = (-likeness).argsort(longer_axis).argsort(longer_axis)
     return [(records[row], files[column]) for row, column in np.argwhere(ranks < count)]

@@ -19,7 +19,7 @@ Listing = Mapping[int, UploadedFile]  # a job's uploads, by id
 
 
 def find_pairs(job: JobContext, listing: Listing) -> dict[int, int]:
-    """Find the rendered upload that is one shot with each RAW upload, by id. One in the same archive is preferred."""
+    """Map the id of each RAW upload to the rendered upload of the same shot. One in the same archive is preferred."""
     rendered_ids = collections.defaultdict(list)
     for id, upload in listing.items():
         if suffix(upload.name) in RENDERED:
@@ -50,7 +50,7 @@ def as_sidecar(store: Store, upload: UploadedFile) -> Sidecar:
 
 
 def upload_names(store: Store, sent: Iterable[UploadedFile], earlier: Iterable[str] = ()) -> SidecarNames:
-    """Index some uploads' names for finding sidecars. Those may also describe photos with the `earlier` names."""
+    """Index some uploads' names for finding sidecars. The sidecars may also describe photos with `earlier` names."""
     by_name = {upload.name: upload for upload in sent}
 
     def declared(name: str) -> str | None:
@@ -60,15 +60,16 @@ def upload_names(store: Store, sent: Iterable[UploadedFile], earlier: Iterable[s
 
 
 def find_companions(store: Store, listing: Listing, paired: Mapping[int, int]) -> dict[int, list[int]]:
-    """List the uploads that describe each photo: its sidecars, the one that wins first, and then its RAW files.
+    """List the uploads that describe each photo, by id: its sidecars in order of priority, and then its RAW files.
 
-    Takeout may put a photo's JSON in its next archive. So a sidecar in another archive counts too, unless a photo there
-    has a claim to it.
+    Takeout may put a photo's JSON in its next archive. So a sidecar in another archive counts too, unless a photo in
+    that archive has a claim to it.
     """
     names, by_name = upload_names(store, listing.values()), collections.defaultdict(list)
     for id, upload in listing.items():
         by_name[upload.name].append(id)
     photos = {id: upload for id, upload in listing.items() if not is_sidecar(upload.name)}
+    # The name and archive of each file that a photo in that archive has a claim to.
     claimed = {(name, photo.archive_id) for photo in photos.values() for name in names.of(photo.name)}
     raws = collections.defaultdict(list)
     for raw_id, id in paired.items():
@@ -86,9 +87,9 @@ def find_companions(store: Store, listing: Listing, paired: Mapping[int, int]) -
         ]
         sidecars = []
         for name in filter(is_sidecar, names.of(photo.name, other_shots)):
-            own = [other for other in by_name[name] if listing[other].archive_id in archives]
-            free = [other for other in by_name[name] if (name, listing[other].archive_id) not in claimed]
-            usable = own or free
+            in_own_archive = [other for other in by_name[name] if listing[other].archive_id in archives]
+            unclaimed = [other for other in by_name[name] if (name, listing[other].archive_id) not in claimed]
+            usable = in_own_archive or unclaimed
             if usable:
                 sidecars.append(usable[-1])  # the one sent last
         companions[id] = sidecars + raws[id]

@@ -24,8 +24,8 @@ from sceneseek.ingest.candidates import Key, Pair, alike_in_colour, fingerprint_
 from sceneseek.jobs.context import JobContext
 from sceneseek.runtime.workers import parallel_map
 
-PATH_PARTS = 8  # at the end of two paths, by which twins are told apart
-IN_PLACE_BONUS = 0.01  # for a file in the record's own place, which settles ties between versions of one photo
+PATH_PARTS = 8  # this many parts at the end of their paths are compared, to tell files with equal bytes apart
+IN_PLACE_BONUS = 0.01  # added to the score of a file in the record's own place, to settle ties between versions
 
 
 def match(
@@ -37,7 +37,8 @@ def match(
     matching.by_equal(_name_and_stamp, only_if=lambda record: record.digests.sha256 is None)  # purged without a hash
     matching.prefer_edits_to_backups()
     matching.by_equal(lambda each: each.digests.pixels)
-    for superseded in (False, True):  # the copy that took on a record's labels has the newer ones
+    # Superseded records go last, since the copy that inherited a record's labels has the newer labels.
+    for superseded in (False, True):
         matching.by_picture(with_clues(matching.records_where(superseded), matching.files))
         matching.by_picture(alike_in_colour(job, matching.records_where(superseded), matching.files))
     matching.prefer_records_in_place()
@@ -49,11 +50,13 @@ def match(
 def replaced(
     job: JobContext, records: Iterable[ImageRecord], matched: Mapping[ImageRecord, ScannedFile]
 ) -> dict[ImageRecord, ImageRecord]:
-    """Find the records whose file was overwritten by another image's file of the same photo. Returns that image.
+    """Find the records whose file was overwritten by another image's file of the same photo.
 
-    That is an edit in place, by way of a file that a scan has seen. Two files that were indexed together do not count,
-    since they may be frames of a burst that has been culled and renumbered.
+    Returns that other image for each such record. This happens when an edit is saved under another name, is seen by a
+    scan, and is then moved over the original. Two files that were indexed together do not count, since they may be
+    frames of a burst that has been culled and renumbered.
     """
+    # The record whose file has moved to each place.
     movers = {file.place: record for record, file in matched.items() if not record.is_removed}
     found = {}
     for record in records:
@@ -82,7 +85,7 @@ class Matching:
 
     def __init__(self, job: JobContext, records: Iterable[ImageRecord], files: Iterable[ScannedFile]) -> None:
         self._job = job
-        # Where two have an equal claim, a kept photo goes before a removed one, and then the one last written.
+        # Where two records have an equal claim, a kept photo goes before a removed one, and then the latest written.
         self.records = sorted(records, key=lambda record: (record.is_removed, -record.revision, record.id))
         self.files = list(files)
         self.matched: dict[ImageRecord, ScannedFile] = {}
@@ -94,7 +97,7 @@ class Matching:
         return [record for record in self.records if record.superseded == superseded]
 
     def by_equal(self, key: Key, only_if: Callable[[ImageRecord], bool] = lambda _: True) -> None:
-        """Match those that have the same key."""
+        """Match the records and files that have the same key."""
         alike = groups(list(filter(only_if, self.records)), self.files, key)
         self._claim(pair for records, files in alike for pair in _pair_off(records, files))
 
@@ -114,7 +117,11 @@ class Matching:
         self.files = list(unmatched.values())
 
     def by_picture(self, candidates: Iterable[Pair]) -> None:
-        """Match those whose pictures agree. Each file picks its best record, which prefers a file in its own place."""
+        """Match the pairs whose pictures agree.
+
+        It works in rounds. Each file picks its best record. A record that several files pick takes the file in its own
+        place, or else the best of them. The files that are left pick again in the next round.
+        """
         pairs = [pair for pair in dict.fromkeys(candidates) if _may_claim(*pair)]
         for some in itertools.batched((pair for pair in pairs if pair not in self._agreements), 64):
             self._job.check_stopping()
@@ -131,13 +138,13 @@ class Matching:
         """Give a file back to the record in its place, if a lost copy of the same photo has been matched to it."""
         by_place = {shot_place(record): record for record in reversed(self.records_where(superseded=False))}
         for copy, file in list(self.matched.items()):
-            own = by_place.get(shot_place(file))
-            if own is None or own in self.matched or not _may_claim(own, file):
+            local_record = by_place.get(shot_place(file))
+            if local_record is None or local_record in self.matched or not _may_claim(local_record, file):
                 continue
-            is_reverted = copy.superseded and self._agreement(own, file) > 0
+            is_reverted = copy.superseded and self._agreement(local_record, file) > 0
             won_by_picture = (copy, file) in self._agreements and not _in_place(copy, file)
-            if is_reverted or (won_by_picture and self._agreement(own, copy, strictly=True)):
-                self.matched[own] = self.matched.pop(copy)
+            if is_reverted or (won_by_picture and self._agreement(local_record, copy, strictly=True)):
+                self.matched[local_record] = self.matched.pop(copy)
         self.records = [record for record in self.records if record not in self.matched]
 
     def by_place_and_time(self) -> None:
@@ -172,7 +179,7 @@ class Matching:
         self.files = [file for file in self.files if file not in claimed]
 
     def _rank(self, pair: Pair) -> tuple[float, bool, int]:
-        """Return a key that is highest for the best pair. In a burst all may agree, and the fingerprints decide."""
+        """Return a sort key that is highest for the best pair. In a burst all may agree, and fingerprints decide."""
         record, file = pair
         score = self._agreements[pair] + _likeness(record, file) + (IN_PLACE_BONUS if _in_place(*pair) else 0)
         return score, not record.gone, shared_path_length(record, file)
@@ -188,7 +195,7 @@ class Matching:
         if record.content_id is None or (strictly and not (alike or in_place)):
             return 0
         first, second = self._thumbnail(record.digests.sha256), self._thumbnail(file.digests.sha256)
-        if not (first and second):  # one is lost, and its fingerprint is all that is known of it
+        if not (first and second):  # a thumbnail is lost, so only the fingerprints can be compared
             return edits.EDIT_SHARE if in_place and alike else 0
         if not strictly:
             share = edits.agreement(self._picture(first), self._picture(second))
@@ -196,7 +203,7 @@ class Matching:
                 return share
             if not in_place:
                 return 0
-        # This also keeps a picture without any detail, such as fog, as long as it stays in its place.
+        # Accept a plain copy. This also matches a picture without any detail, such as fog, if it stays in its place.
         return 1 if first == second or (alike and sameness.mismatch(first, second) < 1) else 0
 
 
@@ -210,7 +217,7 @@ def _is_surely_an_edit(job: JobContext, record: ImageRecord, file: ScannedFile) 
 def _may_claim(record: ImageRecord, file: ScannedFile) -> bool:
     """Whether a file can be a record's at all, whatever its picture shows."""
     if isinstance(file, ImageRecord):
-        # It is an image already. It is free only if no scan has seen it beside the record's own file.
+        # The file has become an image already. It is free only if no scan has seen it beside the record's own file.
         return file.id > record.horizon and file.content_id != record.content_id
     if record.superseded and file.copy_of:
         # It may be a copy of the image that took on the record's labels, which may have been edited since.
@@ -240,6 +247,7 @@ def _pair_off(records: list[ImageRecord], files: list[ScannedFile]) -> Iterator[
         if _may_claim(records[0], files[0]):
             yield records[0], files[0]
         return
+    # The keys go from strict to loose: the same place, then ever shorter endings of the path, and at last any file.
     path_ends = [functools.partial(_path_end, parts=parts) for parts in range(PATH_PARTS, -1, -1)]
     keys: list[Key] = [lambda each: each.place, *path_ends]
     paired: set[ScannedFile] = set()
@@ -280,7 +288,10 @@ def _in_place(record: ImageRecord, file: ScannedFile) -> bool:
 
 
 def _are_linked(record: ImageRecord, file: ScannedFile) -> bool:
-    """Whether two have one capture time, or one name: perhaps with an ending, as in `a-edit.jpg`, but not a number."""
+    """Whether a record and a file share a capture time or a name.
+
+    One name may extend the other, as `a-edit.jpg` does `a.jpg`, unless it continues with a digit.
+    """
     shorter, longer = sorted((shot_name(each.filename) for each in (record, file)), key=len)
     named_alike = longer.startswith(shorter) and not longer.removeprefix(shorter)[:1].isdigit()
     return named_alike or (record.digests.taken is not None and record.digests.taken == file.digests.taken)

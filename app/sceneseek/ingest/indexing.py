@@ -15,7 +15,7 @@ from sceneseek.jobs.context import JobContext, JobError
 from sceneseek.jobs.runner import Runner
 from sceneseek.schemas.requests import Labels
 
-QUICK_FILES = 64  # an upload of no more overtakes bulk jobs
+QUICK_FILES = 64  # an upload of up to this many files overtakes bulk jobs
 
 
 def submit(

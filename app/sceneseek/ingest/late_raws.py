@@ -1,4 +1,4 @@
-"""Keeps a RAW file that is uploaded after its JPEG or HEIC with the image of that earlier upload."""
+"""Attaches a RAW file to the image of its JPEG or HEIC, when that was uploaded earlier."""
 
 import collections
 
@@ -15,7 +15,7 @@ from sceneseek.schemas.requests import Changes
 
 
 def attach_late_raws(job: JobContext, unpaired: Listing, additions: Changes | None) -> set[int]:
-    """Attach each RAW file among some uploads to the earlier upload of the same shot. Returns those attached."""
+    """Attach each unpaired RAW upload to the earlier upload of the same shot. Returns the ids of the RAWs attached."""
     raws = {id: upload for id, upload in unpaired.items() if suffix(upload.name) in RAW_SUFFIXES}
     if not raws:
         return set()

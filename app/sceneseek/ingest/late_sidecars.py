@@ -50,7 +50,7 @@ def apply_late_sidecars(job: JobContext, sidecars: Mapping[int, UploadedFile], c
 
 
 def keep_sidecar(write: Write, image_id: int, file: File, outcome: Outcome) -> None:
-    """Keep the XMP that wins, for an export to start from."""
+    """Store the readable XMP sidecar with the highest priority, for an export to start from."""
     for name, location in file.sidecars:
         if suffix(name) == ".xmp" and name not in outcome.description.problems:
             with locations.open_file(location) as sidecar:

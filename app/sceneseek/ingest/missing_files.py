@@ -27,10 +27,10 @@ def pass_on_labels(write: Write, ids: Collection[int], outside: int | None = Non
     `outside` is their root if it is only offline, and copies in it then do not count. A deletion is not passed on,
     since people delete one of two copies in order to keep the other.
     """
-    outlived = folders.with_present_twin(write.connection, ids)
+    with_copy = folders.with_present_twin(write.connection, ids)
     if outside is None:
-        labels.set_columns(write, outlived, superseded=True)
-    for record in scanned_files.records(write.connection, folders.with_labels(write.connection, outlived)):
+        labels.set_columns(write, with_copy, superseded=True)
+    for record in scanned_files.records(write.connection, folders.with_labels(write.connection, with_copy)):
         twins = scanned_files.twins(write.connection, record.content_id, record.filename)
         heirs = [twin for twin in twins if twin.state == "present" and twin.root_id != outside]
         if heirs:
@@ -48,9 +48,10 @@ def hand_over(write: Write, heirs: Mapping[ImageRecord, ImageRecord]) -> None:
 
 
 def follow_edits(job: JobContext, root: RootRow) -> bool:
-    """Give the labels of an offline root's photos to their edits among the newer images. Returns whether it has any.
+    """Give the labels of an offline root's photos to their edits among the newer images.
 
-    They keep their own too, since an unmounted drive looks just like a folder that has been emptied.
+    Returns whether any edit was found. The photos keep their labels too, since an unmounted drive looks just like a
+    folder that has been emptied.
     """
     with job.read() as connection:
         highest_id = images.highest_id(connection)
@@ -75,16 +76,16 @@ def mark_offline(catalog: Catalog, root: RootRow) -> bool:
     then marked as missing instead, and this returns False.
     """
     with catalog.database.read() as connection:
-        held = folders.image_ids(connection, root.id)
+        image_ids = folders.image_ids(connection, root.id)
     if not root.offline:
-        for some in batched(held, BATCH):
+        for some in batched(image_ids, BATCH):
             with catalog.database.write() as write:
                 pass_on_labels(write, some, outside=root.id)
     exists = locations.file_system(root.location).isdir(root.location)
     with catalog.database.write() as write:
         emptied = exists and folders.all_found_elsewhere(write.connection, root.id)
         if emptied:
-            labels.set_columns(write, held, if_state="present", superseded=True)
-            mark_gone(write, held)
+            labels.set_columns(write, image_ids, if_state="present", superseded=True)
+            mark_gone(write, image_ids)
         roots.set_columns(write, root.id, offline=not emptied)
     return not emptied

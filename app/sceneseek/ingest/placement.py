@@ -53,18 +53,18 @@ def place_all(
 ) -> set[int]:
     """Do the last step of a scan: give every pending file its image, and mark the images whose file is gone.
 
-    `vacated` has the images whose place the scan found empty. It returns the other roots that it has found to be
-    offline. It may be interrupted anywhere, since all that is still open can be found again in the database.
+    `vacated` has the images whose place the scan found empty. Returns the ids of other roots that turned out to be
+    offline. It may be interrupted anywhere, since all unfinished work can be found again in the database.
     """
     unmatched = Unmatched(job, scanned, vacated)
     matched = Placement(job, unmatched, additions).run()
-    # A record that has found its file may itself be newer than one that has not, and so be that one's photo.
-    left = [record for record in unmatched.records.values() if record not in matched and not record.gone]
-    if matched and left and max(record.id for record in matched) > min(record.horizon for record in left):
+    # A matched record may be newer than an unmatched one, and so be the same photo. A second pass finds such cases.
+    remaining = [record for record in unmatched.records.values() if record not in matched and not record.gone]
+    if matched and remaining and max(record.id for record in matched) > min(record.horizon for record in remaining):
         Placement(job, Unmatched(job, scanned, {}), additions).run()
     _join_pairs(job)
     with job.write() as write:
-        now = scanned_files.records(write.connection, [record.id for record in left if record.state == "present"])
+        now = scanned_files.records(write.connection, [record.id for record in remaining if record.state == "present"])
         job.advance(write, missing=sum(record.state == "missing" for record in now))
     return unmatched.offline
 
@@ -74,10 +74,10 @@ class Placement:
 
     def __init__(self, job: JobContext, unmatched: Unmatched, additions: Changes | None) -> None:
         self._job, self._unmatched, self._additions = job, unmatched, additions
-        self._displaced: set[int] = set()  # the records whose place has been given to another
+        self._displaced: set[int] = set()  # ids of the records whose place has been given to another image
 
     def run(self) -> Collection[ImageRecord]:
-        """Return the records that have found their file."""
+        """Match, and write the outcome in batches. Returns the records that have found their file."""
         records = self._unmatched.records.values()
         matched = identity.match(self._job, records, self._unmatched.files)
         for some in batched((record for record in records if not record.gone and record not in matched), BATCH):
@@ -111,7 +111,10 @@ class Placement:
         self._label_and_count(write, files, rows, already_counted=were_images)
 
     def _add(self, write: Write, files: Sequence[ScannedFile]) -> None:
-        """Make new images. The copy of a deleted photo is deleted too, and one from an offline root has its labels."""
+        """Make new images. A copy of a deleted photo is deleted too.
+
+        A copy of a photo on an offline root inherits its labels.
+        """
         taken = [self._take(write, file) for file in files]
         self._vacate(write, [pending.place for pending in taken])
         collections_by_root = {root.id: root.collection for root in roots.read(write.connection)}
@@ -139,10 +142,11 @@ class Placement:
         return pending
 
     def _vacate(self, write: Write, places: Collection[Place]) -> None:
-        """Take some places away from the images that have them, so that others can."""
+        """Take some places away from the images that have them, so that other images can take them."""
         ids = folders.image_ids_at(write.connection, places).values()
         if any(id not in self._unmatched.records for id in ids):
             raise StartAgainError
+        # Called only for its check that the records are unchanged.
         self._current(write, [self._unmatched.records[id] for id in ids])
         mark_gone(write, ids)
         labels.set_columns(write, ids, folder=None, filename=None)
@@ -180,7 +184,7 @@ class Placement:
 
 
 def _join_pairs(job: JobContext) -> None:
-    """Merge a RAW file's own image into the image of the pair that the file has become half of, as by a move."""
+    """Merge a RAW file's own image into a pair's image, once the file has become half of that pair, as by a move."""
     with job.read() as connection:
         doubled = pairs.with_two_images(connection)
     for raw_id, rendered_id in doubled:
@@ -188,13 +192,13 @@ def _join_pairs(job: JobContext) -> None:
             both = images.rows(write.connection, [raw_id, rendered_id])
             if len(both) == 2 and identity.is_one_picture(job, both[raw_id].sha256, both[rendered_id].sha256):
                 file_labels.inherit(write, rendered_id, raw_id)
-                if both[raw_id].state == "missing":  # to delete one of the two was to keep the other
+                if both[raw_id].state == "missing":  # a user who deleted one of the two images meant to keep the other
                     labels.set_columns(write, [rendered_id], if_state="deleted", state="present")
                 labels.forget(write, [raw_id])
 
 
 def _take_from_image(write: Write, image_id: int, heir_id: int | None) -> PendingFile:
-    """Forget an image, and return its file. The edits that were made to it go to its heir, and win as the newer."""
+    """Forget an image, and return its file. Its edits go to its heir, and win any clash since they are newer."""
     image = images.row(write.connection, image_id)
     if heir_id:
         file_labels.inherit(write, heir_id, image_id, overrule=True)

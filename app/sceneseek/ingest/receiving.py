@@ -38,7 +38,7 @@ class Upload:
 
 
 def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id: int | None = None) -> None:
-    """Store files for a job. Their rows come first, so that no clean-up can take a file for unneeded."""
+    """Store files for a job. Their rows are written first, so that no clean-up mistakes a new file for a stray."""
     rows = []
     excluded = exclusion(catalog.settings.exclude)
     files = [upload for upload in files if not is_excluded(excluded, archives.tidy_name(upload.name))]
@@ -62,11 +62,11 @@ def receive(catalog: Catalog, lease: Lease, files: Sequence[Upload], archive_id:
 
 
 def unpack_archives(job: JobContext) -> None:
-    """Replace each of a job's archives by the images in it. The job's counts change once an archive is through."""
+    """Replace each of a job's archives by the images in it. The job's counts change after each whole archive."""
     with job.read() as connection:
         waiting = uploads.archives(connection, job.lease.job_id)
     for archive_id, archive in waiting.items():
-        with job.write() as write:  # what an interrupted attempt left
+        with job.write() as write:  # drop the members that an interrupted attempt left
             uploads.drop(write, job.lease.job_id, archive_id=archive_id)
         unpacking, stored = Unpacking(archive.name, archive.size, job.catalog.settings.exclude), 0
         with job.catalog.store.open("originals", archive.sha256) as file:
@@ -98,7 +98,7 @@ class Unpacking:
         self.failed: list[Failure] = []
 
     def images(self, file: IO[bytes]) -> Iterator[Upload]:
-        """Yield the members that are images, named like them, or sidecars, as far as the archive can be read."""
+        """Yield the members that are images, named like images, or sidecars, as far as the archive can be read."""
         try:
             for member in archives.members(file, self._size):
                 if is_excluded(self._excluded, member.name) or STORED_FILE.search(member.name):
@@ -133,7 +133,7 @@ class Unpacking:
                     shutil.copyfileobj(stream, copy)
                     return Upload(member.name, copy)
         except archives.DAMAGE as error:
-            with contextlib.suppress(OSError):  # what it still holds may not fit on the disk
+            with contextlib.suppress(OSError):  # closing flushes the buffer, which may not fit on the disk
                 copy.close()
             archives.reraise_unless_damage(error)
             cause = "it needs a password" if "password" in str(error) else error

@@ -37,7 +37,7 @@ def submit(runner: Runner, catalog: Catalog, weights: Weights | None) -> Lease:
             latest = jobs.latest_request(write.connection, "reindex")
             resumable = latest and models.is_stored(write.connection, latest["model_id"])
             model_id = latest["model_id"] if latest and resumable else write.model_id
-        jobs.cancel_all(write, "reindex")  # an interrupted one, whose codes are kept
+        jobs.cancel_all(write, "reindex")  # the codes that an interrupted job has made are kept
     return runner.submit("reindex", {"model_id": model_id}, run_here=True)
 
 

@@ -28,7 +28,7 @@ class Unread:
 
 
 def relabel(job: JobContext, changed: Mapping[int, ChangedFile]) -> None:
-    """Update the labels of the images whose sidecars a scan has found changed. It has counted them as skipped."""
+    """Update the labels of the images whose sidecars have changed. The scan has counted them as skipped already."""
     for batch in job.process(in_folders(job, changed)):
         with job.write() as write:
             _, failed = store_labels(write, batch)

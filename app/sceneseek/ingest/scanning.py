@@ -36,8 +36,8 @@ def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], addit
     with job.read() as connection:
         earlier = pending_files.stamps(connection, job.lease.job_id)
     scanned: list[Survey] = []
-    vacated: dict[int, Place] = {}  # by image
-    offline: set[int] = set()  # roots
+    vacated: dict[int, Place] = {}  # by image id
+    offline: set[int] = set()  # root ids
     for survey in surveys:
         try:
             vacated |= FolderScan(job, survey, additions, earlier).run()
@@ -45,7 +45,8 @@ def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], addit
         except OfflineError:
             offline.add(survey.root.id)
     with job.write() as write:
-        pending_files.drop(write, job.lease.job_id, earlier)  # what is left of them has gone since
+        # The files still in `earlier` have gone since that attempt.
+        pending_files.drop(write, job.lease.job_id, earlier)
 
     found_offline = placement.place_all(job, [survey.root for survey in scanned], vacated, additions)
     with job.write() as write:
@@ -59,7 +60,7 @@ def scan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]], addit
 def _settle_offline_roots(job: JobContext, unreachable: set[int]) -> list[RootRow]:
     """Pass on the labels of offline roots' photos that have turned up elsewhere. Returns the roots it marks offline.
 
-    `unreachable` has the roots that this scan could not reach. Those that were offline before are looked at too.
+    `unreachable` has the roots that this scan could not reach. Roots that were offline before are checked too.
     """
     with job.read() as connection:
         absent = [root for root in roots.read(connection) if root.offline or root.id in unreachable]
@@ -93,7 +94,7 @@ def _plan(job: JobContext, targets: Sequence[tuple[str, list[str] | None]]) -> l
 class FolderScan:
     """Reads what is new or changed in one survey.
 
-    `earlier` has the files that an interrupted attempt has read. Those that are still there are taken out of it.
+    `earlier` has the files that an interrupted attempt has read. Each that is still on disk is removed from `earlier`.
     """
 
     def __init__(
@@ -107,7 +108,7 @@ class FolderScan:
         self._survey = dataclasses.replace(survey, judge=self._judge)
         self._gone: dict[int, Place] = {}
         self._stale_labels: dict[int, ChangedFile] = {}
-        self._stand_ins: list[ChangedFile] = []  # RAW files whose JPEG has failed
+        self._fallback_raws: list[ChangedFile] = []  # RAW files whose JPEG has failed
 
     def run(self) -> dict[int, Place]:
         """Read the files, and return the images whose place has no file."""
@@ -116,8 +117,8 @@ class FolderScan:
             roots.set_columns(write, self._survey.root.id, offline=False)
         for batch in self._job.process(self._changed()):
             self._store(batch)
-        for batch in self._job.process(list(self._stand_ins)):
-            self._store(batch, skipped=-len(batch))
+        for batch in self._job.process(list(self._fallback_raws)):
+            self._store(batch, skipped=-len(batch))  # these RAW files had been counted as skipped
         relabelling.relabel(self._job, self._stale_labels)
         if self._gone:
             self._require_online()
@@ -141,7 +142,7 @@ class FolderScan:
         self._count_unopened(uncounted)
 
     def _judge(self, folder: str, unjudged: dict[str, Verdict]) -> dict[str, Verdict]:
-        """Find out which files that are named like pairs are pairs, and remember it."""
+        """Find out which files that are named like pairs really are the same shot, and store the verdicts."""
         root, verdicts = self._survey.root, dict[str, Verdict]()
 
         def locate(name: str) -> str:
@@ -159,7 +160,10 @@ class FolderScan:
         return verdicts
 
     def _count_unopened(self, comparisons: list[FolderChanges]) -> None:
-        """Count the files that need not be opened, give them the job's labels, and drop notes on vanished ones."""
+        """Count the files that need not be opened, and give them the job's labels.
+
+        It also forgets the rejections and pair verdicts that no longer apply.
+        """
         unchanged = [image for comparison in comparisons for image in comparison.unchanged]
         resumed = sum(job_id == self._job.lease.job_id for _, job_id in unchanged)  # indexed before an interruption
         with self._job.write() as write:
@@ -213,12 +217,12 @@ class FolderScan:
         ids = folders.image_ids_at(write.connection, [found.place]).values()
         if ids and outcome.retry:
             return
-        # What its image showed is no longer there.
+        # The file has been replaced by one that is not a readable image, so any image at this place is now missing.
         self._job.advance(write, missing=labels.set_columns(write, ids, if_state="present", state="missing"))
         for name, stamp in found.sidecars.items():
             if suffix(name) in RAW_SUFFIXES and not found.named:
                 others = {other: stamp for other, stamp in found.sidecars.items() if other != name}
-                self._stand_ins.append(ChangedFile(found.root, found.folder, name, stamp, sidecars=others))
+                self._fallback_raws.append(ChangedFile(found.root, found.folder, name, stamp, sidecars=others))
 
     def _require_online(self) -> None:
         if not self._survey.reachable():

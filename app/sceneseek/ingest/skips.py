@@ -8,7 +8,8 @@ from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.ingest.archives import SUFFIXES
 from sceneseek.schemas.records import SENT_BEFORE, Skip
 
-MORE_VIDEOS = (".mts", ".m2ts", ".m4v", ".mkv", ".mp", ".3gp")  # than Python knows on every system
+# Video suffixes that `mimetypes` does not know on every system.
+MORE_VIDEOS = (".mts", ".m2ts", ".m4v", ".mkv", ".mp", ".3gp")
 
 
 def not_an_image(name: str) -> Skip:
@@ -28,7 +29,7 @@ def paired(raw: str, rendered: str) -> Skip:
 
 
 def is_backup(name: str) -> bool:
-    """Whether it is the copy that exiftool leaves of a photo. By its bytes, it would take that photo's record."""
+    """Whether a file is exiftool's backup of a photo. If indexed, its bytes would win it that photo's image."""
     return name.endswith("_original") and suffix(name.removesuffix("_original")) in IMAGE_SUFFIXES
 
 

@@ -21,7 +21,8 @@ from sceneseek.ingest import skips
 from sceneseek.jobs.extraction import File
 from sceneseek.schemas.records import Failure, Finding, Skip
 
-# It is given a folder and its likely pairs, by the RAW file's name, and settles `one_shot` for those it can open.
+# Takes a folder and its likely pairs, by the RAW file's name. Returns the verdicts of the pairs that it could open,
+# with `one_shot` decided.
 Judge = Callable[[str, dict[str, Verdict]], dict[str, Verdict]]
 
 
@@ -34,7 +35,7 @@ class ChangedFile:
     filename: str
     stamp: Stamp
     named: bool = False  # the caller named this very file, and not its folder
-    sidecars: Mapping[str, Stamp] = field(default_factory=dict)  # by file name, the one that wins first
+    sidecars: Mapping[str, Stamp] = field(default_factory=dict)  # by file name, in order of priority
 
     @property
     def place(self) -> Place:
@@ -64,15 +65,19 @@ class FolderChanges:
     """How one folder differs from the catalog."""
 
     changed: list[ChangedFile] = field(default_factory=list)
-    unchanged: list[tuple[int, int | None]] = field(default_factory=list)  # each image, and the job that indexed it
-    stale_labels: dict[int, ChangedFile] = field(default_factory=dict)  # those of them whose sidecars have changed
+    # The id of each unchanged image, and the id of the job that indexed it.
+    unchanged: list[tuple[int, int | None]] = field(default_factory=list)
+    # The unchanged images whose sidecars have changed, by id.
+    stale_labels: dict[int, ChangedFile] = field(default_factory=dict)
     skipped: int = 0
-    skipped_files: list[Skip] = field(default_factory=list)  # those of the skipped that a job names
+    skipped_files: list[Skip] = field(default_factory=list)  # the skipped files that a job lists by name
     failed: list[Failure] = field(default_factory=list)
-    gone: dict[int, Place] = field(default_factory=dict)  # by image
-    forgotten: list[tuple[str, str]] = field(default_factory=list)  # rejected files that are no longer there
-    unpaired: list[tuple[str, str]] = field(default_factory=list)  # RAW files that were named like another, and are not
-    unjudged: bool = False  # it has files that are taken for pairs by their names alone
+    gone: dict[int, Place] = field(default_factory=dict)  # the images whose place has no file, by id
+    # The folder and name of each rejected file that is no longer there.
+    forgotten: list[tuple[str, str]] = field(default_factory=list)
+    # The folder and name of each RAW file that has a stored verdict, but is no longer named like a rendered file.
+    unpaired: list[tuple[str, str]] = field(default_factory=list)
+    unjudged: bool = False  # true if some files are taken for pairs by their names alone
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Survey:
     start: str = ""  # a folder below the root: empty, or ending in a slash
     only: frozenset[str] | None = None  # if set, just these files in that folder
     retry: bool = True  # whether to open again the files that failed for a cause that may have passed
-    judge: Judge | None = None  # without one, files that are named like a pair count as one until it is known
+    judge: Judge | None = None  # without a judge, files that are named like a pair and have no verdict count as a pair
 
     @classmethod
     def covering(
@@ -110,7 +115,7 @@ class Survey:
         return itertools.islice(self._walk().folders(self.start), 1 if self.only else None)
 
     def compare(self) -> Iterator[FolderChanges]:
-        """Yield the changes in each folder, and then in those that the catalog knows but that have vanished."""
+        """Yield the changes in each folder, and then in the folders that the catalog knows but that have vanished."""
         listed, unreadable = set[str](), list[str]()
         for folder in self.folders():
             if folder.error and not isinstance(folder.error, FileNotFoundError):
@@ -146,10 +151,12 @@ class Survey:
         with self.catalog.database.read() as connection:
             known = folders.indexed(connection, self.root.id, folder.path)
             rejected = folders.rejected(connection, self.root.id, folder.path)
+        # `listing` stays whole when `only` narrows `folder`, since a named file's sidecars and RAW file still count.
         listing, beside = folder, sidecar_names(folder, self.root.location)
         if self.only:
             folder = Folder(folder.path, self._named(folder.files), self._named(folder.problems))
             known, rejected = self._named(known), self._named(rejected)
+        # The files that were rejected before, are unchanged, and are not due for a retry.
         refused = {
             name
             for name, row in rejected.items()
@@ -163,9 +170,9 @@ class Survey:
             return locations.display(folder.path + name)
 
         for name, stamp in sorted(folder.files.items()):
-            row = known.get(paired.get(name, name))
+            row = known.get(paired.get(name, name))  # the RAW file of a pair belongs to its rendered file's image
             if row and row.state == "purged" and not self._is_new(row, folder.files[row.filename]):
-                result.skipped += 1  # and not listed, since its name is not to be seen any more
+                result.skipped += 1  # not listed, since a purged photo's name must not appear anywhere
             elif name in paired:
                 result.skipped_files.append(skips.paired(shown(name), shown(paired[name])))
             elif is_sidecar(name) and not row:
@@ -185,15 +192,16 @@ class Survey:
                     result.skipped_files.append(skips.removed(shown(name)))
                 else:
                     result.unchanged.append((row.id, row.job_id))
-                    if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):  # none is out of reach
+                    # The labels are read again only if every sidecar is within reach.
+                    if row.sidecars != _digest(sidecars) and len(sidecars) == len(names):
                         file = ChangedFile(self.root, folder.path, name, stamp, sidecars=sidecars)
                         result.stale_labels[row.id] = file
         result.skipped += len(result.skipped_files)
-        there = (folder.files.keys() - paired.keys()) | folder.problems.keys()
+        still_there = (folder.files.keys() - paired.keys()) | folder.problems.keys()
         result.gone = {
             row.id: Place(self.root.id, folder.path, name)
             for name, row in known.items()
-            if name not in there and not row.gone
+            if name not in still_there and not row.gone
         }
         result.forgotten = [(folder.path, name) for name in rejected if name not in folder.files]
         return result

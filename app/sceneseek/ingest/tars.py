@@ -19,12 +19,12 @@ from sceneseek.errors import TooLargeError
 
 # These modules read any number of compressed streams in a row, as pigz and pbzip2 write them.
 COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-HEADER_BYTES = 2**20  # of one member
-FIRST_HEADER_WITHIN = 2**26  # bytes, beyond which a file is taken for no tar at all
+HEADER_BYTES = 2**20  # the most bytes of headers for one member
+FIRST_HEADER_WITHIN = 2**26  # a file with no header in this many bytes is taken for no tar at all
 ZEROS_BETWEEN = tarfile.RECORDSIZE + tarfile.BLOCKSIZE  # the most bytes of padding between two joined archives
-ZEROS_AT_END = ZEROS_BETWEEN + 2**20  # where tapes round up to a large record
+ZEROS_AT_END = ZEROS_BETWEEN + 2**20  # the most padding at the end, where tapes round up to a large record
 
-Check = Callable[[int], None]  # is told how far the archive has expanded, and may refuse it
+Check = Callable[[int], None]  # takes the bytes expanded so far, and raises if they are too many
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _NoEndError(EOFError):
 
 
 def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
-    """Yield the files and links. Damage to a header costs that one member, and damage to compressed data all."""
+    """Yield the files and links. A damaged header loses only its member, but damaged compressed data loses them all."""
     start = file.read(6)
     file.seek(0)
     decompress = next((opener for mark, opener in COMPRESSIONS.items() if start.startswith(mark)), None)
@@ -56,17 +56,17 @@ def entries(file: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
         yield from _walk(file, check)
         return
     with decompress(file) as stream:
-        doubtful = _verify(stream, check)
+        unverified_offset = _verify(stream, check)
         stream.seek(0)
         for entry in _walk(stream, check):
-            if isinstance(entry, Entry) and stream.tell() == doubtful:
+            if isinstance(entry, Entry) and stream.tell() == unverified_offset:
                 yield LostEntry(entry.name, "the archive breaks off in it or just after it, so it may be corrupt")
             else:
                 yield entry
 
 
 def _verify(stream: IO[bytes], check: Check) -> int | None:
-    """Read a compressed archive up to its checksum, and raise if that is wrong. No member can be trusted before.
+    """Read a compressed archive up to its checksum, and raise if that is wrong. Until then no member can be trusted.
 
     If the data breaks off before the checksum, it may be damaged and not merely cut. A member then counts as sound only
     if a good header follows it. In that case this returns the offset of the last member, which has none.
@@ -77,7 +77,7 @@ def _verify(stream: IO[bytes], check: Check) -> int | None:
             if isinstance(entry, Entry):
                 last = stream.tell()
     except (_NoEndError, tarfile.TarError, TooLargeError):
-        return None  # the next walk gives what comes before, and then reports this
+        return None  # the next walk yields the members before this error, and then reports it
     except EOFError:
         return last
     except Exception as error:
@@ -95,11 +95,14 @@ def _is_decompressor_error(error: Exception) -> bool:
 
 
 def _walk(stream: IO[bytes], check: Check) -> Iterator[Entry | LostEntry]:
-    """Yield the entries of an uncompressed tar. It goes on past the end, since another may have been joined to it."""
+    """Yield the entries of an uncompressed tar. It reads on past the end mark, since another tar may be joined on.
+
+    A damaged header is skipped block by block until a sound one follows, and the whole stretch is one `LostEntry`.
+    """
     limited = _LimitedReader(stream)
     tar = _ManualTar(fileobj=limited)
     found_any, has_end, lost = False, False, None
-    zeros = 0  # bytes of them since the last member
+    zeros = 0  # bytes of zeros since the last member
     while found_any or stream.tell() < FIRST_HEADER_WITHIN:
         offset, limited.allowance = stream.tell(), HEADER_BYTES
         check(offset)
@@ -147,7 +150,7 @@ class _ManualTar(tarfile.TarFile):
 
 
 class _LimitedReader(io.RawIOBase):
-    """Limits what tarfile reads between members, since it holds a header in memory whatever size that claims."""
+    """Limits what tarfile reads between members, since it reads a header into memory whatever size that claims."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self.allowance = stream, float(HEADER_BYTES)

@@ -21,7 +21,7 @@ class Unmatched:
         self._job, self._is_online = job, functools.cache(has_files)
         self._purged: dict[str | None, list[ImageRecord]] = collections.defaultdict(list)  # by hash
         self.records: dict[int, ImageRecord] = {}  # by id
-        self.offline: set[int] = set()  # the roots that turned out to be so
+        self.offline: set[int] = set()  # ids of the roots that turned out to be offline
         with job.read() as connection:
             self.pending_files = scanned_files.pending(connection, job.lease.job_id)
             if self.pending_files:
@@ -35,7 +35,8 @@ class Unmatched:
             if self.pending_files:
                 self._add_overwritten(connection)
                 self._add_moved_twins(connection)
-            # A file of which nothing was known has become an image at once. It may still be a renamed edit.
+            # A file with a new place and new bytes has become an image at once. It may still be a renamed edit, so the
+            # images above the horizon are matched too.
             horizon = max(horizon, min((each.horizon for each in self.records.values()), default=highest_id))
             newcomers = [each for each in scanned_files.newer_than(connection, horizon) if each.id not in self.records]
         self.files: list[ScannedFile] = [*self.pending_files, *newcomers]
@@ -57,17 +58,18 @@ class Unmatched:
     def _add_gone_before(self, connection: Connection) -> None:
         """Add the records that earlier scans left without a file.
 
-        If a present image has a record's content, a new copy is probably that image's. So a superseded record is left
-        out while such a copy is pending, and a deleted one always, unless it is the likeliest source of the copy.
+        If a present image has a record's content, a new copy of that content probably comes from the present image. So
+        a superseded record is then left out while such a copy is pending, and a deleted or purged record always. The
+        exception is a record that is the likeliest source of a pending copy.
         """
         gone = scanned_files.without_file(connection)
-        outlived = [record for record in gone if record.is_removed or record.superseded]
-        present_hashes = folders.present_hashes(connection, (record.digests.sha256 for record in outlived))
+        removed_or_superseded = [record for record in gone if record.is_removed or record.superseded]
+        present_hashes = folders.present_hashes(connection, (record.digests.sha256 for record in removed_or_superseded))
         copies = [file for file in self.pending_files if file.digests.sha256 in present_hashes]
         copied_hashes = {file.digests.sha256 for file in copies}
         left_out = {
             record.id
-            for record in outlived
+            for record in removed_or_superseded
             if record.digests.sha256 in (present_hashes if record.is_removed else copied_hashes)
         }
         for file in copies:
@@ -92,7 +94,7 @@ class Unmatched:
         self._add([twin for twin in twins if not (twin.gone or twin.id in self.records) and self._has_left(twin)])
 
     def _has_left(self, record: ImageRecord) -> bool:
-        """Look on disk for whether a record's file has gone or changed. One on an offline drive has not."""
+        """Check on disk whether a record's file has gone or changed. A file on an offline drive counts as unchanged."""
         self._job.check_stopping()
         try:
             return not originals.is_unchanged(record.location, record.stamp, record.digests.sha256)

@@ -52,10 +52,10 @@ class UploadedPhotos:
     def __init__(self, job: JobContext, listing: Listing, paired: dict[int, int], additions: Changes | None) -> None:
         self._job, self._listing, self._paired, self._additions = job, listing, paired, additions
         self._companions = find_companions(job.catalog.store, listing, paired)
-        self._unread = set(self._companions)  # the photos
+        self._unread = set(self._companions)  # ids of the photos that have yet to be read
         # How many unread photos need each companion
         self._photos_needing = collections.Counter(id for ids in self._companions.values() for id in ids)
-        self._out_of_memory: list[str] = []  # the names of those that there was no memory for
+        self._out_of_memory: list[str] = []  # names of the uploads that there was no memory to decode
 
     def index(self) -> None:
         """Index the photos. The RAW file of a pair becomes an image only if its rendered file fails."""
@@ -101,14 +101,14 @@ class UploadedPhotos:
                 else:
                     skipped_files.append(skips.not_an_image(name))
                 continue
-            image_id, fate = _find_or_add(write, upload, content, collection)
+            image_id, status = _find_or_add(write, upload, content, collection)
             present.append(image_id)
-            if fate != "unchanged":
+            if status != "unchanged":
                 indexed += 1
             else:
                 skipped_files.append(skips.sent_before(name))
             # The same photo without its sidecar says nothing new.
-            if fate == "new" or any(is_sidecar(each.name) for each in upload.file.sidecars):
+            if status == "new" or any(is_sidecar(each.name) for each in upload.file.sidecars):
                 readings[image_id] = Reading.of(outcome.description, (each.name for each in upload.file.sidecars))
                 keep_sidecar(write, image_id, upload.file, outcome)
             for raw_id in (id for id in self._companions[upload.id] if id in self._paired):
@@ -124,7 +124,7 @@ class UploadedPhotos:
         self._job.advance(write, failed, skipped_files, indexed=indexed, skipped=skipped, unchanged=unchanged)
 
     def _drop(self, write: Write, photos: Iterable[int]) -> int:
-        """Take photos off the job's list, with the sidecars that no other one needs. Returns how many files that is."""
+        """Take photos off the job's list, with the sidecars that no other photo needs. Returns the number of files."""
         ids = []
         for photo in photos:
             self._unread.remove(photo)

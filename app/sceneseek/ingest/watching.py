@@ -10,7 +10,7 @@ from sceneseek.ingest.missing_files import mark_offline
 from sceneseek.ingest.survey import Survey
 
 RETRY_SECONDS = 300  # between attempts at files that could not be read
-IDLE_FACTOR = 20  # it rests this many times as long as a poll took
+IDLE_FACTOR = 20  # the watcher rests this many times as long as a poll took
 
 
 class Watcher:
@@ -19,7 +19,7 @@ class Watcher:
         self._retry_at = time.monotonic() + RETRY_SECONDS
 
     def poll(self) -> None:
-        """Wait, compare each root with the catalog, and call `scan` with those that have changed, if any have."""
+        """Wait, and compare each root with the catalog. If any roots have changed, call `scan` with their paths."""
         if self._stopping.wait(self._catalog.settings.watch_seconds):
             return
         started = time.monotonic()
@@ -34,7 +34,7 @@ class Watcher:
             return
         changed = []
         for root in known:
-            # A scan that was cancelled must not come straight back, nor one that failed.
+            # A cancelled scan must not start again by itself, and a failed scan must wait for the next retry.
             outcome = outcomes.get(root.id)
             paused = outcome == "cancelled" or (outcome == "failed" and not (retry or root.offline))
             if root.whole and self._has_changed(Survey(self._catalog, root, retry=retry), paused, highest_id):

@@ -13,11 +13,12 @@ from importlib.util import find_spec
 from typing import IO, Any
 
 UTF8_FLAG = 0x800
-UNICODE_PATH = 0x7075  # an extra field
-DEFLATE64 = 9  # which Windows writes for large zips
-LINK, LONGEST_LINK = 0o12, 4096  # a file type on Unix, and the bytes of its target
+UNICODE_PATH = 0x7075  # the id of the extra field that holds a name in UTF-8
+DEFLATE64 = 9  # a compression method, which Windows uses for large zips
+# The Unix file type of a symbolic link, and the most bytes that its target can have.
+LINK, LONGEST_LINK = 0o12, 4096
 END_RECORD, END_RECORD_64, FIRST_RECORD = b"PK\5\6", b"PK\6\6", b"PK\3\4"
-END_WITHIN = 2**16 + 128  # bytes: the end records, and the longest comment
+END_WITHIN = 2**16 + 128  # the end records and the longest comment fit in this many last bytes
 
 
 def is_folder(info: zipfile.ZipInfo) -> bool:
@@ -32,13 +33,14 @@ def is_link(info: zipfile.ZipInfo) -> bool:
 def require_all_listed(zipped: zipfile.ZipFile, file: IO[bytes]) -> None:
     """Raise if the zip has files that zipfile does not list.
 
-    It stops silently where a damaged entry swallows the later ones, and reads only the last of several joined zips.
+    zipfile stops silently where a damaged entry swallows the later ones, and reads only the last of several joined
+    zips.
     """
     listed = zipped.infolist()
     file.seek(max(0, file.seek(0, io.SEEK_END) - END_WITHIN))
     tail = file.read()
     before, _, record = tail.rpartition(END_RECORD)
-    count = int.from_bytes(record[6:8], "little")
+    count = int.from_bytes(record[6:8], "little")  # the number of entries that the end record declares
     if count == 0xFFFF and END_RECORD_64 in before:
         count = int.from_bytes(before.rpartition(END_RECORD_64)[2][28:36], "little")
     if count > len(listed):
@@ -74,6 +76,7 @@ def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[b
         with zipped.open(info) as member:
             yield member
         return
+    # Open the member as if it were stored, to get its compressed bytes. Without a CRC, zipfile checks no checksum.
     packed = copy.copy(info)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
     del packed.CRC
@@ -95,7 +98,7 @@ def open_member(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[b
 
 
 def _inflater() -> Any:
-    if not find_spec("inflate64"):  # which has no wheels for Python 3.15
+    if not find_spec("inflate64"):  # that package has no wheels for Python 3.15
         raise NotImplementedError("Deflate64 needs the package inflate64: install it, or unpack the zip first")
     import inflate64
 

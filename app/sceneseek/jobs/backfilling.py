@@ -17,7 +17,7 @@ Backfills = Mapping[str, Callable[[JobContext], None]]  # by name, in the order 
 
 
 def run_backfills(known: Backfills, job: JobContext) -> None:
-    """Run those of the `known` backfills that are pending, in order."""
+    """Run the pending backfills, in the order of `known`."""
     for name, backfill in known.items():
         with job.read() as connection:
             if name not in backfills.pending(connection):

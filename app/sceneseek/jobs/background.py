@@ -11,7 +11,7 @@ from sceneseek.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.5  # for other processes' jobs and writes
+POLL_SECONDS = 0.5  # how often to look for other processes' jobs and writes
 
 
 class Background:
@@ -20,7 +20,7 @@ class Background:
     def __init__(self, runner: Runner, steps: Sequence[Callable[[], object]], after_job: Callable[[], object]) -> None:
         self._runner, self._after_job = runner, after_job
         self._submitted = threading.Condition()
-        # Each queue has its own thread, so small uploads overtake bulk jobs, and words hold up neither.
+        # Each queue has its own thread, so small uploads overtake bulk jobs, and a job for words holds up neither.
         queues: list[dict[str, object]] = [{"quick": False}, {"quick": True}, {"kind": "words"}]
         steps = [*(functools.partial(self._work, queue) for queue in queues), *steps]
         self._threads = [

@@ -23,7 +23,7 @@ from sceneseek.signals.weights import FORMAT, Weights
 from sceneseek.signals.words import TextModel
 
 CONNECT_SECONDS, ANSWER_SECONDS = 5, 15
-WORKER_SECONDS = 30  # for the first to join
+WORKER_SECONDS = 30  # how long to wait while the cluster has no worker
 
 
 class EncoderPlugin(distributed.WorkerPlugin):
@@ -88,13 +88,13 @@ class ClusterExtractor:
         self._address, self._store, self._local = address, store, local
         self._client: distributed.Client | None = None
         self._lock, self._had_workers = threading.Lock(), time.monotonic()
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters arrives as an exception
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # the failures that matter arrive as exceptions
 
     def capacity(self, model: StoredModel) -> tuple[int, int]:
         with self._lock, self._translating_errors():
             if self._client is None or self._client.status != "running":
                 self._client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
-            self._count_threads()  # first, since what follows would wait for a frozen scheduler
+            self._count_threads()  # first, since it has a timeout, and the next calls would hang on a frozen scheduler
             self._client.register_plugin(EncoderPlugin(model))  # each time, since the scheduler may have restarted
             self._client.wait_for_workers(1, WORKER_SECONDS)
             return 2 * CPU_BATCH, 2 * self._count_threads()

@@ -34,9 +34,9 @@ class JobContext:
     decoders: Decoders
     extractor: Extractor
     lease: Lease
-    model: StoredModel  # that it encodes with
+    model: StoredModel  # the model that the job encodes with
     stopping: threading.Event  # set when the process is closing
-    lost: threading.Event  # set when the lease has passed to another
+    lost: threading.Event  # set when the job has been cancelled or taken over
 
     def read(self) -> contextlib.AbstractContextManager[Connection]:
         return self.catalog.database.read()
@@ -69,7 +69,7 @@ class JobContext:
         codes.add(write, self.model, [outcome.content for _, outcome in batch if outcome.content])
         hashes = {outcome.sha256 for _, outcome in batch if outcome.sha256}
         ids = codes.encoded(write.connection, self.model, hashes)
-        if len(ids) < len(hashes):  # purged since it was found to have a code
+        if len(ids) < len(hashes):  # a content was purged after a worker found that it had codes
             raise StartAgainError
         return [(item, outcome, ids.get(outcome.sha256 or "")) for item, outcome in batch]
 

@@ -24,9 +24,9 @@ from sceneseek.signals.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
-TASK_BYTES = 24 * 2**20
+TASK_BYTES = 24 * 2**20  # a task takes no more files once it has this many bytes
 
-Known = Callable[[Collection[str]], Collection[str]]  # which of some hashes have a code already
+Known = Callable[[Collection[str]], Collection[str]]  # returns the given hashes that have codes already
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class File:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one file. An image has a hash, and a failure a reason. Both are None for any other file."""
+    """The result of reading one file. An image has a `sha256`, a failure a `reason`, and any other file neither."""
 
     sha256: str | None = None
     content: Content | None = None  # None if the hash has a code already
     description: Description = field(default_factory=Description)
     reason: str | None = None
-    retry: bool = False  # the cause may pass while the file stays the same
+    retry: bool = False  # the failure may be temporary, though the file is unchanged
     unreachable: bool = False  # the cause lies with the drive or the store
     out_of_memory: bool = False
 
@@ -60,7 +60,10 @@ class Outcome:
 
 
 def threads(device: torch.device) -> int:
-    """Choose how many threads index. Spare ones encode while others wait for a decoder, which matters more on a GPU."""
+    """Choose the number of indexing threads.
+
+    Spare threads encode while others wait for a decoder, which matters more on a GPU.
+    """
     return cores() + (1 if device.type == "cpu" else 4)
 
 
@@ -103,7 +106,8 @@ def _decode(
 ) -> dict[str, Photo]:
     """Decode one file for each hash that is not `encoded`, and return the photos by hash.
 
-    A file that fails has its outcome replaced. The fault may be its own, so another with that hash then takes its turn.
+    A file that fails has its entry in `outcomes` replaced. The fault may lie with that one file, so another file with
+    the same hash is then tried.
     """
     photos: dict[str, Photo] = {}
     while True:

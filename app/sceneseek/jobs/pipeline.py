@@ -20,8 +20,8 @@ from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.workers import Workers
 from sceneseek.signals.words import TextModel
 
-AFTER_SEARCH_SECONDS = 1.0  # after a search, indexing keeps to half of the cores for so long
-WRITE_FILES, WRITE_SECONDS = 256, 0.5  # outcomes gather until either is reached
+AFTER_SEARCH_SECONDS = 1.0  # for this long after a search, indexing uses only half of its threads
+WRITE_FILES, WRITE_SECONDS = 256, 0.5  # a batch of outcomes ends at this many files or seconds
 
 
 class HasFile(Protocol):
@@ -47,7 +47,7 @@ class Extractor(Protocol):
 
 
 class LocalExtractor:
-    """Runs `extract` on this process's threads. `last_search` gives its time by the monotonic clock."""
+    """Runs `extract` on this process's threads. `last_search` returns the monotonic time of the latest search."""
 
     def __init__(
         self, database: Database, decoders: Decoders, device: torch.device, last_search: Callable[[], float]
@@ -100,9 +100,10 @@ def result_of[Result](future: Future[Result], extractor: Extractor, check: Calla
 def process[Item: HasFile](
     items: Iterable[Item], extractor: Extractor, model: StoredModel, store: Store, check: Callable[[], None]
 ) -> Iterator[list[tuple[Item, Outcome]]]:
-    """Yield batches of outcomes, with their thumbnails stored. Each is worth a transaction, but none is long delayed.
+    """Yield batches of outcomes, with their thumbnails stored.
 
-    `check` is called during long waits, and may raise to end them.
+    A batch gathers outcomes until it is worth a transaction, but never for long. `check` is called during long waits,
+    and may raise to end them.
     """
     batch, due = list[tuple[Item, Outcome]](), 0.0
     with contextlib.closing(_by_task(items, extractor, model, store, check)) as finished:
@@ -126,7 +127,7 @@ def _by_task[Item: HasFile](
         store.check_room()
         oldest_items, future = pending[0]
         outcomes = result_of(future, extractor, check)
-        pending.popleft()  # only now, so that it is cancelled if the wait is ended
+        pending.popleft()  # only now, so that the task is cancelled if the wait raises
         new = [outcome.content for outcome in outcomes if outcome.content]
         store.put_all("thumbnails", {content.sha256: content.thumbnail for content in new})
         return list(zip(oldest_items, outcomes, strict=True))

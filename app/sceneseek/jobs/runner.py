@@ -42,7 +42,7 @@ class Runner:
     ) -> Lease:
         """Create a job and `prepare` it, as by storing its uploads. Once this returns, the job survives a crash.
 
-        A `quick` one overtakes the others. With `run_here`, it is not queued, since the caller goes on to run it.
+        A `quick` job overtakes the others. With `run_here`, the job is not queued, since the caller goes on to run it.
         """
         with self._catalog.database.write() as write:
             lease = jobs.create(write, kind, request, quick)
@@ -126,7 +126,7 @@ class Runner:
             self._finish(lease, "done")
 
     def cancel(self, job_id: int) -> None:
-        """Stop it if it is unfinished, and discard the uploads that it has not indexed."""
+        """Stop a job if it is unfinished, and discard the uploads that it has not indexed."""
         with self._catalog.database.write() as write:
             jobs.cancel(write, job_id)
             hashes = uploads.drop(write, job_id)
@@ -138,7 +138,7 @@ class Runner:
 
     @contextlib.contextmanager
     def _held(self, lease: Lease) -> Iterator[threading.Event]:
-        """Renew the lease from another thread, however long one step takes. The event is set if it is lost anyway."""
+        """Renew the lease from another thread, however long a step takes. Yields an event that is set if it is lost."""
         done, lost = threading.Event(), threading.Event()
 
         def keep_renewing() -> None:

@@ -26,7 +26,7 @@ from sceneseek.signals.words import TextModel
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
-REST_SECONDS = 300  # before the next job, after one that was cancelled or could not embed every photo
+REST_SECONDS = 300  # the pause after a job that was cancelled, or could not embed every photo
 
 
 def submit(runner: Runner, catalog: Catalog, name: str, device: str) -> Lease:
@@ -35,10 +35,10 @@ def submit(runner: Runner, catalog: Catalog, name: str, device: str) -> Lease:
     sample = text_models.load(name, device).sample
     with catalog.database.write() as write:
         words.choose(write, name, sample)
-        jobs.cancel_all(write, "words")  # an interrupted one, whose vectors are kept
+        jobs.cancel_all(write, "words")  # the vectors that an interrupted job has made are kept
         model = words.chosen(write.connection)
     assert model
-    load_everyday(model, device, catalog.settings.home)  # so that no search waits for it
+    load_everyday(model, device, catalog.settings.home)  # loaded now, so that no search waits for it
     return runner.submit("words", {}, run_here=True)
 
 
@@ -81,7 +81,7 @@ class WordsWatcher:
         model, lacking = self._state()
         if model and model != self._loaded:
             self._loaded = model  # first, so that a failure is logged once
-            threading.Thread(target=self._load, args=[model], daemon=True).start()  # it may have to be downloaded
+            threading.Thread(target=self._load, args=[model], daemon=True).start()  # loading may mean a download
         if lacking and self._job_is_due():
             self._runner.submit("words", {})
         self._runner.stopping.wait(POLL_SECONDS)
