@@ -2,7 +2,7 @@
 
 
 class SceneseekError(Exception):
-    """The root of the tree."""
+    """The base class of all sceneseek's errors."""
 
 
 class InvalidRequestError(SceneseekError):
@@ -56,7 +56,7 @@ class DatabaseDownError(UnavailableError):
 
 
 class OutOfMemoryError(UnavailableError):
-    """There was too little memory to decode a picture, which says nothing against the picture."""
+    """There was too little memory to decode a picture. The picture itself may be sound."""
 
 
 class DiskFullError(SceneseekError):

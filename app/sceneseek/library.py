@@ -392,13 +392,15 @@ class Library:
 
     def _search(self, liked: list[Example], disliked: list[Example], options: SearchOptions) -> Matches:
         matches = self._searcher.search(liked, disliked, options)
-        del matches[MAX_DEPTH - options.offset :]  # only now, since a page continues earlier ones of the same `k`
+        # The last page is cut here, and not by lowering `k`, since a page continues earlier pages of the same `k`.
+        del matches[MAX_DEPTH - options.offset :]
         if len(matches) == options.k and options.offset + options.k < MAX_DEPTH:
             matches.next_offset = options.offset + options.k
         matches.thumbnail = self.thumbnail
         return matches
 
     def _prepared[Request: Filters](self, request: Request) -> Request:
+        """Run any pending backfills that a request needs, and return the request."""
         self._jobs.run_backfills_for(request)
         return request
 
@@ -408,6 +410,8 @@ class Library:
         examples: AnyExample | Iterable[AnyExample],
         exhaustive: bool = False,
     ) -> list[Result | SceneseekError]:
+        """Call a function on each example of a batch. An example that cannot be used gives its error as its result."""
+
         def attempt(example: Example) -> Result | SceneseekError:
             try:
                 return function(example)

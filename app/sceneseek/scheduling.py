@@ -37,8 +37,8 @@ KINDS: Kinds = {
     "words": text_embedding.embed_photos,
     backfilling.KIND: functools.partial(backfilling.run_backfills, BACKFILLS),
 }
-BACKFILL_SECONDS = 3  # that a starting server waits for its backfills, before it answers beside them
-SAVE_SHARE = 0.1  # of the index that must have changed for a server to save it after a job
+BACKFILL_SECONDS = 3  # how long a starting server waits for its backfills, before it serves while they run
+SAVE_SHARE = 0.1  # a server saves the index after a job if this share of it has changed
 
 
 class Scheduler:
@@ -72,7 +72,7 @@ class Scheduler:
     def run(self, lease: Lease, progress: Progress | None = None) -> Job:
         """Run a job that was submitted with `run_here` to its end, and return it."""
         job = self.runner.complete(lease, progress or (lambda _: None))
-        self._searcher.count()  # which updates the index, so that it is saved with these images in it
+        self._searcher.count()  # counting updates the index, so that it is saved with these images in it
         return job
 
     def announce(self, lease: Lease) -> Job:
@@ -94,7 +94,7 @@ class Scheduler:
             self.run(lease)
 
     def run_backfills_for(self, request: Filters) -> None:
-        """Run them only if a request needs what they store, as filters, paint, crops and `collapse` do."""
+        """Run pending backfills only if a request needs their data, as filters, paint, crops and `collapse` do."""
         compares_appearances = isinstance(request, SearchOptions) and (
             request.collapse or request.paint or request.aspect
         )

@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
 def _as_list(value: Any) -> Any:
-    """A variable holds a JSON list, or values with commas between them."""
+    """Parse an environment variable that holds a JSON list, or values with commas between them."""
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.lstrip().startswith("[") else value.split(",")

@@ -24,11 +24,12 @@ def index_and_repair(job: JobContext) -> None:
     """Do an indexing job, and repair the pictures whose files were offline or missing when the backfills ran."""
     has_scan = bool(job.lease.request["folders"])
     if has_scan:
-        pictures.redecode_unusual(job)  # first, since it knows them by their labels never having been read
+        # This must come first: it picks the images whose labels were never read, and the scan reads those labels.
+        pictures.redecode_unusual(job)
     indexing.index(job)
     if has_scan:
         for _ in pictures.check_pages(job):
-            pass  # the job's counts are those of its scan
+            pass  # the counts are dropped, since the job reports only its scan
 
 
 def fingerprint_and_find_duplicates(job: JobContext) -> None:

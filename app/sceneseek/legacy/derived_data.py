@@ -1,4 +1,4 @@
-"""Backfills for what can be worked out from a library's thumbnails and codes, without any original."""
+"""Backfills for the data that can be computed from a library's thumbnails and codes, without any original."""
 
 from sceneseek.catalog import codes, fingerprints, jobs, models
 from sceneseek.catalog.models import StoredModel
@@ -10,7 +10,7 @@ from sceneseek.search import duplicates
 
 
 def add_fingerprints(job: JobContext) -> None:
-    """Make fingerprints and appearances. A content whose thumbnail is lost waits until that has been made again."""
+    """Make fingerprints and appearances. A content whose thumbnail is lost waits until the thumbnail is remade."""
 
     def compute(sha256: str) -> tuple[bytes, bytes] | None:
         thumbnail = job.catalog.store.thumbnail(sha256)

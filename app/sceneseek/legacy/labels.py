@@ -23,10 +23,11 @@ def recover_labels(job: JobContext) -> None:
 
 
 def read_labels_from_files(job: JobContext) -> None:
-    """Read the files of every image that is unread or stale. A later scan does those that are offline."""
+    """Read the files of every image whose labels are unread or stale. Offline files wait for a later scan."""
     with job.write() as write:
         jobs.recount(write, job.lease, total=images.count(write.connection))
-    failed = pictures.redecode_unusual(job)  # first, since it knows them by their labels never having been read
+    # This must come first: it picks the images whose labels were never read, and the loop below reads those labels.
+    failed = pictures.redecode_unusual(job)
     with job.write() as write:
         job.advance(write, failed)
     for unread in (_unread_uploads(job), _unread_in_folders(job)):

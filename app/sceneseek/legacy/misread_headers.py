@@ -8,20 +8,20 @@ from PIL import Image
 from sceneseek.imaging import colour, formats, locations, profiles
 from sceneseek.imaging.readers import exif, heif_items, jpeg_xl, preview_colours
 
-# Those decoders searched the start of a HEIC or AVIF for these boxes, whichever item they belonged to.
-SEARCHED = 2**18  # bytes
+# The old decoders searched the start of a HEIC or AVIF for these boxes, whichever item they belonged to.
+SEARCHED = 2**18  # the bytes that they searched
 TURNING = re.compile(rb"\0\0\0\x09(irot[\x01-\x03]|imir)")
 COLOUR = re.compile(rb"\0\0\0\x13colrnclx\0.\0(?P<transfer>.)", re.DOTALL)
 
 
 def was_misread(location: str) -> bool:
-    """Whether those decoders got a file's turn or colours wrong. In doubt it says yes, which costs only a decoding."""
+    """Whether the old decoders got a file's rotation or colours wrong. A wrong yes costs only one decoding."""
     with locations.open_file(location, peeking=True) as file:
         kind = formats.identify(file.read(formats.HEADER))
         file.seek(0)
         if kind in ("HEIF", "AVIF"):
             return _heif_was_misread(file)
-        if kind in ("TIFF", "RAW"):  # a plain TIFF names Adobe RGB as a RAW file does
+        if kind in ("TIFF", "RAW"):  # a plain TIFF declares Adobe RGB in the same way as a RAW file
             return preview_colours.is_adobe_rgb(file)
         if kind == "JPEG XL":
             return jpeg_xl.has_own_colours(file)
@@ -32,6 +32,7 @@ def was_misread(location: str) -> bool:
 
 
 def _heif_was_misread(file: BinaryIO) -> bool:
+    """Compare the main image's true rotation and colours with what the old decoders' search would have found."""
     start = file.read(SEARCHED)
     actual, found = heif_items.main_properties(file), COLOUR.search(start)
     if actual.turned != bool(TURNING.search(start)):

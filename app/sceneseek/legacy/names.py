@@ -15,7 +15,8 @@ def repair_names(job: JobContext) -> None:
     excluded = exclusion()
     for page in queries.ALL_IMAGES.pages(job.catalog.database):
         with job.write() as write:
-            for image in images.rows(write.connection, [image.id for image in page]).values():  # as they are by now
+            # Read again, under the lock.
+            for image in images.rows(write.connection, [image.id for image in page]).values():
                 if image.root_id is None and not archives.is_within_limits(image.name):
                     labels.set_columns(write, [image.id], name=_cut_to_limits(image.name))
                 elif image.state == "present" and is_excluded(excluded, image.name):

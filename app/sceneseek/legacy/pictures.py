@@ -30,7 +30,7 @@ class Suspect:
 
 @dataclass
 class Counts:
-    """What became of one page of suspects."""
+    """The results of checking one page of suspects."""
 
     sound: int = 0
     repaired: int = 0
@@ -49,7 +49,7 @@ def redecode_unusual(job: JobContext) -> list[Failure]:
 
 
 def repair_misread_pictures(job: JobContext) -> None:
-    """Check each content's header, and decode again those that the version of schema 0005 misread."""
+    """Check each content's header, and decode again the pictures that the version of schema 0005 misread."""
     with job.write() as write:
         jobs.recount(write, job.lease, total=queries.UNCHECKED.count(write.connection))
     for counts in check_pages(job):
@@ -67,7 +67,7 @@ def _suspects(job: JobContext, never_read: bool = False) -> Iterator[list[Suspec
     """Yield pages of the unchecked contents whose file is in reach."""
     with job.read() as connection:
         if queries.checkable([], never_read).is_empty(connection):
-            return  # without looking at any folder
+            return  # this spares checking whether each root is online
     offline = offline_roots(job.catalog)
     for page in queries.checkable(offline, never_read).pages(job.catalog.database):
         job.check_stopping()
@@ -89,7 +89,7 @@ def _check(job: JobContext, suspects: list[Suspect]) -> Counts:
     for suspect, answer in zip(suspects, answers, strict=True):
         if answer is False:
             sound.append(suspect.content_id)
-        else:  # also if its header could not be read, so that the decoder says why
+        else:  # an unreadable header counts too, so that the decoder reports the cause
             doubtful.append(suspect)
     with job.write() as write:
         queries.mark_checked(write, sound)
@@ -99,16 +99,19 @@ def _check(job: JobContext, suspects: list[Suspect]) -> Counts:
 
 
 def _decode_again(job: JobContext, suspects: Iterable[Suspect]) -> Counts:
-    """Replace each suspect's content by a new one. It stays unchecked only if it fails for a cause that may pass."""
+    """Replace each suspect's content by a newly decoded one. It stays unchecked only after a temporary failure."""
     counts = Counts()
     for batch in job.process(suspects):
         counts.failed += [
             Failure(name=each.file.name, reason=outcome.reason) for each, outcome in batch if outcome.reason
         ]
         with job.write() as write:
-            ours = queries.mark_checked(write, [each.content_id for each, outcome in batch if not outcome.retry])
+            # Another job may have checked some of these meanwhile. Only the ones that this call marks are replaced.
+            newly_checked = queries.mark_checked(
+                write, [each.content_id for each, outcome in batch if not outcome.retry]
+            )
             for suspect, outcome in batch:
-                if outcome.content and suspect.content_id in ours:
+                if outcome.content and suspect.content_id in newly_checked:
                     queries.set_aside(write, suspect.content_id)
                     [(_, _, new_id)] = job.save_contents(write, [(suspect, outcome)])
                     assert new_id

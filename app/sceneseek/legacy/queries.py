@@ -72,18 +72,18 @@ def checkable(offline_roots: Collection[int], never_read: bool = False) -> Backl
 
 
 def mark_checked(write: Write, content_ids: Collection[int]) -> set[int]:
-    """Mark up to a page of contents as checked, and return those that were not yet."""
+    """Mark up to a page of contents as checked, and return the ids of the ones that were still unchecked."""
     marking = delete(unchecked).where(unchecked.c.content_id.in_(content_ids))
     return set(write.connection.scalars(marking.returning(unchecked.c.content_id)))
 
 
 def set_aside(write: Write, content_id: int) -> None:
-    """Give a content a random hash, which frees its true one for the content that is to replace it."""
+    """Give a content a random hash, which frees its true hash for the content that is to replace it."""
     write.connection.execute(update(contents).where(contents.c.id == content_id).values(sha256=secrets.token_hex(32)))
 
 
 def replace_content(write: Write, old_id: int, new_id: int) -> None:
-    """Point everything that has one content at another, and delete the first."""
+    """Point the images and pending files of the old content at the new one, and delete the old content."""
     execute = write.connection.execute
     execute(update(images).where(images.c.content_id == old_id).values(content_id=new_id, revision=write.revision))
     execute(update(pending_files).where(pending_files.c.content_id == old_id).values(content_id=new_id))
