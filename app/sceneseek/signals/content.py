@@ -12,7 +12,7 @@ class Content:
     """Everything that a library keeps of one distinct file."""
 
     sha256: str
-    size: tuple[int, int]
+    size: tuple[int, int]  # width and height, in pixels
     blank: bool
     taken: datetime | None
     thumbnail: bytes

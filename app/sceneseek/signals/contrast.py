@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def normalise_contrast(canvases: Tensor, contrast: float = 0.22) -> Tensor:
-    """Give every canvas mean 0 and the same contrast, so that a flat grade is coded like a punchy one.
+    """Give every canvas mean 0 and the same contrast, so that flat and contrasty versions get the same code.
 
     (N, ...) levels from 0 to 255 -> floats. The channels of a colour canvas are graded together.
     """

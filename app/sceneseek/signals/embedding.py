@@ -1,7 +1,8 @@
 """Makes one unit vector for each picture, for clustering and for other people's vector databases.
 
-Near its minimum, PCD is the squared distance between the two images' u, which have about one length. The other terms
-are squared distances between unit vectors already. So they, side by side, give the blend as one inner product.
+Near its minimum, PCD is the squared distance between the two images' u = Wᵀy, and all u have about the same length.
+The other terms are squared distances between unit vectors already. So all those vectors, concatenated, give the blend
+as one inner product.
 """
 
 import functools
@@ -18,7 +19,7 @@ from sceneseek.signals.model import Model
 from sceneseek.signals.query import Query
 from sceneseek.signals.scp import pyramid
 
-MOST_PATTERNS = 512  # with more, β is too long to include, and the texture takes its share
+MOST_PATTERNS = 512  # with more patterns, β is too long to include, and its share goes to the texture
 
 
 def embedding(model: Model, codes: Codes) -> Tensor:
@@ -41,7 +42,7 @@ def embedding(model: Model, codes: Codes) -> Tensor:
 
 
 def _maps_and_shape(signal: MappedLayout, code: MappedCode, factors: Mapping[str, float]) -> Tensor:
-    """Make the part for the maps and the shape. Their length varies, so a last coordinate pads it to a fixed one."""
+    """Make the part for the maps and the shape. Its norm varies, so a last coordinate pads that to a constant."""
     maps, shape = 2 * factors["maps"], 2 * factors["shape"]  # since unrelated photos are 2 apart in the other parts
     rows = torch.cat([maps**0.5 * signal.distance.vectors(code.maps), shape**0.5 * code.shape], 1)
     longest = maps * (1 + signal.distance.scenery) + shape * WIDEST**2

@@ -22,8 +22,8 @@ class StoredCode(NamedTuple):
     """What the catalog keeps of one picture for one signal."""
 
     code: bytes
-    sketch: bytes  # this and the next are empty if the signal has none
-    coverage: bytes
+    sketch: bytes  # empty if the signal has no sketch
+    coverage: bytes  # empty if the signal gives no coverage
 
 
 class Encoder:
@@ -32,7 +32,7 @@ class Encoder:
     def __init__(self, weights: Weights, device: str = "auto") -> None:
         self.device = choose_device(device)
         self.model = weights.load(self.device)
-        self.signals = self.model.signals  # those that it encodes
+        self.signals = self.model.signals  # the signals that it encodes, which `only` can narrow
         self.identity = weights.identity
         self.batch = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
@@ -48,7 +48,7 @@ class Encoder:
         return {signal.canvas for signal in self.signals.values()}
 
     def encode(self, pictures: Sequence[Canvases]) -> Codes:
-        """The codes of one or more pictures, on the device. A lack of GPU memory shrinks the batch."""
+        """Encode one or more pictures, on the device. If the GPU runs out of memory, the batch size is halved."""
         done: list[Codes] = []
         while pictures:
             size = self.batch
@@ -67,19 +67,19 @@ class Encoder:
         return done[0] if len(done) == 1 else Codes.join(done)
 
     def store(self, codes: Codes) -> list[dict[str, StoredCode]]:
-        """Each picture's codes and sketches as bytes, by signal."""
+        """Turn codes into the bytes that the catalog keeps: for each picture, a `StoredCode` by signal."""
         rows: list[dict[str, StoredCode]] = [{} for _ in range(len(codes))]
         for name, signal in self.signals.items():
             code = codes.of(signal)
             parts = (
                 part.cpu().numpy() for part in (signal.pack(code), quantise(signal.sketch(code)), signal.coverage(code))
             )
-            for row, *own in zip(rows, *parts, strict=True):
-                row[name] = StoredCode(*map(bytes, own))
+            for row, *stored_parts in zip(rows, *parts, strict=True):
+                row[name] = StoredCode(*map(bytes, stored_parts))
         return rows
 
     def load(self, stored: Mapping[str, Iterable[bytes]]) -> Codes:
-        """Some signals' stored codes, on the device."""
+        """Unpack stored codes onto the device. `stored` has each picture's bytes, by signal."""
         signals = self.model.signals
         packed = {name: stack_rows(rows, signals[name].code_bytes) for name, rows in stored.items()}
         return Codes({name: signals[name].unpack(rows.to(self.device)) for name, rows in packed.items()})

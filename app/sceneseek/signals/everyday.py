@@ -1,6 +1,7 @@
 """Judges phrases and photos against a fixed list of everyday subjects, and so needs nothing from a library.
 
-An image-text model's cosines have an offset for each phrase and a scale for each photo. The list takes out both.
+An image-text model's cosines have an offset for each phrase and a scale for each photo. Comparing with the list
+removes both.
 """
 
 import contextlib
@@ -32,7 +33,7 @@ a book, a poster, a map, a painting, a drawing, a sculpture, a pattern, a textur
 """
 CAPTIONS = [TEMPLATE.format(subject.strip()) for subject in SUBJECTS.split(",")]
 
-_making = threading.Lock()
+_cache_lock = threading.Lock()
 
 
 class EverydaySubjects:
@@ -41,20 +42,24 @@ class EverydaySubjects:
     def __init__(self, vectors: Vectors) -> None:
         self._mean = vectors.mean(0)
         self._subjects = _unit(vectors - self._mean)
-        self._basis = np.linalg.svd(self._subjects, full_matrices=False).Vh[:-1]  # less their mean, they lose a rank
+        # An orthonormal basis of the subjects. Subtracting their mean lowers the rank by one, so the last row is
+        # dropped.
+        self._basis = np.linalg.svd(self._subjects, full_matrices=False).Vh[:-1]
 
     def direction(self, phrase: Vectors) -> Vectors:
         """Find what sets a phrase apart from the everyday subjects, as a unit vector.
 
-        The part that everyday subjects also differ in counts twice, so that a broad phrase finds all its kinds.
+        The part of it that lies in the subjects' span counts twice, so that a broad phrase finds all its kinds.
         """
-        own = phrase - self._mean
-        return _unit(own + self._basis.T @ (self._basis @ own))
+        centred = phrase - self._mean
+        return _unit(centred + self._basis.T @ (self._basis @ centred))
 
     def matches(self, direction: Vectors, photos: Vectors) -> Vectors:
-        """Score how well each photo shows a phrase: their cosine, over the length of its cosines with the subjects."""
-        exact = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
-        return np.asarray(exact @ direction / np.linalg.norm(exact @ self._subjects.T, axis=1).clip(1e-9), np.float32)
+        """Score how well each photo shows a phrase: their cosine, over the norm of the photo's subject cosines."""
+        doubles = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
+        return np.asarray(
+            doubles @ direction / np.linalg.norm(doubles @ self._subjects.T, axis=1).clip(1e-9), np.float32
+        )
 
     def similarities(self, examples: Vectors, photos: Vectors) -> Vectors:
         """Compute the cosines between photos, in only the directions in which subjects differ: (examples, photos)."""
@@ -64,7 +69,7 @@ class EverydaySubjects:
 def load_everyday(choice: TextModel, device: str, home: Path) -> EverydaySubjects:
     """Encode the subjects with a library's model. That takes some seconds, so they are cached in its home."""
     digest = hashlib.sha256(choice.sample + "".join(CAPTIONS).encode()).hexdigest()[:16]
-    with _making:
+    with _cache_lock:
         return _cached(choice, device, home / "words" / digest)
 
 
@@ -73,7 +78,7 @@ def _cached(choice: TextModel, device: str, file: Path) -> EverydaySubjects:
     vectors = file.read_bytes() if file.exists() else b""
     if len(vectors) != len(CAPTIONS) * choice.length:
         vectors = b"".join(map(choice.load(device).of_text, CAPTIONS))
-        with contextlib.suppress(OSError):  # a full disk costs only the next start its time
+        with contextlib.suppress(OSError):  # if the disk is full, the next start just encodes them again
             file.parent.mkdir(exist_ok=True)
             partial = file.with_suffix(f".{os.getpid()}")
             partial.write_bytes(vectors)

@@ -44,7 +44,7 @@ class Comparison[OwnCode: Code](ABC):
 
     @abstractmethod
     def distances(self, term: str, candidates: OwnCode) -> Tensor:
-        """Compute one of the signal's terms from each example to each candidate: (Q, N). It is 0 for one picture."""
+        """Compute one of the signal's terms from each example to each candidate: (Q, N). Equal codes give 0."""
 
     def probe(self, factors: Mapping[str, float]) -> Tensor:
         """Make vectors whose inner product with a sketch estimates the distance, less a constant: (Q, d).
@@ -62,7 +62,7 @@ class Signal[OwnCode: Code](ABC):
 
     name: ClassVar[str]
     terms: ClassVar[tuple[str, ...]]  # the distances that it gives, by the names that modes use
-    parts: ClassVar[tuple[type, ...]] = ()  # the dataclasses inside its weights
+    parts: ClassVar[tuple[type, ...]] = ()  # the dataclasses inside its weights, which a weights file may name
     code: type[OwnCode]
 
     @property
@@ -92,7 +92,7 @@ class Signal[OwnCode: Code](ABC):
 
     @property
     def sketch_length(self) -> int:
-        """The coordinates that it adds to the shortlist index, a multiple of 8. With none, it only reranks."""
+        """The number of coordinates in its sketch, a multiple of 8. With 0, the signal is used only to rerank."""
         return 0
 
     def sketch(self, code: OwnCode) -> Tensor:

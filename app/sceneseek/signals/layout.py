@@ -85,8 +85,8 @@ class Layout(Signal[LayoutCode]):
     def explain(self, query: Photo, match: LayoutCode) -> dict[str, Any]:
         if not isinstance(self.dcm, CellCoding):
             return {}
-        own = self.code_of(self.dcm.observe(self.canvas_of(query)))
-        divergences = self.dcm.cell_divergences(own.y, match.y)[0] + 1e-6
+        query_code = self.code_of(self.dcm.observe(self.canvas_of(query)))
+        divergences = self.dcm.cell_divergences(query_code.y, match.y)[0] + 1e-6
         return {"cells": (divergences / divergences.sum()).view(GRID, GRID).tolist()}
 
     def canvas_of(self, photo: Photo) -> Tensor:
@@ -97,10 +97,10 @@ class Layout(Signal[LayoutCode]):
 class LayoutComparison(Comparison[LayoutCode]):
     signal: Layout
     examples: LayoutCode
-    cells: Tensor | None  # the weight of each, (36,)
+    cells: Tensor | None  # the weight of each cell, (36,); None without a mask
 
     def distances(self, term: str, candidates: LayoutCode) -> Tensor:
-        """Compute the PCD in excess of each example's own; or with a mask, the divergence in its cells."""
+        """Compute each candidate's PCD minus the example's PCD to itself. With a mask, sum its cells' divergences."""
         dcm, examples = self.signal.dcm, self.examples
         if self.cells is not None and isinstance(dcm, CellCoding):
             return torch.stack([dcm.cell_divergences(y[None], candidates.y) @ self.cells for y in examples.y])

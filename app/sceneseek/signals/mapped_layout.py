@@ -39,7 +39,7 @@ class MappedLayout(Signal[MappedCode]):
 
     layout: Layout
     distance: MapDistance
-    compression: Compression  # of the maps and the shape
+    compression: Compression  # compresses the features of the maps and the shape
 
     name = Layout.name
     terms = ("layout", "maps", "shape")

@@ -9,7 +9,7 @@ from torch import Tensor
 from sceneseek.schemas.grids import MAP_CELLS, MAP_SIDE
 from sceneseek.signals.dcm.cells import cell_shares
 
-REACH = 3  # cells each way, in a local mean
+REACH = 3  # a local mean takes this many cells in each direction
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,16 @@ class MapDistance:
     """A weighted mean of the squared differences between maps. Maps are (N, 3, 256), from 0 to 1."""
 
     small_subject: float  # the share of the frame below which a subject counts for less
-    sharpening: float  # the share of their local mean that sky and ground lose
+    sharpening: float  # the share of their local mean that is subtracted from sky and ground
     scenery: float  # the weight of sky and of ground for a query without a subject, beside the subject's 1
-    scenery_fade: float  # the share of the frame that a query's subject fills when that weight has fallen to 1/e
+    scenery_fade: float  # `scenery` is scaled by 1/e when a query's subject fills this share of the frame
 
     def distances(self, examples: Tensor, candidates: Tensor, mask: Tensor | None) -> Tensor:
         """Measure from each example to each candidate: (Q, N). `mask` weighs each 6×6 cell, with a mean of 1."""
         cells = _cell_weights(examples, mask)
-        theirs = self._compared(candidates, cells)
+        prepared = self._compared(candidates, cells)
         rows = zip(self._compared(examples, cells), self._weights(examples, cells), strict=True)
-        return torch.stack([(theirs - own).square_().flatten(1) @ weights.flatten() for own, weights in rows])
+        return torch.stack([(prepared - example).square_().flatten(1) @ weights.flatten() for example, weights in rows])
 
     def candidate_features(self, maps: Tensor) -> Tensor:
         """Compute a candidate's features φ. The distance is ψ·φ plus a constant, exactly so without a mask."""
@@ -47,7 +47,7 @@ class MapDistance:
     def _compared(self, maps: Tensor, cells: Tensor) -> Tensor:
         """Prepare maps for comparing. Nothing in a cell without weight has any effect on the others.
 
-        The subject's is brought to about unit length, so that a small subject counts nearly as much as a large one.
+        The subject's map is scaled to about unit norm, so that a small subject counts nearly as much as a large one.
         Sky and ground lose some of their local mean, since haze and night change their level but not their outline.
         """
         subject, scenery = maps[:, :1], maps[:, 1:]

@@ -18,7 +18,7 @@ class Scale:
     """What training measured of one term."""
 
     typical: float  # the distance between unrelated photos
-    balance: float  # the factor on it in a blend
+    balance: float  # the factor on the term in a blend
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from torch import Tensor
 from sceneseek.imaging.canvas import Photo
 from sceneseek.signals.contrast import normalise_contrast
 
-BARS = 12  # a side
-SIDE = 128  # pixels, at which edges are measured
+BARS = 12  # the number of bars along one side
+SIDE = 128  # edges are measured on a square with this many pixels a side
 
 
 def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
@@ -26,7 +26,8 @@ def bars(photo: Photo, canvas: Tensor) -> list[dict[str, float]]:
     found = []
     for n, (angle, strength) in enumerate(zip(angles.tolist(), strengths.tolist(), strict=True)):
         row, column = divmod(n, BARS)
-        in_photo = math.atan2(height * math.sin(angle), width * math.cos(angle))  # since the canvas is square
+        # Undoes the stretch of the square canvas.
+        in_photo = math.atan2(height * math.sin(angle), width * math.cos(angle))
         x, y = x0 + (x1 - x0) * (column + 0.5) / BARS, y0 + (y1 - y0) * (row + 0.5) / BARS
         found.append({"x": x, "y": y, "angle": math.degrees(in_photo), "strength": strength})
     return found

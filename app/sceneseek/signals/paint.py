@@ -1,11 +1,11 @@
-"""Turns a painted frame into a distance, from the weighted squares of what each cell has too much or too little of.
+"""Turns a painted frame into a distance, from each cell's weighted squared error in each map.
 
 Each map has a shortfall, which is 0 for a photo that does all that its brush asks and 1 for one that does none of it.
-The distance is the length of the vector of these, so a photo that does half of everything comes before one that does
+The distance is the Euclidean norm of the shortfalls, so a photo that does half of everything comes before one that does
 all of just one thing.
 
-A painted subject's shortfall is 1 less the squared cosine between its cells and the photo's. So a subject of the wrong
-size in the right place comes before none at all, which squared differences would prefer.
+A painted subject's shortfall is 1 minus the squared cosine between its cells and the photo's. So a subject of the
+wrong size in the right place comes before none at all, which squared differences would prefer.
 """
 
 from collections.abc import Collection
@@ -19,13 +19,16 @@ from sceneseek.errors import InvalidRequestError
 from sceneseek.schemas.grids import CELLS, GRID
 
 SUBJECT, SKY, GROUND, DETAIL = range(4)  # the maps, in the order in which the index keeps their cells
-BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}  # those that need a map from the model
-ORDINARY_MEANS = np.array([0.2, 0.15, 0.25, 0.53])[:, None]  # of a cell of each map, over ordinary photos
+# The marks that need a map from the model, and the name of that map.
+BRUSHES = {"s": "subject", "k": "sky", "g": "ground"}
+# The mean of a cell of each map over ordinary photos, and the mean of its square.
+ORDINARY_MEANS = np.array([0.2, 0.15, 0.25, 0.53])[:, None]
 ORDINARY_SQUARES = np.array([0.1, 0.13, 0.2, 0.33])[:, None]
 ORDINARY_MISPLACEMENT = 0.85  # the shortfall of an ordinary photo from a painted subject
-BUSY = 0.45  # the squared detail at which a cell is not empty at all
-CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}  # by the length of the shortfalls
-CROP_CLOSENESS = {0.0: 1.0, 0.5: 0.25, 0.8: 0.12, 1.0: 0.0}  # by that length and a crop's costs
+BUSY = 0.45  # a cell with this much squared detail has a shortfall of 1 from being empty
+# Closeness is linear between these points, whose keys are norms of the shortfalls. For a crop, they include its costs.
+CLOSENESS = {0.0: 1.0, 0.38: 0.25, 0.6: 0.12, 1.0: 0.0}
+CROP_CLOSENESS = {0.0: 1.0, 0.5: 0.25, 0.8: 0.12, 1.0: 0.0}
 WEIGHT_BESIDE_EXAMPLES = 0.5  # the weight of paint in a search with examples, in distances between unrelated photos
 
 
@@ -33,10 +36,10 @@ WEIGHT_BESIDE_EXAMPLES = 0.5  # the weight of paint in a search with examples, i
 class Paint:
     """What a painted frame asks of the 36 cells of each of the four maps, whose values run from 0 to 1."""
 
-    weights: NDArray[np.float32]  # on each squared difference, (4, 36)
-    targets: NDArray[np.float32]  # (4, 36)
+    weights: NDArray[np.float32]  # the weight of the squared error in each cell of each map, (4, 36)
+    targets: NDArray[np.float32]  # the wanted value in each cell of each map, (4, 36)
     subject: NDArray[np.float32]  # 1 where the subject is to be, (36,)
-    scale: float  # the factor on the length of the shortfalls, which puts an ordinary photo about 1 away
+    scale: float  # the factor on the norm of the shortfalls, which puts an ordinary photo about 1 away
 
     @classmethod
     def of(cls, cells: str, maps: Collection[str], mirrored: bool = False) -> Self:
@@ -51,7 +54,9 @@ class Paint:
         marks = (np.fliplr(grid) if mirrored else grid).ravel()
         weights, targets = np.zeros((2, DETAIL + 1, CELLS), np.float32)
         subject = marks == "s"
-        if subject.any() and "sky" not in maps:  # older weights see as much of a subject in every picture
+        # Older weights, which have no sky map, find a subject of the same strength in every picture. For them, a
+        # painted subject is scored by squared errors instead of the cosine.
+        if subject.any() and "sky" not in maps:
             weights[SUBJECT] = 1 / subject.sum()  # in every cell, since a subject anywhere else counts against a photo
             targets[SUBJECT, subject] = 1
             subject = np.zeros_like(subject)

@@ -18,7 +18,8 @@ from sceneseek.signals.model import Model
 
 class Score(NamedTuple):
     distance: float
-    terms: dict[str, float]  # those with a share, from the liked examples alone, so that no dislike raises a closeness
+    # The value of each term that has a share. Only the liked examples count, so that no dislike raises a closeness.
+    terms: dict[str, float]
 
     def plus(self, distance: float) -> "Score":
         return self._replace(distance=self.distance + distance)
@@ -33,7 +34,8 @@ class Query:
     mode: ModeName = DEFAULT_MODE
     weight: float = DEFAULT_WEIGHT
     mask: Tensor | None = None  # 1 for each cell that counts in the layout term, (36,)
-    example_weights: Tensor | None = None  # one an example, negative for a disliked one; by default they share 1 evenly
+    # One weight for each example, negative for a disliked one. By default they are equal, and sum to 1.
+    example_weights: Tensor | None = None
 
     @cached_property
     def factors(self) -> dict[str, float]:
@@ -73,7 +75,7 @@ class Query:
         distances = self._example_weights @ torch.stack(
             [self.factors[term] * values for term, values in terms.items()]
         ).sum(0)
-        table = torch.stack([distances, *(self._liked @ values for values in terms.values())], 1)
+        table = torch.stack([distances, *(self._liked_weights @ values for values in terms.values())], 1)
         return [Score(distance, dict(zip(terms, row, strict=True))) for distance, *row in table.tolist()]
 
     def term(self, term: str, candidates: Codes) -> Tensor:
@@ -83,8 +85,8 @@ class Query:
 
     def unscored_terms(self, candidates: Codes) -> list[dict[str, float]]:
         """Compute each candidate's `unscored` terms."""
-        whole = self if self.mask is None else Query(self.model, self.examples)
-        table = torch.stack([self._liked @ whole.term(term, candidates) for term in self.unscored], 1)
+        unmasked = self if self.mask is None else Query(self.model, self.examples)
+        table = torch.stack([self._liked_weights @ unmasked.term(term, candidates) for term in self.unscored], 1)
         return [dict(zip(self.unscored, row, strict=True)) for row in table.tolist()]
 
     def closeness(self, score: Score) -> float:
@@ -109,7 +111,7 @@ class Query:
         return y.new_full((len(y),), 1 / len(y)) if self.example_weights is None else self.example_weights.to(y)
 
     @cached_property
-    def _liked(self) -> Tensor:
+    def _liked_weights(self) -> Tensor:
         return self._example_weights.clamp(min=0)
 
     @cached_property

@@ -20,9 +20,9 @@ RANGE = 2.7  # standard deviations either way: the best span for 16 even steps o
 class Compression:
     """Two linear maps that shorten the features of candidates and of queries, and nearly keep their inner products."""
 
-    mean: Tensor  # of φ, (F,)
-    candidate_map: Tensor  # (F, d), to coordinates of unit variance
-    query_map: Tensor  # (F, d)
+    mean: Tensor  # the mean of the candidates' features φ, (F,)
+    candidate_map: Tensor  # takes φ to coordinates of unit variance, (F, d)
+    query_map: Tensor  # takes ψ to the matching coordinates, (F, d)
 
     @classmethod
     def fit(cls, queries: Tensor, candidates: Tensor, dimensions: int) -> Self:

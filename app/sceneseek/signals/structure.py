@@ -24,8 +24,8 @@ from sceneseek.signals.sketch import Compression
 @dataclass(frozen=True, eq=False)
 class StructureCode(Code):
     summary: Tensor  # the leading principal components of β_spm
-    slots: Tensor  # with `levels`, the finest level of β_spm
-    levels: Tensor
+    slots: Tensor  # the positions of the non-zeros at the finest level of β_spm
+    levels: Tensor  # their values, from 0 to 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Structure(Signal[StructureCode]):
     scp: CovariancePatterns
     texture: Texture
     compression: Compression
-    side: int  # of its canvas, in pixels
+    side: int  # the side of its canvas, in pixels
 
     name = "structure"
     terms = ("structure", "texture")

@@ -32,7 +32,7 @@ class Weights:
     """The bytes of a weights file."""
 
     data: bytes
-    source: str
+    source: str  # where they came from, for error messages
 
     @classmethod
     def find(cls, name: str | Path) -> "Weights":

@@ -20,8 +20,9 @@ from sceneseek.imaging.vectors import unit_vectors
 from sceneseek.runtime.devices import choose_device, fastest_precision
 
 DEFAULT = "google/siglip-base-patch16-224"
-FILES = ["*.json", "*.model", "*.txt", "model*.safetensors"]  # which hold no code
-PHRASE = "a lighthouse at dusk"  # whose vector tells one model from another
+# The files that are downloaded; none of them can hold code.
+FILES = ["*.json", "*.model", "*.txt", "model*.safetensors"]
+PHRASE = "a lighthouse at dusk"  # a model's vector for this phrase tells it from other models
 
 _loading = threading.Lock()
 
@@ -39,11 +40,11 @@ class TextModel:
         return len(self.sample)
 
     def is_known_by(self, sample: bytes) -> bool:
-        """Whether a model that gives this vector for `PHRASE` is the same one, rounding apart."""
+        """Say whether a model that gives `sample` for `PHRASE` is this same model, allowing for rounding."""
         if len(sample) != self.length:
             return False
-        given, own = unit_vectors([sample, self.sample], self.length)
-        return float(given @ own) > 0.99
+        given, stored = unit_vectors([sample, self.sample], self.length)
+        return float(given @ stored) > 0.99
 
     def load(self, device: str) -> "ImageTextEncoder":
         model = load(self.name, device)
@@ -67,7 +68,7 @@ class ImageTextEncoder:
         model: Any = AutoModel.from_pretrained(folder, dtype=torch.get_default_dtype(), use_safetensors=True)
         self._model = model.to(self._device, fastest_precision(self._device)).requires_grad_(False)
         self._tokenising = threading.Lock()
-        self.of_text = functools.lru_cache(256)(self._of_text)  # since each page asks again
+        self.of_text = functools.lru_cache(256)(self._of_text)  # each page of a search asks for the same text again
         self.sample = self.of_text(PHRASE)
 
     def of_pictures(self, jpegs: Sequence[bytes]) -> list[bytes]:
@@ -99,7 +100,7 @@ def _load(name: str, device: str) -> ImageTextEncoder:
             return ImageTextEncoder(name, device)
         folder = _cached(name)
         if folder:
-            with contextlib.suppress(Exception):  # the cache may have only a part of it, without knowing
+            with contextlib.suppress(Exception):  # the cache may hold an incomplete download, and not report that
                 return ImageTextEncoder(folder, device)
         return ImageTextEncoder(snapshot_download(name, allow_patterns=FILES), device)
 
@@ -141,8 +142,8 @@ def rotation(length: int) -> NDArray[np.float32]:
 
     Saved indexes depend on it.
     """
-    turn, triangle = np.linalg.qr(np.random.RandomState(0).standard_normal((length, length)))
-    return np.asarray(turn * np.sign(triangle.diagonal()), np.float32)
+    orthogonal, triangle = np.linalg.qr(np.random.RandomState(0).standard_normal((length, length)))
+    return np.asarray(orthogonal * np.sign(triangle.diagonal()), np.float32)
 
 
 def _as_bytes(vectors: torch.Tensor) -> list[bytes]:
@@ -152,6 +153,7 @@ def _as_bytes(vectors: torch.Tensor) -> list[bytes]:
 
 @contextlib.contextmanager
 def _explained(name: str) -> Iterator[None]:
+    """Check that a model can be loaded at all, and turn any failure inside the block into a `WeightsError`."""
     if not all(map(find_spec, ("transformers", "sentencepiece"))):
         raise MissingExtraError("searching by words", "words")
     if os.path.isabs(name) and not os.path.isdir(name):

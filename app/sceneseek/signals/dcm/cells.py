@@ -1,6 +1,6 @@
-"""A DCM with a diagonal covariance, whose evidence is the energy e of some channels at each position of a grid.
+"""A DCM with a diagonal covariance. Its evidence is the energy e of some channels at each position of a grid.
 
-Its distances split by cell, which is what masks and explanations need.
+Its distances are sums over the cells of the frame, which masks and explanations need.
 """
 
 import math
@@ -15,14 +15,14 @@ from sceneseek.schemas.grids import GRID
 from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.products import product
 
-SPREAD = 0.12  # the root mean square of u, after gain control
+SPREAD = 0.12  # the root mean square of u = Wᵀy, after gain control
 
 
 @dataclass(frozen=True, eq=False)
 class CellCoding(DistributionCoding):
-    grid: ClassVar[int]  # positions a side
+    grid: ClassVar[int]  # the number of positions along one side
 
-    samples = 100.0  # about the patches in a cell
+    samples = 100.0  # about the number of patches in a cell
     sparsity = 1.0
     steps = 3
     trainable = {"units": 1}
@@ -50,14 +50,14 @@ class CellCoding(DistributionCoding):
         return torch.cat([change, self.by_position(change + u).sum(1), y.abs().sum(1, keepdim=True)], 1)
 
     def query_features(self, evidence: Tensor, y: Tensor, mask: Tensor | None) -> Tensor:
-        """With a mask, (N or 1, 36), the inner product is that of `cell_divergences` and not of PCD."""
+        """Compute ψ. With a mask, (N or 1, 36), ψ·φ gives the masked `cell_divergences` in place of PCD."""
         energies, prior = (evidence, self.sparsity) if mask is None else (product(y, self.units).exp(), 0.0)
         weights = self.samples / 2 * y.new_ones(len(y), self.grid**2) * (1 if mask is None else mask @ self._shares.T)
         weighted = self.by_position(energies - 1) * weights[:, None]
         return torch.cat([weighted.flatten(1), weights, torch.full_like(y[:, :1], prior)], 1)
 
     def by_position(self, values: Tensor) -> Tensor:
-        """(N, K) -> (N, channels, positions)."""
+        """Split flat values by channel and position: (N, K) -> (N, channels, positions)."""
         return values.view(len(values), -1, self.grid**2)
 
     @cached_property
@@ -79,7 +79,7 @@ def cell_means(values: Tensor) -> Tensor:
 
 
 def control_gain(logs: Tensor, components: Tensor, damping: Tensor) -> Tensor:
-    """Energies from centred log energies, with the leading components damped and then brought to a fixed length.
+    """Turn centred log energies into energies: damp the leading components, scale to a fixed length, exponentiate.
 
     Without this, PCD ranks by a few broad components and favours bland photos: (N, K), (J, K), (J,) -> (N, K).
     """

@@ -8,12 +8,16 @@ from sceneseek.signals.dcm.model import DistributionCoding
 from sceneseek.signals.dcm.products import product
 
 LASSO_STEPS = 8
-LARGEST_CHANGE = 2.0  # in any u in one step, beyond which the Fisher metric is a poor guide
-HISTORY = 8
+LARGEST_CHANGE = 2.0  # the most that any u may change in one step; beyond that, the Fisher metric is a poor guide
+HISTORY = 8  # the number of past steps that L-BFGS remembers
 
 
 def infer(model: DistributionCoding, evidence: Tensor, steps: int | None = None) -> Tensor:
-    """ŷ by proximal steps in the Fisher metric: (N, K) -> (N, J)."""
+    """Infer ŷ by proximal steps in the Fisher metric: (N, K) -> (N, J).
+
+    Each step solves a lasso on a quadratic model of the cost. An image whose cost would rise keeps its y, and takes a
+    shorter step next time.
+    """
     y, u = evidence.new_zeros(len(evidence), len(model.units)), torch.zeros_like(evidence)
     cost, slope = model.misfit_at(evidence, u)
     gradient, dual = product(slope, model.units, transposed=True), torch.zeros_like(y)
@@ -54,7 +58,7 @@ def _lasso(
 
 
 def infer_lbfgs(model: DistributionCoding, evidence: Tensor, steps: int = 100) -> Tensor:
-    """ŷ by L-BFGS (section 2.3), kept to one orthant a step for the L1 term (OWL-QN): (N, K) -> (N, J).
+    """Infer ŷ by L-BFGS (section 2.3), in its orthant-wise form for the L1 term (OWL-QN): (N, K) -> (N, J).
 
     A step is one evaluation: an image whose trial is refused halves its step length and tries again in the next.
     """
@@ -63,37 +67,37 @@ def infer_lbfgs(model: DistributionCoding, evidence: Tensor, steps: int = 100) -
     gradient = slope @ model.units.T
     scale = 1 / gradient.norm(dim=1, keepdim=True).clamp(min=1)
     length = torch.ones_like(scale)
-    moves, turns = y.new_zeros(2, HISTORY, *y.shape)
+    moves, gradient_changes = y.new_zeros(2, HISTORY, *y.shape)
     for _ in range(steps):
         steepest = torch.where(y == 0, F.softshrink(gradient, model.sparsity), gradient + model.sparsity * y.sign())
-        direction = -_two_loop(steepest, moves, turns, scale)
+        direction = -_two_loop(steepest, moves, gradient_changes, scale)
         orthant = torch.where(y == 0, -steepest.sign(), y.sign())
         trial = y + length * direction
         trial = torch.where(trial * orthant > 0, trial, 0)
         trial_cost, slope = model.misfit(evidence, trial)
         trial_cost = trial_cost + model.sparsity * trial.abs().sum(1)
         trial_gradient = slope @ model.units.T
-        move, turn = trial - y, (trial_gradient - gradient) * (trial != 0)
+        move, gradient_change = trial - y, (trial_gradient - gradient) * (trial != 0)
         better = (trial_cost <= cost + 1e-4 * (steepest * move).sum(1).clamp(max=0))[:, None]
-        curvature = (move * turn).sum(1, keepdim=True)
+        curvature = (move * gradient_change).sum(1, keepdim=True)
         keep = better & (curvature > 1e-10)
         moves = torch.where(keep, torch.cat([moves[1:], move[None]]), moves)
-        turns = torch.where(keep, torch.cat([turns[1:], turn[None]]), turns)
-        scale = torch.where(keep, curvature / turn.square().sum(1, keepdim=True), scale)
+        gradient_changes = torch.where(keep, torch.cat([gradient_changes[1:], gradient_change[None]]), gradient_changes)
+        scale = torch.where(keep, curvature / gradient_change.square().sum(1, keepdim=True), scale)
         length = torch.where(better, 1, length / 2)
         y, gradient = torch.where(better, trial, y), torch.where(better, trial_gradient, gradient)
         cost = torch.where(better[:, 0], trial_cost, cost)
     return y
 
 
-def _two_loop(vector: Tensor, moves: Tensor, turns: Tensor, scale: Tensor) -> Tensor:
-    """The L-BFGS inverse Hessian times `vector`. Unused places in the history are zero, and have no effect."""
-    curvatures = (moves * turns).sum(2, keepdim=True).clamp(min=1e-10)
-    shares = {}
+def _two_loop(vector: Tensor, moves: Tensor, gradient_changes: Tensor, scale: Tensor) -> Tensor:
+    """Multiply `vector` by the L-BFGS inverse Hessian. Unused places in the history are zero, and have no effect."""
+    curvatures = (moves * gradient_changes).sum(2, keepdim=True).clamp(min=1e-10)
+    alphas = {}
     for n in reversed(range(HISTORY)):
-        shares[n] = (moves[n] * vector).sum(1, keepdim=True) / curvatures[n]
-        vector = vector - shares[n] * turns[n]
+        alphas[n] = (moves[n] * vector).sum(1, keepdim=True) / curvatures[n]
+        vector = vector - alphas[n] * gradient_changes[n]
     vector = vector * scale
     for n in range(HISTORY):
-        vector = vector + moves[n] * (shares[n] - (turns[n] * vector).sum(1, keepdim=True) / curvatures[n])
+        vector = vector + moves[n] * (alphas[n] - (gradient_changes[n] * vector).sum(1, keepdim=True) / curvatures[n])
     return vector

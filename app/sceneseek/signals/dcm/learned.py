@@ -22,10 +22,10 @@ LEVELS = 100  # the steps in one unit of log e, which is stored in 8 bits
 class Reduction:
     """Turns one kind of the network's output into a few channels of log e."""
 
-    mean: Tensor  # over training photos, (64, D)
-    projection: Tensor  # to its leading principal components, partly whitened, (D, C)
-    sharpening: float  # the share of each position's neighbourhood that is removed, which makes edges count
-    share: float  # of the layout distance
+    mean: Tensor  # the mean output over training photos, (64, D)
+    projection: Tensor  # projects onto the leading principal components, partly whitened, (D, C)
+    sharpening: float  # the share of each position's local mean that is subtracted, which makes edges count
+    share: float  # this output's share of the layout distance
 
     def __call__(self, values: Tensor) -> Tensor:
         """(N, 64, D) -> (N, C × 64), with a squared length of `share`."""
@@ -40,11 +40,11 @@ class Reduction:
 class NetworkCoding(CellCoding):
     """A DCM whose evidence has three parts, all from one network."""
 
-    network: dict[str, Tensor]  # its parameters
+    network: dict[str, Tensor]  # the network's parameters
     surfaces: Reduction  # what kind of thing is at each position, and how it lies in depth
     regions: Reduction  # which positions belong together, whatever they show
     figure: Reduction  # where the subject is
-    components: Tensor  # the leading principal components of the three together, (J, K)
+    components: Tensor  # the leading principal components of the three parts together, (J, K)
     damping: Tensor  # the factor on each component, at most 1, (J,)
 
     canvas = Canvas(SIDE, colour=True)
@@ -65,7 +65,7 @@ class NetworkCoding(CellCoding):
 
 @dataclass(frozen=True, eq=False)
 class Mapped(NetworkCoding):
-    """Its network also maps the subject, the sky and the ground. The subject's map is the figure."""
+    """A DCM whose network also maps the subject, the sky and the ground. The subject's map serves as `figure`."""
 
     def observe(self, canvases: Tensor) -> Tensor:
         return self.observe_with_maps(canvases)[0]

@@ -1,4 +1,4 @@
-"""Where learning starts, and the learning step that alternates with inference (sections 2.2 and 2.3)."""
+"""Makes each geometry's starting model, and the learning step that alternates with inference (sections 2.2, 2.3)."""
 
 import itertools
 import math
@@ -19,16 +19,17 @@ from sceneseek.signals.linalg import nearest_orthonormal, principal_components
 Sample = Callable[[], Iterable[Tensor]]  # each call goes through the same canvases, a batch at a time
 
 
-# For each part of the learned geometry: its channels, the power of its variance that divides each, and its share.
+# For each part of the learned geometry: its number of channels, its whitening power (each channel is divided by its
+# variance to that power), and its share of the distance.
 PARTS = {"surfaces": (32, 0.3, 1.0), "regions": (15, 0.25, 0.25), "figure": (1, 0.0, 0.1)}
 SHARPENING = 0.4
 LEARNED_UNITS = 512  # J
-LEARNED_DAMPING = 0.1  # the power of its variance that divides each component
-PART_SAMPLE = 2048  # photos
+LEARNED_DAMPING = 0.1  # each component is divided by its variance to this power
+PART_SAMPLE = 2048  # the number of photos that each part's reduction is fitted on
 
 
 def start_learned(parameters: dict[str, Tensor], sample: Sample) -> learned.Mapped:
-    """A trained network's outputs reduced to a few channels, and W from their principal components."""
+    """Start a model from a trained network: reduce its outputs to a few channels, and take W from their PCA."""
     network, parts = load_network(Network, parameters), []
 
     def outputs(canvases: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -52,7 +53,7 @@ def start_learned(parameters: dict[str, Tensor], sample: Sample) -> learned.Mapp
 
 
 def start_tiled(sample: Sample) -> tiled.Tiled:
-    """B from independent components of patches, and W from the principal components of log energies."""
+    """Start a tiled model: B from independent components of patches, and W from the PCA of log energies."""
     coarse = torch.cat([tiled.scaled(canvases)[-1][::4] for canvases in map(normalise_contrast, sample())])
     patches = F.unfold(coarse[:, None], tiled.PATCH, stride=tiled.PATCH).mT.flatten(0, 1)
     patches = patches - patches.mean(1, keepdim=True)
@@ -64,12 +65,12 @@ def start_tiled(sample: Sample) -> tiled.Tiled:
     logs = torch.cat([tiled.log_energies(canvases, filters, typical) for canvases in map(normalise_contrast, sample())])
     centre = logs.mean(0)
     variances, components = principal_components(F.normalize(logs - centre, dim=1), tiled.UNITS)
-    # Half-way to white, in the log: fully white would raise noise to the level of structure.
+    # The damping whitens half-way, on a log scale. Full whitening would raise noise to the level of structure.
     return tiled.Tiled(components, filters, typical, centre, components, damping=(variances[-1] / variances) ** 0.25)
 
 
 def independent_components(patches: Tensor, steps: int = 100) -> Tensor:
-    """Whitening followed by the rotation that FastICA finds: (N, 25) -> (16, 25)."""
+    """Learn filters by whitening the patches and then rotating them with FastICA: (N, 25) -> (16, 25)."""
     variances, components = principal_components(patches, tiled.FILTERS)
     whitening = components * variances.rsqrt()[:, None]
     white = patches @ whitening.T
@@ -81,7 +82,7 @@ def independent_components(patches: Tensor, steps: int = 100) -> Tensor:
 
 
 def start_whole(sample: Sample) -> whole.WholeImage:
-    """B from Gabor patches, and W from the principal components of their log energies. Random starts stall."""
+    """Start a whole-image model: B from Gabor patches, and W from the PCA of log energies. Random starts stall."""
     pixels = torch.cat([whole.local_contrast(canvases) for canvases in map(normalise_contrast, sample())])
     mean = pixels.mean(0)
     variances, components = principal_components(pixels - mean, whole.DIRECTIONS)
@@ -104,7 +105,7 @@ def gabor_patches(count: int) -> Tensor:
 
 
 def with_parameters(model: DistributionCoding, parameters: dict[str, Tensor]) -> DistributionCoding:
-    """The model with other values of B or W, put back on the unit sphere."""
+    """Give the model other values of B or W, normalised to unit length again."""
     fields: dict[str, Any] = {name: F.normalize(parameters[name], dim=axis) for name, axis in model.trainable.items()}
     return replace(model, **fields)
 

@@ -22,10 +22,10 @@ class DistributionCoding(ABC):
     units: Tensor  # W, (J, K), with unit-norm rows
 
     canvas: ClassVar[Canvas] = Canvas(256)
-    evidence_dtype: ClassVar[torch.dtype] = torch.float16  # in which `compact` evidence is stored
-    samples: ClassVar[float]  # n, the draws from the Gaussian that one image stands for
+    evidence_dtype: ClassVar[torch.dtype] = torch.float16  # the type in which `compact` evidence is stored
+    samples: ClassVar[float]  # n, the number of draws from the Gaussian that one image stands for
     sparsity: ClassVar[float]  # λ
-    steps: ClassVar[int]  # of proximal inference
+    steps: ClassVar[int]  # the number of steps of proximal inference
     trainable: ClassVar[dict[str, int]]  # the fields that the learning step moves, and the axis of their unit norm
 
     @abstractmethod
@@ -38,22 +38,22 @@ class DistributionCoding(ABC):
 
     @abstractmethod
     def overlap(self) -> Tensor:
-        """W (BᵀB)∘² Wᵀ, (J, J): the Fisher information of y at 0, less a factor n/2."""
+        """W (BᵀB)∘² Wᵀ, (J, J): the Fisher information of y at 0, divided by n/2."""
 
     @abstractmethod
     def candidate_features(self, y: Tensor) -> Tensor:
-        """φ, with PCD(query, y) ≈ ψ·φ plus a constant of the query: (N, J) -> (N, F)."""
+        """Compute a candidate's φ, where PCD(query, y) ≈ ψ·φ plus a constant of the query: (N, J) -> (N, F)."""
 
     @abstractmethod
     def query_features(self, evidence: Tensor, y: Tensor, mask: Tensor | None) -> Tensor:
-        """ψ, the other side of `candidate_features`: -> (N, F)."""
+        """Compute a query's features ψ, to go with `candidate_features`: -> (N, F)."""
 
     def compact(self, evidence: Tensor) -> Tensor:
-        """The evidence as numbers that `evidence_dtype` holds exactly."""
+        """Round the evidence to the numbers that are stored, which `evidence_dtype` holds exactly."""
         return evidence.half().float()
 
     def expand(self, compacted: Tensor) -> Tensor:
-        """Undoes `compact`, but for its rounding."""
+        """Undo `compact`, except for its rounding."""
         return compacted
 
     @cached_property
@@ -71,7 +71,7 @@ class DistributionCoding(ABC):
         return self.misfit_at(evidence, product(y, self.units))
 
     def misfit_at(self, evidence: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
-        """The same from u = Wᵀy, which saves a product with W where u is known."""
+        """Compute `misfit` from u = Wᵀy, which saves a product with W where u is known."""
         value, slope = self.quadratic(evidence, u)
         return self.samples / 2 * (u.sum(1) + value), self.samples / 2 * (1 + slope)
 

@@ -10,19 +10,19 @@ from torch import Tensor, nn
 from sceneseek.runtime.devices import fastest_precision
 from sceneseek.signals.contrast import normalise_contrast
 
-SIDE = 128  # of the canvas, in pixels
+SIDE = 128  # the side of the canvas, in pixels
 GRID = 8
 POSITIONS = GRID * GRID
-FEATURES = 128  # at each position
+FEATURES = 128  # the number of surface features at each position
 MAPS = ("subject", "sky", "ground")
-WIDTH = 192
+WIDTH = 192  # the number of channels in a token
 MAP_WIDTH = 32  # channels in the layers that draw the maps
 HEADS = 3
-SHARED = 0.9  # the share of a picture's mean features that is removed, since it says what is shown and not where
+SHARED = 0.9  # this share of a picture's mean features is subtracted, since the mean says what is shown and not where
 
 
 class Convolution(nn.Module):
-    """Keeps its kernel as a matrix, which is the form that the Muon optimiser works on."""
+    """A convolution that keeps its kernel as a matrix, which is the form that the Muon optimiser works on."""
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
         super().__init__()
@@ -42,9 +42,9 @@ class Attention(nn.Module):
         self.widen, self.narrow = nn.Linear(WIDTH, 2 * WIDTH), nn.Linear(2 * WIDTH, WIDTH)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        normal = F.layer_norm(tokens, [WIDTH])
+        normalised = F.layer_norm(tokens, [WIDTH])
         queries, keys, values = (
-            part(normal).unflatten(2, (HEADS, -1)).transpose(1, 2).contiguous()
+            part(normalised).unflatten(2, (HEADS, -1)).transpose(1, 2).contiguous()
             for part in (self.query, self.key, self.value)
         )
         # Written out, since on a CPU torch's fused attention is several times slower for so few positions.
@@ -79,6 +79,8 @@ class Backbone(nn.Module):
 
 
 class Network(Backbone):
+    """The backbone with two heads: surface features for each token, and the three maps at 16×16."""
+
     def __init__(self) -> None:
         super().__init__()
         self.surfaces = nn.Linear(WIDTH, FEATURES)

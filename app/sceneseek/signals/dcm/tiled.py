@@ -1,6 +1,6 @@
 """The patch geometry: an orthonormal B shared by all patches, with u tied within each cell of a grid.
 
-The covariance is then diagonal, and an image is summed up by its energies e, one a filter and cell.
+The covariance is then diagonal, and an image is summed up by its energies e, one for each filter in each cell.
 """
 
 import functools
@@ -16,12 +16,12 @@ from sceneseek.signals.dcm.cells import CellCoding, control_gain
 
 PATCH = 5
 FILTERS = 16
-SCALES = ((128, 2), (64, 1))  # the canvas and the patch stride, in pixels
+SCALES = ((128, 2), (64, 1))  # for each scale, the canvas's side and the patch stride, in pixels
 UNITS = 256  # J
 
-CONTRAST_FLOOR = 3e-5  # of a patch's mean squared response
-NOISE_FLOOR = 0.5  # of an energy, whose training mean is 1
-CLUTTER = 0.3  # the share of a cell's mean log energy that is removed, since how busy it is says little of its shape
+CONTRAST_FLOOR = 3e-5  # added to a patch's mean squared response before dividing by it
+NOISE_FLOOR = 0.5  # added to each energy, whose mean in training is 1, before its log is taken
+CLUTTER = 0.3  # this share of a cell's mean log energy is subtracted, since how busy a cell is says little of its shape
 TONE = 2.0  # the weight of a cell's brightness beside its log energies
 
 
@@ -30,7 +30,7 @@ class Tiled(CellCoding):
     filters: Tensor  # B with its whitening, (16, 25)
     typical: Tensor  # each filter's mean energy at each scale, (32,)
     centre: Tensor  # the mean of `log_energies`, (K,)
-    components: Tensor  # their leading principal components, (J, K)
+    components: Tensor  # the leading principal components of `log_energies`, (J, K)
     damping: Tensor  # the factor on each component, at most 1, (J,)
 
     grid = GRID
@@ -59,9 +59,10 @@ def raw_energies(pyramid: list[Tensor], filters: Tensor) -> Tensor:
 
 
 def log_energies(canvases: Tensor, filters: Tensor, typical: Tensor) -> Tensor:
-    """Graded canvases, (N, S, S) -> (N, K): by cell, the filters of each scale and then the brightness.
+    """Compute each filter's log energy at each scale, then the brightness, in each cell: (N, S, S) -> (N, K).
 
-    Brightness is the energy of the constant filter, which the patches leave out.
+    The canvases have been through `normalise_contrast`. Brightness is the energy of the constant filter, which the
+    patches leave out.
     """
     pyramid = scaled(canvases)
     logs = torch.log(raw_energies(pyramid, filters) / typical[:, None] + NOISE_FLOOR)
@@ -77,7 +78,7 @@ def cell_energies(canvases: Tensor, filters: Tensor, stride: int) -> Tensor:
 
 
 def pool(maps: Tensor) -> Tensor:
-    """(N, C, P, P) -> (N, C, 36)."""
+    """Average maps over the 6×6 cells: (N, C, P, P) -> (N, C, 36)."""
     weights = cell_weights(maps.shape[-1], maps.device).to(maps.dtype)
     return (weights @ (maps @ weights.T)).flatten(2)
 

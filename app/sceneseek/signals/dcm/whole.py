@@ -10,7 +10,8 @@ from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.model import DistributionCoding
 
 SIDE = 32
-DIRECTIONS = 596  # K, and the principal components that are kept
+# K, which is also the number of principal components that are kept
+DIRECTIONS = 596
 UNITS = 60  # J
 LANCZOS_STEPS = 12
 
@@ -30,7 +31,11 @@ class WholeImage(DistributionCoding):
         return (local_contrast(normalise_contrast(canvases)) - self.mean) @ self.whitening
 
     def quadratic(self, evidence: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
-        """Within the Krylov space of x, log C is a small matrix whose exponential is cheap and all that x sees."""
+        """Compute xᵀ(C⁻¹ − I)x and its gradient by the Lanczos method.
+
+        Within the Krylov space of x, log C is a small matrix. Its exponential is cheap, and is all that the quadratic
+        form needs.
+        """
         with torch.no_grad():
             basis, responses = lanczos(evidence.expand(len(u), -1), self.dictionary, u)
             ritz, vectors = torch.linalg.eigh(((responses * u[:, None]) @ responses.mT).double())
@@ -41,7 +46,7 @@ class WholeImage(DistributionCoding):
         if self.dictionary.requires_grad:
             responses = basis @ self.dictionary
         slope = ((derivative @ responses) * responses).sum(1)
-        tangent = (u * slope).sum(1)  # has the gradient of `value` in both u and B
+        tangent = (u * slope).sum(1)  # lends `value` its gradient in both u and B, for autograd
         return value + (tangent - tangent.detach()), slope
 
     def overlap(self) -> Tensor:
@@ -52,13 +57,13 @@ class WholeImage(DistributionCoding):
         return self.dictionary * (y @ self.units) @ self.dictionary.T
 
     def candidate_features(self, y: Tensor) -> Tensor:
-        """PCD is no inner product here, but it would be if B were orthonormal, and B is not far from that."""
+        """Compute φ as if B were orthonormal, which it nearly is. Only then would PCD be exactly an inner product."""
         u = y @ self.units
         change = torch.expm1(-u).clamp(max=10)  # its long tail would otherwise use up the sketch's 4 bits
         return torch.cat([change, (u.sum(1) / 2 + self.sparsity * y.abs().sum(1))[:, None]], 1)
 
     def query_features(self, evidence: Tensor, y: Tensor, mask: Tensor | None) -> Tensor:
-        """The energies that give an orthonormal B the true gradient at the query's own ŷ."""
+        """Compute ψ from the energies that would give an orthonormal B the true gradient at the query's own ŷ."""
         u = y @ self.units
         energies = -self.quadratic(evidence, u)[1] * u.exp()
         return torch.cat([energies / 2, torch.ones_like(y[:, :1])], 1)

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
+# For each field of a format 1 model, the signal and the field that hold it today.
 PLACES = {
     "dcm": ("layout", "dcm"),
     "layout_sketch": ("layout", "compression"),
@@ -17,7 +18,7 @@ TERMS = ("layout", "structure", "texture")
 
 
 def upgrade(header: dict[str, Any], tensors: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The header and tensors that today's format has for the same model."""
+    """Convert a format 1 header and its tensors to today's format."""
     signals: dict[str, dict[str, Any]] = {"layout": {"type": "Layout"}, "structure": {"type": "Structure", "side": 256}}
     moved: dict[str, Tensor] = {}
     for old, (signal, part) in PLACES.items():

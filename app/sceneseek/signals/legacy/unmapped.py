@@ -42,7 +42,7 @@ class FigureNetwork(Backbone):
 
 @dataclass(frozen=True, eq=False)
 class Learned(NetworkCoding):
-    """Weights files know this class by its name."""
+    """A DCM whose network gives surface features and a figure map. Weights files know this class by its name."""
 
     def observe(self, canvases: Tensor) -> Tensor:
         surfaces, figure = run_network(self._network, canvases)
@@ -54,21 +54,21 @@ class Learned(NetworkCoding):
         return figure.clamp(0, 1).view(-1, GRID, GRID)
 
     def subject_by_cell(self, evidence: Tensor) -> Tensor:
-        """The same for 6×6 cells, from stored evidence: (N, K) -> (N, 36).
+        """Say how much each 6×6 cell belongs to the subject, from stored evidence: (N, K) -> (N, 36).
 
-        Gain control and sharpening are undone, which gives the figure map back but for its strength. That hardly
+        Gain control and sharpening are undone, which recovers the figure map up to its scale. The scale hardly
         varies, since the teacher's maps are standardised.
         """
         logs, damped = evidence.log(), self.components[:, -POSITIONS:]
         leading = product(logs, self.components, transposed=True)
         sharpened = logs[:, -POSITIONS:] + (leading / self.damping - leading) @ damped
-        figure = self.figure.mean[:, 0] + FIGURE_STRENGTH * F.normalize(sharpened @ self._blunting, dim=1)
+        figure = self.figure.mean[:, 0] + FIGURE_STRENGTH * F.normalize(sharpened @ self._unsharpening, dim=1)
         cells = cell_means(figure)
         above_ground = cells - cells.quantile(0.3, 1, keepdim=True)
         return torch.sigmoid(5 * (above_ground / above_ground.amax(1, keepdim=True).clamp(min=1e-6) - 0.7))
 
     @cached_property
-    def _blunting(self) -> Tensor:
+    def _unsharpening(self) -> Tensor:
         """The inverse of the figure's projection and sharpening: (64, 64)."""
         impulses = torch.eye(POSITIONS).to(self.damping).view(-1, 1, GRID, GRID)
         return (self.figure.projection * self.figure.sharpen(impulses).flatten(1)).inverse()

@@ -9,7 +9,7 @@ from sceneseek.signals.scp.maxdet import coordinates, mixture, nearest
 from sceneseek.signals.scp.model import Regions
 from sceneseek.signals.scp.regions import unit_trace
 
-SMALLEST_EIGENVALUE = 2e-3  # of a pattern; far above the rounding of stored weights
+SMALLEST_EIGENVALUE = 2e-3  # a pattern's eigenvalues stay above this, and so far above the rounding of stored weights
 
 
 def dictionary_step(dictionary: Tensor, patches: Tensor, coefficients: Tensor) -> Tensor:
@@ -21,7 +21,7 @@ def dictionary_step(dictionary: Tensor, patches: Tensor, coefficients: Tensor) -
 
 
 def cluster_step(patterns: Tensor, counts: Tensor, covariances: Tensor, components: Tensor) -> tuple[Tensor, Tensor]:
-    """A step of minibatch k-means, from which Eq. 19 starts. Returns the patterns and the regions each has seen."""
+    """Take a step of minibatch k-means, which gives Eq. 19 its start. Returns the patterns and their region counts."""
     closest = nearest(coordinates(covariances, components), coordinates(patterns, components))[:, 0]
     totals = (patterns * counts[:, None, None]).index_add_(0, closest, covariances)
     counts = counts + torch.bincount(closest, minlength=len(patterns))
@@ -29,7 +29,7 @@ def cluster_step(patterns: Tensor, counts: Tensor, covariances: Tensor, componen
 
 
 def divergence(patterns: Tensor, regions: Regions, precisions: Tensor) -> Tensor:
-    """The mean of Eq. 18 over regions, less its least possible value: half the LogDet divergence of Θ from Σ."""
+    """The mean of Eq. 18 over regions, minus its least possible value: half the LogDet divergence of Θ from Σ."""
     ratios = mixture(patterns, regions.chosen, regions.beta) @ precisions
     return (ratios.diagonal(dim1=1, dim2=2).sum(1) - ratios.slogdet()[1] - ATOMS).mean() / 2
 

@@ -18,28 +18,28 @@ PRECISION = 1000.0  # η
 class Descent:
     """The settings of inference, which decide how much work an image gets."""
 
-    stride: int  # between regions, in patches
-    rounds: int  # of block coordinate descent
-    newton_steps: int  # in each MAXDET
+    stride: int  # the step between regions, in patches
+    rounds: int  # the number of rounds of block coordinate descent
+    newton_steps: int  # the number of Newton steps in each MAXDET
     sparsity: float  # λ, which keeps Σ and Θ from growing together from round to round
-    power: float  # on each pooled β
-    capacity: int  # the largest pooled β that are stored
+    power: float  # each pooled β is raised to this power
+    capacity: int  # the number of pooled β that are stored; the largest are kept
 
 
 @dataclass(frozen=True)
 class Regions:
-    """The state of the descent, one row a region."""
+    """The state of the descent, with one row for each region."""
 
     shrinkage: Tensor | None  # takes the least squares coefficients to A; None is the identity
     covariances: Tensor  # Σ, (N, 16, 16)
-    chosen: Tensor  # (N, 5)
-    beta: Tensor  # (N, 5)
+    chosen: Tensor  # the indices of the nearest patterns, (N, 5)
+    beta: Tensor  # the weights of those patterns, (N, 5)
 
 
 @dataclass(frozen=True, eq=False)
 class CovariancePatterns:
     dictionary: Tensor  # D, (25, 16), with unit-norm columns
-    spreads: Tensor  # of each atom's coefficient, the unit in which A is measured, (16,)
+    spreads: Tensor  # the spread of each atom's coefficient, which is the unit in which A is measured, (16,)
     patterns: Tensor  # C, (up to 4096, 16, 16), positive definite with trace 1
     components: Tensor  # the principal components of Σ, (32, 256)
     descent: Descent
@@ -65,7 +65,8 @@ class CovariancePatterns:
 
     def encode(self, canvases: Tensor, stride: int | None = None) -> tuple[Tensor, Tensor]:
         """Encode canvases as the slots and levels of `pyramid.pool`: (N, S, S) -> (N, capacity) twice."""
-        parts = canvases.split(2) if canvases.is_cpu else [canvases]  # more would overflow a CPU's cache
+        # More than two at once would overflow a CPU's cache.
+        parts = canvases.split(2) if canvases.is_cpu else [canvases]
         slots, levels = zip(*(self._encode(part, stride or self.descent.stride) for part in parts), strict=True)
         return torch.cat(slots), torch.cat(levels)
 
@@ -78,7 +79,7 @@ class CovariancePatterns:
     def infer(self, scatter: Tensor) -> Regions:
         """Descend Eq. 8 with μ = ν = 1, from least squares and Θ = 0.
 
-        Eq. 10 is linear in the patches, so a region enters only through AAᵀ at least squares: (N, 16, 16).
+        Eq. 10 is linear in the patches, so all it needs of a region is `scatter`: AAᵀ at least squares, (N, 16, 16).
         """
         regions = self._solve_beta(None, scatter, scatter)
         for _ in range(self.descent.rounds - 1):

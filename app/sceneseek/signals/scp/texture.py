@@ -24,10 +24,13 @@ class Texture:
     basis: Tensor  # (4096, d), with d up to 192
     mean: Tensor  # (21 × d,)
     components: Tensor  # (512, 21 × d)
-    gains: Tensor  # (384,), part of the way to white
+    gains: Tensor  # the factor on each leading component, which partly whitens them, (384,)
 
     def summarise(self, levels: Tensor, slots: Tensor) -> Tensor:
-        """The centred components, and last the inner product with the mean that centring leaves out: (N, 513)."""
+        """Compute the centred principal components of β_spm: (N, 513).
+
+        The last column is the centred vector's inner product with the mean, which Eq. 20 needs and centring leaves out.
+        """
         centred = pyramid.project(levels, slots, self.basis).flatten(1) - self.mean
         return torch.cat([centred @ self.components.T, (centred @ self.mean)[:, None]], 1)
 

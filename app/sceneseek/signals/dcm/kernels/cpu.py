@@ -1,4 +1,4 @@
-"""A few rows times a large matrix. That is bound by reading the matrix, so the kernel reads it in float16.
+"""Multiplies a few rows by a large matrix. Reading the matrix takes most of the time, so it is read in float16.
 
 Weights files hold their matrices in float16, so nothing is lost. The sums are in float32.
 """
@@ -13,8 +13,8 @@ from torch import Tensor
 from sceneseek.runtime.simd.compiling import Array, arrays, kernel
 from sceneseek.runtime.simd.lanes import WIDTH, load_halves, splat, stack, store
 
-ROWS = 6  # in a tile; their sums fill 12 of AVX2's 16 registers
-PANELS = 4  # that a single row is multiplied by at once
+ROWS = 6  # the number of rows in a tile; their sums fill 12 of AVX2's 16 registers
+PANELS = 4  # the number of panels that a single row is multiplied by at once
 
 
 def product(rows: Tensor, matrix: Tensor, transposed: bool = False) -> Tensor:
@@ -31,7 +31,8 @@ def product(rows: Tensor, matrix: Tensor, transposed: bool = False) -> Tensor:
 def _panels(matrix: Tensor, transposed: bool) -> Array | None:
     """Cut the matrix into panels of 16 columns, as the bits of float16: (D / 16, K, 16).
 
-    It is None for a matrix that is still being trained, and on a processor that may not convert float16 itself.
+    Returns None if float16 does not hold the matrix exactly, as during training, or if the processor may lack
+    instructions to convert float16.
     """
     halves = (matrix.T if transposed else matrix).half()
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX") or not torch.equal(matrix.half().float(), matrix):

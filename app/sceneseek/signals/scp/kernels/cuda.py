@@ -86,7 +86,10 @@ def _nearest(
     total: tl.constexpr,
     size: tl.constexpr,
 ) -> None:
-    """Each of 64 columns keeps its best two centres, so a neighbour is lost only if three share a column: 1 in 400."""
+    """Find each point's nearest centres, which are dealt into 64 columns.
+
+    Each column keeps its best two centres, so a neighbour is lost only if three share a column: 1 case in 400.
+    """
     row, column = tl.program_id(0).to(tl.int64) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
     d = tl.arange(0, size)
     block = tl.load(points + row * size + d[None, :], row < count, 0.0)
@@ -95,7 +98,8 @@ def _nearest(
     for step in range(total // 64):
         centre = step * 64 + column
         score = tl.dot(block, tl.load(centres + centre * size + d[:, None])) + tl.load(bias + centre)
-        score = (score.to(tl.int32, bitcast=True) & -64 | step).to(tl.float32, bitcast=True)  # its low bits name it
+        # The low six bits of a score are replaced by the step, which with the column identifies the centre.
+        score = (score.to(tl.int32, bitcast=True) & -64 | step).to(tl.float32, bitcast=True)
         second = tl.maximum(second, tl.minimum(best, score))
         best = tl.maximum(best, score)
     for k in tl.static_range(NEIGHBOURS):
@@ -107,7 +111,7 @@ def _nearest(
 def maxdet(covariances: Tensor, patterns: Tensor, chosen: Tensor, sparsity: float, steps: int) -> Tensor:
     count, k = chosen.shape
     covariances, patterns, chosen = covariances.contiguous(), patterns.contiguous(), chosen.contiguous()
-    # Regions come last, since the Newton step gives each a thread.
+    # The region is the last axis, since the Newton step gives each region a thread.
     hessian, traces, beta = (
         covariances.new_empty(k, k, count),
         covariances.new_empty(k, count),
@@ -132,7 +136,7 @@ def _curvature(
     count: tl.tensor,
     first: tl.constexpr,
 ) -> None:
-    """One warp a region."""
+    """Compute a region's traces and Hessian, as in `maxdet.maxdet`. Each warp does one region."""
     region = tl.program_id(0).to(tl.int64)
     i, j = tl.arange(0, ATOMS)[:, None], tl.arange(0, ATOMS)[None, :]
     candidates = ()
@@ -144,7 +148,7 @@ def _curvature(
         matrix = tl.zeros((ATOMS, ATOMS), tl.float32)
         for k in tl.static_range(NEIGHBOURS):
             matrix += tl.load(beta + k * count + region) * candidates[k]
-    for p in tl.static_range(ATOMS):  # sweeping every pivot leaves minus the inverse
+    for p in tl.static_range(ATOMS):  # the sweep operator, applied to every pivot, leaves minus the inverse
         column = tl.sum(tl.where(j == p, matrix, 0.0), 1, keep_dims=True)
         row = tl.gather(matrix, tl.full((1, ATOMS), p, tl.int32), 0)
         scale = 1 / tl.sum(tl.where(j == p, row, 0.0))
@@ -164,7 +168,7 @@ def _curvature(
 
 @triton.jit(do_not_specialize=["count"])
 def _newton_step(hessian: tl.tensor, traces: tl.tensor, costs: tl.tensor, betas: tl.tensor, count: tl.tensor) -> None:
-    """One thread a region."""
+    """Minimise the quadratic model over β ≥ 0 by coordinate descent, and rescale β. Each thread does one region."""
     region, k = tl.program_id(0).to(tl.int64) * 32 + tl.arange(0, 32)[None, :], tl.arange(0, 8)[:, None]
     at, inside = k * count + region, (k < NEIGHBOURS) & (region < count)
     beta, cost = tl.load(betas + at, inside, 0.0), tl.load(costs + at, inside, 0.0)

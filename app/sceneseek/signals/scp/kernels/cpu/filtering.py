@@ -23,16 +23,16 @@ SQUARE = ATOMS * ATOMS
 
 @once_a_model
 def _taps(filters: Tensor) -> Tensor:
-    """Filters without a mean respond as if the patch had none."""
+    """Subtract each filter's mean, which has the same effect as subtracting each patch's mean: (16, 25) -> (25, 16)."""
     return (filters - filters.mean(1, keepdim=True)).T.contiguous()
 
 
 @inline
 def _filter(pixels: Array, width: int, corner: int, taps: Array) -> Any:
-    """The responses to the patch at a flat offset, one lane a filter."""
+    """Apply all filters to the patch at a flat offset. Each lane holds one filter's response."""
     response = splat(0)
     for dy in range(PATCH):
-        row = splat(0)  # separate sums run side by side
+        row = splat(0)  # a separate sum for each row lets the CPU overlap the additions
         for dx in range(PATCH):
             row += pixels[np.uintp(corner + dy * width + dx)] * load(taps, (dy * PATCH + dx) * WIDTH)
         response += row
@@ -50,6 +50,7 @@ def region_covariances(canvases: Tensor, filters: Tensor, stride: int) -> Tensor
 
 @kernel
 def _respond(canvas: Array, taps: Array) -> Array:
+    """Give each filter's response to each patch, divided by the patch's contrast: (S, S) -> (P, P, 16)."""
     width, pixels = len(canvas), canvas.ravel()
     side = (width - PATCH) // PATCH_STRIDE + 1
     responses = np.empty((side, side, ATOMS), np.float32)
@@ -73,7 +74,7 @@ def _respond(canvas: Array, taps: Array) -> Array:
 
 @kernel
 def _scatter(responses: Array, stride: int, out: Array) -> None:
-    """One lane a column of the matrix."""
+    """Sum each region's outer products of responses, and scale to trace 1. Each lane is one column of the matrix."""
     flat, sums = responses.ravel(), stack(ATOMS)
     floor = np.eye(ATOMS, dtype=np.float32) * np.float32(NOISE_FLOOR * REGION**2)
     for row in range(len(out)):

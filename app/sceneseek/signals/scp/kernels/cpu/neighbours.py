@@ -1,4 +1,4 @@
-"""The nearest patterns, as matrix products that never leave the registers."""
+"""Finds the nearest patterns, by matrix products whose sums stay in the registers."""
 
 import numpy as np
 import torch
@@ -9,10 +9,11 @@ from sceneseek.runtime.simd.integers import add_pair_products, any_greater, larg
 from sceneseek.runtime.simd.lanes import WIDTH, load, splat, stack, store
 from sceneseek.signals.scp.geometry import ATOMS, COMPONENTS, NEIGHBOURS, PATTERNS
 
-ROWS, COLUMNS = 4, 4  # a tile of vectors of points by centres, whose sums fill half of the registers
+# A tile has ROWS vectors of 16 points each, against COLUMNS centres. Its sums fill half of the registers.
+ROWS, COLUMNS = 4, 4
 TILE, KEPT = ROWS * COLUMNS, ROWS * NEIGHBOURS
-VECTORS = COMPONENTS // WIDTH  # in one point
-TOGETHER = TILE // VECTORS  # the points whose coordinates are summed side by side
+VECTORS = COMPONENTS // WIDTH  # the number of vectors that hold one point's coordinates
+TOGETHER = TILE // VECTORS  # the number of points whose coordinates are summed side by side
 
 
 def coordinates(covariances: Tensor, components: Tensor) -> Tensor:
@@ -23,14 +24,14 @@ def coordinates(covariances: Tensor, components: Tensor) -> Tensor:
 
 @once_a_model
 def _folded(components: Tensor) -> Tensor:
-    """Weights that give the same sums from the lower triangle alone, (16, 16, 32)."""
+    """Fold the components, so that a symmetric matrix's lower triangle alone gives the same sums: (16, 16, 32)."""
     squares = components.view(-1, ATOMS, ATOMS)
     return (squares + squares.mT.tril(-1)).permute(1, 2, 0).contiguous()
 
 
 @kernel
 def _coordinates(covariances: Array, weights: Array, out: Array) -> None:
-    """One lane a component."""
+    """Project each covariance's lower triangle onto the components. Each lane is one component."""
     sums, last = stack(TILE), len(out) - 1
     for start in range(0, len(out), TOGETHER):
         for n in range(TILE):
@@ -54,7 +55,10 @@ def nearest(points: Tensor, centres: Tensor) -> Tensor:
 
 @once_a_model
 def _table(centres: Tensor) -> tuple[float, Array, Array]:
-    """A scale at which no product of two vectors, nor its sum with the bias, overflows; pairs of int16; the bias."""
+    """Round the centres to int16. Returns the scale, the centres as pairs of int16, and each one's bias −‖c‖²/2.
+
+    At that scale, neither the product of two vectors nor its sum with the bias overflows an int32.
+    """
     scale = 2**14 / float(centres.norm(dim=1).max())
     rounded = (centres * scale).round()
     pairs, bias = arrays(rounded.short().contiguous().view(torch.int32), (rounded.square().sum(1) / -2).int())
@@ -63,9 +67,13 @@ def _table(centres: Tensor) -> tuple[float, Array, Array]:
 
 @kernel
 def _nearest(points: Array, found: Array, scale: float, centres: Array, bias: Array) -> None:
-    """One lane a point, each with its own sorted list of the best scores so far. A score's low bits name its centre."""
+    """Find each point's nearest centres, which are those with the highest score x·c − ‖c‖²/2.
+
+    Each lane is one point, with its own sorted list of the best scores so far. The low bits of a score are replaced by
+    the index of its centre.
+    """
     size = centres.shape[1]
-    halves, names = np.zeros((size, ROWS * WIDTH, 2), np.int16), np.empty(WIDTH, np.int32)
+    halves, lane_scores = np.zeros((size, ROWS * WIDTH, 2), np.int16), np.empty(WIDTH, np.int32)
     block, flat, sums, best = halves.view(np.float32), centres.ravel(), stack(TILE), stack(KEPT)
     for start in range(0, len(points), ROWS * WIDTH):
         count = min(ROWS * WIDTH, len(points) - start)
@@ -91,9 +99,9 @@ def _nearest(points: Array, found: Array, scale: float, centres: Array, bias: Ar
             _admit(sums, 3, first, best)
         for r in range(ROWS):
             for k in range(NEIGHBOURS):
-                store(names, 0, best[r * NEIGHBOURS + k])
+                store(lane_scores, 0, best[r * NEIGHBOURS + k])
                 for lane in range(min(WIDTH, count - r * WIDTH)):
-                    found[start + r * WIDTH + lane, k] = names[lane] % PATTERNS
+                    found[start + r * WIDTH + lane, k] = lane_scores[lane] % PATTERNS
 
 
 @inline

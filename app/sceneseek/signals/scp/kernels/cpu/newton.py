@@ -1,4 +1,4 @@
-"""MAXDET for 16 regions at a time, one a lane.
+"""Solves MAXDET for 16 regions at a time. Each lane is one region.
 
 Each pattern is carried as its Cholesky factor F. Whitening it by Θ = LLᵀ is then the triangular solve F ← L⁻¹F, and
 the next Θ is mixed from the whitened patterns FFᵀ. Matrices keep only their lower triangle, row after row.
@@ -14,7 +14,8 @@ from sceneseek.runtime.simd.lanes import WIDTH, load_transposed, maximum, splat,
 from sceneseek.signals.scp.geometry import ATOMS, NEIGHBOURS, SWEEPS
 
 TRIANGLE = ATOMS * (ATOMS + 1) // 2
-PADDED = -(-TRIANGLE // WIDTH) * WIDTH  # to whole vectors
+# TRIANGLE, rounded up to whole vectors
+PADDED = -(-TRIANGLE // WIDTH) * WIDTH
 TABLE = NEIGHBOURS * PADDED
 PAIRS = NEIGHBOURS * NEIGHBOURS
 
@@ -27,12 +28,14 @@ def maxdet(covariances: Tensor, patterns: Tensor, chosen: Tensor, sparsity: floa
 
 @once_a_model
 def _factors(patterns: Tensor) -> Tensor:
+    """Give each pattern's Cholesky factor, as its padded lower triangle: (K, PADDED)."""
     rows, columns = torch.tril_indices(ATOMS, ATOMS)
     return F.pad(torch.linalg.cholesky(patterns)[:, rows, columns], (0, PADDED - TRIANGLE))
 
 
 @inline
 def _at(row: int, column: int) -> int:
+    """Give the position of an entry in a packed lower triangle."""
     return row * (row + 1) // 2 + column
 
 
@@ -45,7 +48,7 @@ def _maxdet(covariances: Array, table: Array, chosen: Array, sparsity: float, st
         for lane in range(WIDTH):
             regions[lane] = min(start + lane, len(chosen) - 1)
             starts[lane] = regions[lane] * ATOMS * ATOMS
-        for i in range(ATOMS):  # each row overwrites what the one before has above the diagonal
+        for i in range(ATOMS):  # each row overwrites the previous row's entries above the diagonal
             load_transposed(covariances, starts, i * ATOMS, theta, _at(i, 0))
         for k in range(NEIGHBOURS):
             for lane in range(WIDTH):
@@ -72,6 +75,7 @@ def _maxdet(covariances: Array, table: Array, chosen: Array, sparsity: float, st
 
 @kernel
 def _mix(patterns: Array, beta: Array, theta: Array) -> None:
+    """Compute Θ, the sum of the patterns weighted by β."""
     for at in range(TRIANGLE):
         total = splat(0)
         for k in range(NEIGHBOURS):
@@ -81,7 +85,7 @@ def _mix(patterns: Array, beta: Array, theta: Array) -> None:
 
 @kernel
 def _cholesky(matrix: Array) -> None:
-    """In place, with the diagonal inverted."""
+    """Replace a matrix by its Cholesky factor, with the reciprocal of each entry on the diagonal."""
     for j in range(ATOMS):
         for i in range(j, ATOMS):
             rest = matrix[_at(i, j)]
@@ -117,7 +121,7 @@ def _whiten(lower: Array, factors: Array, out: Array, first: int) -> None:
 
 @kernel
 def _curvature(whitened: Array, traces: Array, hessian: Array) -> None:
-    """The traces of the whitened patterns, and of their products in pairs."""
+    """Compute the traces of the whitened patterns, and the Hessian, which has the traces of their pairwise products."""
     below, diagonal = stack(PAIRS), stack(PAIRS)
     for n in range(PAIRS):
         below[n] = diagonal[n] = splat(0)
@@ -145,6 +149,7 @@ def _add_products(whitened: Array, at: int, sums: Array) -> None:
 
 @kernel
 def _newton_step(hessian: Array, traces: Array, cost: Array, out: Array) -> None:
+    """Minimise the quadratic model over β ≥ 0 by coordinate descent, and rescale β. `out` has β before and after."""
     beta, alone, coupling = stack(NEIGHBOURS), stack(NEIGHBOURS), stack(PAIRS)
     for a in range(NEIGHBOURS):
         scale = 1 / hessian[a * NEIGHBOURS + a]
@@ -154,7 +159,8 @@ def _newton_step(hessian: Array, traces: Array, cost: Array, out: Array) -> None
     for _ in range(SWEEPS):
         for a in range(NEIGHBOURS):
             best = alone[a]
-            for later in range(1, NEIGHBOURS):  # the β that has just moved comes last, so that the rest need not wait
+            # The β that was just updated comes last, so that the other terms need not wait for it.
+            for later in range(1, NEIGHBOURS):
                 b = (a + later) % NEIGHBOURS
                 best -= coupling[a * NEIGHBOURS + b] * beta[b]
             beta[a] = maximum(best, 0)

@@ -7,7 +7,7 @@ from torch import Tensor
 from sceneseek.runtime.simd.compiling import Array, arrays, kernel
 from sceneseek.signals.scp.geometry import BINS, CELL_ORDER, CELLS, LEVELS, PATTERNS, SLOTS, region_cells
 
-CELL_BINS = 5 + np.array(CELL_ORDER)
+CELL_BINS = 5 + np.array(CELL_ORDER)  # each cell's bin in the pyramid, after the frame's bin and the four quadrants'
 
 
 def pool(beta: Tensor, chosen: Tensor, power: float, capacity: int) -> tuple[Tensor, Tensor]:
@@ -20,6 +20,7 @@ def pool(beta: Tensor, chosen: Tensor, power: float, capacity: int) -> tuple[Ten
 
 @kernel
 def _pool(beta: Array, chosen: Array, cells: Array, slots: Array, levels: Array, power: float) -> None:
+    """Take the largest β in each slot, and keep each image's `capacity` largest slots, in ascending order."""
     pooled, used, capacity = np.zeros(SLOTS, np.float32), np.empty(SLOTS + 1, np.int32), slots.shape[1]
     for image in range(len(beta)):
         for region in range(len(cells)):
@@ -79,17 +80,17 @@ def sparse(levels: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 @kernel
 def _sparse(levels: Array, slots: Array, counts: Array, columns: Array, out: Array) -> int:
-    """Within a bin the entries ascend already, so sorting them is dealing them into bins."""
+    """List each image's non-zeros in order. Within a bin they ascend already, so a counting sort by bin is enough."""
     places, values = np.empty(3 * levels.shape[1], np.uint32), np.empty(3 * levels.shape[1], np.float32)
     total = 0
     for image in range(len(levels)):
         counts[image], length = _entries(levels[image], slots[image], places, values)
         bins = places[: counts[image]] // PATTERNS
         sizes = np.bincount(bins, minlength=BINS)
-        free = total + sizes.cumsum() - sizes
+        next_place = total + sizes.cumsum() - sizes
         for n, row in enumerate(bins):
-            columns[free[row]], out[free[row]] = places[n], values[n] / length
-            free[row] += 1
+            columns[next_place[row]], out[next_place[row]] = places[n], values[n] / length
+            next_place[row] += 1
         total += counts[image]
     return total
 
