@@ -16,7 +16,7 @@ from sceneseek.imaging.canvas import Canvas
 from sceneseek.research.evaluation.datasets import Dataset
 from sceneseek.research.evaluation.methods import Described, Purpose
 
-MARGIN = 16  # of reflection, so that filters do not wrap around
+MARGIN = 16  # pixels of reflected padding, so that filters do not wrap around
 
 
 def baselines(photos: Dataset, purpose: Purpose) -> Iterator[Described]:
@@ -51,7 +51,7 @@ def gist(images: Tensor) -> Tensor:
     fx = torch.fft.fftfreq(logs.shape[-1])
     radius = torch.hypot(fx, fx[:, None])
     angle = torch.atan2(fx[:, None], fx)
-    low_pass = 0.5 ** (radius * images.shape[-1] / 4).square()  # half at 4 cycles an image
+    low_pass = 0.5 ** (radius * images.shape[-1] / 4).square()  # the gain is one half at 4 cycles an image
 
     def blur(maps: Tensor) -> Tensor:
         return torch.real(torch.fft.ifft2(torch.fft.fft2(maps) * low_pass))

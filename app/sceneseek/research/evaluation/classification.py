@@ -52,6 +52,7 @@ def classification(
 
 
 def _draw(labels: NDArray[np.int64], per_class: int, random: np.random.Generator) -> NDArray[np.bool_]:
+    """Choose `per_class` training photos from each class at random. Returns a flag for each photo."""
     chosen = [random.choice(np.flatnonzero(labels == label), per_class, replace=False) for label in np.unique(labels)]
     return np.isin(np.arange(len(labels)), chosen)
 

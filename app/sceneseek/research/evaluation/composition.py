@@ -16,14 +16,18 @@ from sceneseek.research.evaluation.datasets import photos_in
 from sceneseek.research.evaluation.experiment import Experiment, Scores
 
 MASK_SIDE = 24
-SMALL = 160  # pixels, on the longer side
+SMALL = 160  # the longer side of a small copy, in pixels
 
 
 def subjects(experiment: Experiment, folder: Path) -> Scores:
-    """Compare the subjects of photos and their results. `folder` has photos/NAME.jpg, and white on masks/NAME.png."""
+    """Compare where photos and their results have a subject. `folder` has photos/NAME.jpg and masks/NAME.png.
+
+    A mask is white where the subject is.
+    """
     paths = photos_in(folder / "photos", 6)
     masks = torch.stack([_mask(folder / "masks" / f"{path.stem}.png") for path in paths])
-    maps = F.normalize(masks - masks.mean(0), dim=1)  # a centred subject, which most photos have, then earns little
+    # Subtracting the mean mask keeps a centred subject, which most photos have, from scoring much.
+    maps = F.normalize(masks - masks.mean(0), dim=1)
     scores = Scores(f"The correlation of subject masks between each of {len(paths)} photos and its top 5")
     everything = torch.arange(len(paths))
     for method in experiment.describe(paths, "ranking"):
@@ -50,6 +54,7 @@ def steady(experiment: Experiment, folder: Path) -> Scores:
 
 
 def _best_others(distances: Tensor, count: int) -> Tensor:
+    """Find each photo's `count` nearest other photos, from a square matrix of distances."""
     return distances.clone().fill_diagonal_(math.inf).topk(count, largest=False).indices
 
 

@@ -23,8 +23,8 @@ from sceneseek.signals.encoder import Encoder
 from sceneseek.signals.legacy.unmapped import Learned
 from sceneseek.signals.scp.colours import structure_colours
 
-SHOWN, SCORED = 6, 256  # photos
-EXAGGERATION = 12  # of the tiled model's u in samples, since gain control leaves it too small to see
+SHOWN, SCORED = 6, 256  # the numbers of photos that are drawn, and that statistics are taken over
+EXAGGERATION = 12  # the factor on the tiled model's u in samples, since gain control leaves u too small to see
 
 
 def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) -> Iterator[Path]:
@@ -34,8 +34,8 @@ def draw_figures(encoder: Encoder, folder: Path, output: Path, seed: int = 0) ->
     figures = Figures(encoder, Dataset([paths[n] for n in torch.randperm(len(paths))[:SCORED]]))
     output.mkdir(parents=True, exist_ok=True)
     # A network's features cannot be drawn as pixels, so its subject map stands in for the two figures that need that.
-    own = ["subject"] if encoder.model.map_names else ["eigenvectors", "samples"]
-    for name in ("dictionary", "units", "leading_units", *own, "likelihood", "patterns", "structure"):
+    model_specific = ["subject"] if encoder.model.map_names else ["eigenvectors", "samples"]
+    for name in ("dictionary", "units", "leading_units", *model_specific, "likelihood", "patterns", "structure"):
         file = output / f"{name.replace('_', '-')}.png"
         getattr(figures, name)().savefig(file, dpi=110)
         yield file
@@ -47,7 +47,7 @@ class Figures:
         self._dcm, self._scp = layout.dcm, structure.scp
         self._codes = encoder.encode(photos.read(encoder.canvases)).of(layout)
         shown = Dataset(photos.sources[:SHOWN])
-        self._shown, self._seen = shown.pixels(structure.canvas), shown.pixels(layout.canvas)
+        self._structure_canvases, self._layout_canvases = shown.pixels(structure.canvas), shown.pixels(layout.canvas)
 
     def dictionary(self) -> Figure:
         """DCM Figure 1."""
@@ -91,10 +91,14 @@ class Figures:
 
     def subject(self) -> Figure:
         if isinstance(self._dcm, Mapped):
-            _, maps = self._dcm.observe_with_maps(self._seen)
-            return _grid("Where the network sees the subject, the sky and the ground", [self._seen, *maps.unbind(1)])
+            _, maps = self._dcm.observe_with_maps(self._layout_canvases)
+            return _grid(
+                "Where the network sees the subject, the sky and the ground", [self._layout_canvases, *maps.unbind(1)]
+            )
         assert isinstance(self._dcm, Learned)
-        return _grid("Where the network sees the subject", [self._seen, self._dcm.subject(self._seen)])
+        return _grid(
+            "Where the network sees the subject", [self._layout_canvases, self._dcm.subject(self._layout_canvases)]
+        )
 
     def likelihood(self) -> Figure:
         """DCM Figure 3."""
@@ -120,7 +124,10 @@ class Figures:
         """SCP Figure 4."""
         return _grid(
             "Structure as colour",
-            [self._shown, [structure_colours(self._scp, canvas) for canvas in normalise_contrast(self._shown)]],
+            [
+                self._structure_canvases,
+                [structure_colours(self._scp, canvas) for canvas in normalise_contrast(self._structure_canvases)],
+            ],
         )
 
     @cached_property
@@ -139,7 +146,7 @@ class Figures:
 
     @cached_property
     def _segments(self) -> tuple[Tensor, Tensor]:
-        """A bar along each atom, where it lies; and how oriented the atom is."""
+        """The two ends of a bar along each atom, placed at its centre; and how strongly each atom is oriented."""
         energy = self._atoms.square() / self._atoms.square().sum((1, 2), keepdim=True)
         axis = (torch.arange(self._atoms.shape[1]) + 0.5) / self._atoms.shape[1]
         centres = torch.stack([energy.sum(1) @ axis, energy.sum(2) @ axis], 1)
@@ -151,7 +158,8 @@ class Figures:
         return torch.stack([centres - half, centres + half], 1), wave.abs()
 
     def _bars(self, axes: Any, u: Tensor) -> None:
-        if isinstance(self._dcm, NetworkCoding):  # whose last channel is the figure
+        """Draw a vector u as coloured bars, one for each of its strongest atoms. For a network, draw a heat map."""
+        if isinstance(self._dcm, NetworkCoding):  # its last channel is the subject's map
             figure = self._dcm.by_position(u[None])[0, -1].view(self._dcm.grid, -1)
             axes.imshow(figure.numpy(), cmap="RdBu_r", norm=CenteredNorm())
             return
@@ -189,7 +197,7 @@ class Figures:
         return torch.einsum("k,kij->ij", (values / 2).exp() * torch.randn_like(values), pictures)
 
     def _beside_photos(self, rows: Any) -> list[list[Tensor]]:
-        return [[photo, *row] for photo, row in zip(self._shown, rows, strict=True)]
+        return [[photo, *row] for photo, row in zip(self._structure_canvases, rows, strict=True)]
 
 
 def _strongest(y: Tensor, count: int) -> Tensor:
@@ -199,6 +207,7 @@ def _strongest(y: Tensor, count: int) -> Tensor:
 
 
 def _grid(title: str, rows: Sequence[Any] | Tensor, draw_vector: Any = None) -> Figure:
+    """Lay out rows of pictures as a figure. An item that is a vector is drawn by `draw_vector`."""
     figure = Figure((max(7, 1.3 * len(rows[0])), 1.3 * len(rows) + 0.4), layout="constrained")
     figure.suptitle(title)
     for row, cells in zip(rows, figure.subplots(len(rows), len(rows[0]), squeeze=False), strict=True):

@@ -11,7 +11,7 @@ from sceneseek.imaging.canvas import render
 from sceneseek.research.evaluation.datasets import photos_in
 from sceneseek.research.evaluation.experiment import Experiment, Scores
 
-Grade = Callable[[float], float]  # on tones from 0 to 1
+Grade = Callable[[float], float]  # maps a tone from 0 to 1 to another
 
 
 def neutral(tone: float) -> float:
@@ -34,22 +34,23 @@ VERSIONS: dict[str, tuple[float | None, Grade, Grade]] = {
     "wide": (2.39, neutral, punchy),
     "flat": (None, flat, neutral),
 }
-WINDOW = 0.8  # of the largest frame, which leaves room to move
-# A shift across, a shift down, and a size.
+WINDOW = 0.8  # the query's side as a share of the largest frame's, which leaves room to move
+# For each reframing: a shift across and a shift down, in shares of the frame, and a factor on its size.
 REFRAMINGS = ((0.1, 0, 1), (-0.1, 0, 1), (0, 0.1, 1), (0, -0.1, 1), (0, 0, 0.8), (0, 0, 1.25))
 
 
 def framing(experiment: Experiment, folder: Path) -> Scores:
+    """Measure how often a photo's own framing in another grade outranks its reframings in the same grade."""
     paths = photos_in(folder)
     scores = Scores(
         f"The share of {len(paths)} photos whose own framing in another grade outranks four shifts and two zooms"
     )
-    for version, (aspect, own, other) in VERSIONS.items():
+    for version, (aspect, query_grade, other_grade) in VERSIONS.items():
         sources = []
         for path in paths:
             photo = Image.open(io.BytesIO(render(path, 1024)))
-            sources += [_frame(photo, aspect, grade, 0, 0, 1) for grade in (own, other)]
-            sources += [_frame(photo, aspect, own, *reframing) for reframing in REFRAMINGS]
+            sources += [_frame(photo, aspect, grade, 0, 0, 1) for grade in (query_grade, other_grade)]
+            sources += [_frame(photo, aspect, query_grade, *reframing) for reframing in REFRAMINGS]
         for method in experiment.describe(sources, "ranking"):
             groups = torch.arange(len(sources)).view(len(paths), -1)  # a query, its other grade, and its reframings
             wins = [method.distances(group[:1], group[1:]).argmin() == 0 for group in groups]

@@ -23,11 +23,12 @@ Purpose = Literal["ranking", "classification", "regression"]
 
 @dataclass(frozen=True)
 class Described:
-    """A set of photos under one method."""
+    """A set of photos as one method represents them."""
 
     name: str
-    distances: Callable[[Tensor, Tensor], Tensor]  # from some photos to others, by number; 2 − 2 cos for an SVM
-    vectors: Tensor | None = None  # to regress from
+    # Takes two lists of photo numbers, and gives the matrix of distances. For classification, they are 2 − 2 cos.
+    distances: Callable[[Tensor, Tensor], Tensor]
+    vectors: Tensor | None = None  # each photo's features, for regression
 
     @classmethod
     def from_vectors(cls, name: str, vectors: Tensor, purpose: Purpose) -> Self:
@@ -61,6 +62,8 @@ def model_method(encoder: Encoder, label: str, baselines: bool) -> Method:
 
 
 def _modes(model: Model, label: str, codes: Codes) -> Iterator[Described]:
+    """Describe the photos once for each mode of a model, the default mode first."""
+
     @functools.lru_cache(1)  # every mode is made of the same terms
     def terms(rows: tuple[int, ...], columns: tuple[int, ...]) -> Tensor:
         def block(some: Tensor, others: Tensor) -> Tensor:
@@ -85,6 +88,7 @@ def _pyramids(name: str, slots: Tensor, levels: Tensor) -> Described:
 
 
 def _in_blocks(block: Callable[[Tensor, Tensor], Tensor], rows: Tensor, columns: Tensor) -> Tensor:
+    """Compute a matrix of distances a block at a time, to bound the memory."""
     return torch.cat(
         [torch.cat([block(some, others).cpu() for others in columns.split(2048)], 1) for some in rows.split(1024)]
     )

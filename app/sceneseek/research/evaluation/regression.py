@@ -43,7 +43,8 @@ def regression(experiment: Experiment, ratings: Path) -> Scores:
 
 def read_ratings(file: Path) -> tuple[list[Path], dict[str, np.ndarray]]:
     """Read the photos in order of name, and each column of numbers, with NaN for an empty cell."""
-    sheet = read_sheet(file.read_bytes(), FILE_COLUMNS, [*UNICODE, "cp1252"])  # none of its text is stored
+    # A wrong guess at the encoding does little harm, since none of the text is stored.
+    sheet = read_sheet(file.read_bytes(), FILE_COLUMNS, [*UNICODE, "cp1252"])
     lines: dict[Path, int] = {}
     for line, row in sheet.rows:
         path = file.parent / row.get(sheet.key, "").replace("\\", "/")

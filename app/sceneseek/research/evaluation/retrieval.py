@@ -13,11 +13,12 @@ from sceneseek.errors import InvalidRequestError
 from sceneseek.research.evaluation.datasets import classes_of, photos_in
 from sceneseek.research.evaluation.experiment import Experiment, Scores
 
-CANDIDATES = 25
+CANDIDATES = 25  # the number of candidates in each trial
 TRIALS = 2597  # as many as the DCM paper collected
 
 
 def by_class(experiment: Experiment, folder: Path, k: int = 10, queries: int = 1000) -> Scores:
+    """Measure how many of each query's top `k` are in its class, and how often the commonest result turns up."""
     paths = photos_in(folder, k + 1)
     _, classes = classes_of(folder, paths)
     labels = torch.from_numpy(classes)
@@ -70,7 +71,7 @@ def by_depth(experiment: Experiment, folder: Path, apart: int = 30) -> Scores:
 
 
 def _depth_agreement(paths: list[Path]) -> Tensor:
-    """Correlate each pair of log depth maps, less what all the maps share."""
+    """Correlate each pair of log depth maps, after subtracting the mean map."""
 
     def read(path: Path) -> Tensor:
         with Image.open(path) as image:
@@ -83,6 +84,7 @@ def _depth_agreement(paths: list[Path]) -> Tensor:
 
 
 def by_pair(experiment: Experiment, folder: Path) -> Scores:
+    """Measure how often a photo in query/ ranks the photo of the same name in ref/ first."""
     queries = photos_in(folder / "query")
     references = photos_in(folder / "ref", 2)
     numbers = {path.relative_to(folder / "ref"): number for number, path in enumerate(references)}

@@ -1,3 +1,3 @@
 """Training a model on a folder of photos."""
 
-DEFAULT_TEACHER = "facebook/dinov2-small"  # here, where the command line can read it without importing torch
+DEFAULT_TEACHER = "facebook/dinov2-small"  # defined here, so that the command line need not import torch to read it

@@ -8,8 +8,8 @@ from sceneseek.research.training.photos import LUMA
 from sceneseek.schemas.grids import MAP_SIDE
 from sceneseek.signals.dcm.network import GRID, SIDE
 
-GROUP = 16  # photos that are cropped and blurred alike, which lets them be resized together
-LARGEST_TRIM = 4  # of the teacher's 12 tokens, across or down
+GROUP = 16  # this many photos are cropped and blurred alike, which lets them be resized together
+LARGEST_TRIM = 4  # a crop removes at most this many of the teacher's 12 tokens, across and down
 GRAY = 0.15  # the share of photos that lose their colour
 SOFT = 0.4  # the share that are shown at a lower resolution
 ROUGH = 0.25  # the share that get grain and halos, as from a cheap camera

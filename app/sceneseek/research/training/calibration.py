@@ -11,7 +11,8 @@ from sceneseek.signals.model import Model
 from sceneseek.signals.query import Query
 
 QUERIES, CANDIDATES = 256, 1024
-MASK_SHAPES = {1: (1, 1), 4: (2, 2), 12: (2, 6)}  # people choose neighbouring cells, which vary together
+# Each mask's height and width, by its size. People choose blocks of neighbouring cells, which vary together.
+MASK_SHAPES = {1: (1, 1), 4: (2, 2), 12: (2, 6)}
 
 
 def calibrate(model: Model, codes: Codes) -> Calibration:
@@ -25,8 +26,8 @@ def calibrate(model: Model, codes: Codes) -> Calibration:
 
     def rare(layout_share: float, cells: int) -> list[float]:
         query = Query(model, examples, weight=1 - layout_share)
-        own = terms | masked.get(cells, {})
-        distances = torch.stack([factor * own[term] for term, factor in query.factors.items()]).sum(0)
+        values = terms | masked.get(cells, {})
+        distances = torch.stack([factor * values[term] for term, factor in query.factors.items()]).sum(0)
         quantiles = distances.quantile(distances.new_tensor([*CHANCES.values()])) / query.unrelated
         return [round(quantile, 4) for quantile in quantiles.tolist()]
 

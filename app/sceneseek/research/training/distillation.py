@@ -13,11 +13,11 @@ from sceneseek.research.training.teacher import ask_teacher
 from sceneseek.signals.contrast import normalise_contrast
 from sceneseek.signals.dcm.network import FEATURES, MAPS, Network, local_directions
 
-PASSES = 20  # over the canvases
+PASSES = 20  # epochs over the training canvases
 BATCH = 128
-REGIONS = 2.0  # its weight in the loss, beside the surfaces' 1
-MAP_WEIGHTS = (0.8, 0.25, 0.25)  # the same for subject, sky and ground
-SCORED = 1024
+REGIONS_WEIGHT = 2.0  # the weight in the loss of the cosines between positions; the surfaces have a weight of 1
+MAP_WEIGHTS = (0.8, 0.25, 0.25)  # the weights in the loss of the subject, sky and ground maps
+SCORED = 1024  # about this many held-out canvases are scored
 
 Outputs = tuple[Tensor, Tensor]  # surfaces and maps
 
@@ -25,7 +25,7 @@ Outputs = tuple[Tensor, Tensor]  # surfaces and maps
 def distil(
     photos: TrainingSet, teacher: str, start: dict[str, Tensor], run: Run
 ) -> tuple[dict[str, Tensor], dict[str, float]]:
-    """Train a network, from any parameters in `start`. Returns its own, and how it does on held-out canvases."""
+    """Train a network, starting from any parameters in `start`. Returns its parameters and its held-out scores."""
     tokens = ask_teacher(photos, teacher, run)
     surfaces = tokens[..., :FEATURES]
     labels = label_canvases(photos, tokens, run)
@@ -63,7 +63,7 @@ def loss(predicted: Outputs, wanted: Outputs) -> Tensor:
     angles = 1 - (surfaces * true_surfaces).sum(2).mean()
     regions = F.mse_loss(surfaces @ surfaces.mT, true_surfaces @ true_surfaces.mT)
     maps = F.binary_cross_entropy_with_logits(logits, true_maps, reduction="none").mean((0, 2, 3))
-    return angles + REGIONS * regions + maps @ maps.new_tensor(MAP_WEIGHTS)
+    return angles + REGIONS_WEIGHT * regions + maps @ maps.new_tensor(MAP_WEIGHTS)
 
 
 def _agreement(predicted: Outputs, wanted: Outputs) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Gives every canvas its three masks. Probes on the teacher's tokens learn from those that have some."""
+"""Gives every canvas its three masks. Probes on the teacher's tokens learn from the canvases that have masks."""
 
 from typing import cast
 
@@ -35,11 +35,12 @@ def label_canvases(photos: TrainingSet, tokens: NDArray[np.float16], run: Run) -
     subject = fit_subject_probe(draw, photos.device, run)
     batches = torch.arange(len(photos)).split(64)
     for step in run.steps("Labels", len(batches), {}):
-        seen, own = read(batches[step])
+        batch_tokens, batch_masks = read(batches[step])
         with torch.no_grad():
-            predicted = torch.cat([subject.label(seen), scenery(seen)], 3)
-        # Empty masks may come from a photo's class and not from the photo itself, so the probes overrule them.
-        label = torch.where(own.amax((1, 2), keepdim=True) > 0, own, predicted)
+            predicted = torch.cat([subject.label(batch_tokens), scenery(batch_tokens)], 3)
+        # A given mask that is empty or absent is replaced by the probes' prediction. An empty one may come from a
+        # photo's class, and not from the photo itself.
+        label = torch.where(batch_masks.amax((1, 2), keepdim=True) > 0, batch_masks, predicted)
         label[..., 1:] *= 1 - label[..., :1]  # neither sky nor ground shows through the subject
         labels[batches[step].numpy()] = label.cpu().numpy()
     return labels

@@ -13,9 +13,9 @@ from sceneseek.signals.dcm.inference import infer
 from sceneseek.signals.dcm.learning import learning_step, with_parameters
 from sceneseek.signals.dcm.model import DistributionCoding
 
-SAMPLE = 20_000  # photos behind the starting point
-SCORED = 2048
-CHECKS = 20  # of held-out likelihood; the best weights are kept
+SAMPLE = 20_000  # the number of photos that the starting model is fitted on
+SCORED = 2048  # the most photos that the likelihood is measured on
+CHECKS = 20  # held-out likelihood is checked about this many times, and the best weights are kept
 
 
 def train_layout(
@@ -66,7 +66,7 @@ def _learn(
     """Take one learning step, and put the new parameters in `state`."""
     parameters = {name: value.clone().requires_grad_() for name, value in state["parameters"].items()}
     if optimiser == "lbfgs":
-        # A fresh history a batch. Going only part of the way averages out what is peculiar to the batch.
+        # L-BFGS starts afresh for each batch. Going only part of the way averages out what is peculiar to the batch.
         lbfgs = torch.optim.LBFGS(parameters.values(), max_iter=4, max_eval=8, line_search_fn="strong_wolfe")
         learning_step(start, parameters, lbfgs, evidence, y)
         parameters = {name: state["parameters"][name].lerp(value, 0.3 * decay) for name, value in parameters.items()}

@@ -17,8 +17,8 @@ from sceneseek.signals.dcm.network import MAPS
 
 SIDE = 48  # 4 cells for each of the teacher's tokens
 SHAPE = (SIDE, SIDE, len(MAPS))
-PASTED = 0.2  # the share of whole subjects that are also shown small, in a scene that has none
-PASTED_SIZES = (0.2, 0.65)  # of the scene's side
+PASTED = 0.2  # this share of the uncut subjects is also pasted, small, into a scene without a subject
+PASTED_SIZES = (0.2, 0.65)  # the range of a pasted canvas's side, in shares of the scene's
 
 
 class MaskFolder:

@@ -7,7 +7,7 @@ from sceneseek.runtime.devices import fastest_precision
 
 MUON_RATE, ADAM_RATE = 3e-3, 2e-3
 WARM_UP = 100  # steps
-DECAY = 0.6  # the last share of the steps, over which the rates fall to 0
+DECAY = 0.6  # the rates fall to 0 over this last share of the steps
 
 
 class Optimisers:

@@ -18,11 +18,12 @@ from sceneseek.imaging.canvas import Box, Canvas, Photo, read_photo
 from sceneseek.runtime.decoders import Decoders
 from sceneseek.runtime.devices import cores
 
-SIDE = 128  # Smaller photos are passed over, since enlarged ones teach blur
+SIDE = 128  # the canvas's side; smaller photos are skipped, since enlarged ones would teach blur
 HELD_OUT = 20  # every 20th canvas is kept out of learning
 LUMA = (0.299, 0.587, 0.114)
+# A photo gives one view, which is the whole or a crop, for each PIXELS_A_VIEW pixels, up to MOST_VIEWS.
 MOST_VIEWS, PIXELS_A_VIEW = 6, 240**2
-SMALLEST_CROP = 0.35  # of a side
+SMALLEST_CROP = 0.35  # a crop keeps at least this share of each side
 
 
 def read_views(paths: list[Path], canvas: Canvas, crops: bool) -> Iterator[list[Photo]]:

@@ -14,16 +14,18 @@ from sceneseek.signals.dcm.network import WIDTH, Attention
 SUBJECT_STEPS, SUBJECT_BATCH = 1500, 40
 SCENERY_STEPS, SCENERY_BATCH = 600, 12
 SCENERY_RATE, SCENERY_DECAY = 6e-3, 1.0
-SKY_ONLY = 0.2  # the weight of the masks of sky that come without one of ground, as they do for rooms
+# The weight of the batches drawn for their sky masks, which may come without a ground mask, as they do for rooms.
+SKY_ONLY = 0.2
 DECISIVENESS = 2.0  # the factor on the logit of there being a subject, so that few pictures get half of one
-BENEFIT_OF_DOUBT = 1.5  # added to that logit, since some of the scenes with empty masks do have people in them
-CELLS = masks.SIDE // teacher.GRID  # of a mask, along one side of a token
+BENEFIT_OF_DOUBT = 1.5  # added to that logit first, since some scenes with empty masks do have people in them
+CELLS = masks.SIDE // teacher.GRID  # the number of a mask's cells along one side of a token
 
-Draw = Callable[[str, int], tuple[Tensor, Tensor]]  # the tokens and masks of so many canvases that have a certain mask
+# Takes a mask's name and a count. Gives the tokens and masks of that many random canvases that have such a mask.
+Draw = Callable[[str, int], tuple[Tensor, Tensor]]
 
 
 class SubjectProbe(nn.Module):
-    """Says whether a picture has a subject, and where it would be. One output for both gave faint maps."""
+    """Says whether a picture has a subject, and separately where it would be. A single output gives faint maps."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,8 +38,8 @@ class SubjectProbe(nn.Module):
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """(N, 12, 12, 256) -> the logits of both answers, (N,) and (N, 48, 48)."""
         with mixed_precision(tokens.device):
-            normal = F.layer_norm(tokens.flatten(1, 2), [teacher.CHANNELS])
-            context = F.layer_norm(self.blocks(self.embed(normal) + self.places), [WIDTH])
+            normalised = F.layer_norm(tokens.flatten(1, 2), [teacher.CHANNELS])
+            context = F.layer_norm(self.blocks(self.embed(normalised) + self.places), [WIDTH])
             whether = self.whether(context.mean(1))
             where = self.where(context)
         cells = F.pixel_shuffle(where.mT.unflatten(2, (teacher.GRID, teacher.GRID)), CELLS)
@@ -59,7 +61,7 @@ class SceneryProbe(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, 12, 12, 256) -> the chance that each cell is sky and that it is ground, (N, 48, 48, 2)."""
-        logits = self.layers(tokens) + 10 * self.rows  # the factor lets so few parameters keep up with the others
+        logits = self.layers(tokens) + 10 * self.rows  # the factor makes these few parameters learn as fast as the rest
         enlarged: Tensor = F.interpolate(logits.permute(0, 3, 1, 2), masks.SIDE, mode="bilinear")
         return enlarged.softmax(1)[:, :2].permute(0, 2, 3, 1)
 

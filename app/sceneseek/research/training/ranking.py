@@ -35,13 +35,13 @@ from sceneseek.signals.scp.texture import Texture
 from sceneseek.signals.sketch import Compression
 from sceneseek.signals.structure import Structure, StructureCode
 
-SAMPLE = 24_000
-PATTERN_SAMPLE = 4096
-WHITENING = 0.3  # the power of its variance that divides each texture component; 0.5 would be white
+SAMPLE = 24_000  # the number of photos that ranking is fitted on
+PATTERN_SAMPLE = 4096  # the number of those photos that the basis of the patterns is fitted on
+WHITENING = 0.3  # each texture component is divided by its variance to this power; 0.5 would whiten fully
 MAP_DISTANCE = MapDistance(small_subject=0.2, sharpening=0.75, scenery=3.3, scenery_fade=0.08)
 # Canvases are square, and so are many training photos. They take these shapes at random, as a library has them.
 ASPECTS = (3 / 2, 3 / 2, 3 / 2, 4 / 3, 4 / 3, 4 / 3, 16 / 9, 16 / 9, 5 / 2, 1, 3 / 4, 3 / 4, 2 / 3, 9 / 16)
-UNFITTED = Compression(*torch.zeros(3, 0))
+UNFITTED = Compression(*torch.zeros(3, 0))  # a placeholder for a sketch's compression, until that has been fitted
 
 
 def train_ranking(
@@ -86,6 +86,7 @@ def _pyramid(scp: CovariancePatterns, canvases: Tensor, side: int) -> tuple[Tens
 
 
 def _fit_texture(batches: list[StructureCode], patterns: int) -> Texture:
+    """Fit the two projections of `Texture`: a basis for the patterns, and then the pyramid's principal components."""
     moments = batches[0].levels.new_zeros(patterns, patterns)
     for part in batches[: PATTERN_SAMPLE // 128]:
         bins = pyramid.expand(part.levels, part.slots)[:, 1:, :patterns].flatten(0, 1)
@@ -100,10 +101,10 @@ def _fit_texture(batches: list[StructureCode], patterns: int) -> Texture:
 def _balance(model: Model, codes: Codes, emphasis: Mapping[str, float]) -> Model:
     """Give the terms the same spread, then scale so that unrelated photos are 1 apart in the default mode."""
     query, scales = Query(model, codes[:128]), {}
-    for term, stress in emphasis.items():
+    for term, weight in emphasis.items():
         distances = query.term(term, codes[128:512])
         low, typical, high = distances.quantile(distances.new_tensor([0.1, 0.5, 0.9])).tolist()
-        scales[term] = Scale(typical, balance=stress / (high - low))
+        scales[term] = Scale(typical, balance=weight / (high - low))
     shares = MODES[DEFAULT_MODE].shares(DEFAULT_WEIGHT)
     unrelated = sum(shares[term] * scale.balance * scale.typical for term, scale in scales.items())
     return replace(

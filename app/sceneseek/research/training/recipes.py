@@ -24,7 +24,7 @@ class Recipe:
     patterns: int  # the number of SCP's covariance patterns
     sketch: Mapping[str, int]  # the dimensions that the layout, the maps and the structure each get in a sketch
     descent: Descent  # the settings of SCP's inference, which that class explains
-    emphasis: Mapping[str, float]  # each term's weight in the mode `blend`, after scaling all to one standard deviation
+    emphasis: Mapping[str, float]  # each term's weight in the mode `blend`, after scaling all terms to the same spread
     least_photos: int  # must exceed the number of principal components that training keeps
     passes: int  # epochs in which the DCM alternates between inference and learning
     batch: int  # photos in each step of those epochs

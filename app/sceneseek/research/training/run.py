@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 CHECKPOINT_SECONDS = 30
 
-Progress = Callable[[str, int, int], None]  # the stage, and its steps done and in all
+Progress = Callable[[str, int, int], None]  # takes the stage's name, its steps done, and its total steps
 
 
 class Run:
-    """Every step is seeded by its name and number, so a resumed run ends where an unbroken one would."""
+    """Seeds, reports and checkpoints the stages of training.
+
+    Every step is seeded by its stage and number, so a resumed run ends where an unbroken one would.
+    """
 
     def __init__(self, folder: Path, seed: int, device: torch.device, report: Progress) -> None:
         self.folder, self._seed, self._device, self._report = folder, seed, device, report

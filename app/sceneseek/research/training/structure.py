@@ -26,7 +26,7 @@ DICTIONARY_STEPS = 40
 CLUSTER_STEPS = 40
 # Two dozen short steps give most of the fall in divergence. Many more push the patterns to extremes, which ranks worse.
 PATTERN_STEPS = 24
-STEP_LENGTH = 0.1  # of the first pattern step; it then falls linearly
+STEP_LENGTH = 0.1  # the length of the first pattern step; later ones shrink linearly
 
 
 def train_structure(photos: TrainingSet, recipe: Recipe, run: Run) -> tuple[CovariancePatterns, dict[str, float]]:

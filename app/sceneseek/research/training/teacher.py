@@ -1,4 +1,7 @@
-"""Computes what the network learns to predict: DINOv2's view of a photo, less what the photo is of."""
+"""Computes what the network learns to predict: the features that DINOv2 gives each position of a photo.
+
+`signals.dcm.network.local_directions` later removes most of their mean, which says what the photo is of.
+"""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -19,8 +22,8 @@ from sceneseek.signals.linalg import principal_components
 
 GRID = 12  # tokens a side. A finer grid costs more than twice as much, and ranks little better
 LAYERS = (9, 11, 12)  # the first two describe surfaces best, and the last finds the subject best
-CHANNELS = 2 * FEATURES  # that are kept of each token
-SAMPLE = 1024  # photos, on which the components are fitted
+CHANNELS = 2 * FEATURES  # the number of components that are kept of each token
+SAMPLE = 1024  # the number of photos that the components are fitted on
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -54,10 +57,10 @@ class Teacher:
 class TokenProjection:
     """Cuts the teacher's tokens down to their leading components, which are kept for every canvas."""
 
-    mean: Tensor  # of each position, (144, layers, D)
-    spread: Tensor  # of each layer, (layers, 1)
-    surface_components: Tensor  # of the first two layers, (128, 2 D)
-    object_components: Tensor  # of the last, (128, D)
+    mean: Tensor  # the mean token at each position, (144, layers, D)
+    spread: Tensor  # each layer's standard deviation, (layers, 1)
+    surface_components: Tensor  # the principal components of the first two layers, (128, 2 D)
+    object_components: Tensor  # the principal components of the last layer, (128, D)
 
     @classmethod
     def fit(cls, tokens: Tensor) -> Self:

@@ -105,7 +105,10 @@ def _network_of(weights: Weights, device: torch.device) -> dict[str, torch.Tenso
 
 
 def _read_photos(folder: Path, names: list[Path], canvas: Canvas, masks: MaskFolder | None, run: Run) -> int:
-    """Write the canvases among the checkpoints, and their masks if a network is trained. Returns the usable photos."""
+    """Write the canvases among the checkpoints, with their masks if a network is trained.
+
+    Returns the number of usable photos.
+    """
     usable = 0
     photos = read_views([folder / name for name in names], canvas, crops=masks is not None)
     with (run.folder / "canvases").open("wb") as canvas_file, (run.folder / "masks").open("wb") as mask_file:
