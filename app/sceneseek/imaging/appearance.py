@@ -15,7 +15,7 @@ from sceneseek.imaging.detail import SIDE, detail_map
 from sceneseek.imaging.monochrome import is_monochrome
 from sceneseek.schemas.grids import MAP_SIDE
 
-SAMPLES = 24  # colours that are kept. Each is the bin of an equal share of the picture
+SAMPLES = 24  # the number of colour bins that are kept; each stands for an equal share of the picture
 
 # Where each part lies in the bytes of an appearance.
 COLOURS = slice(0, SAMPLES)
@@ -24,10 +24,11 @@ DETAIL = slice(MONOCHROME + 1, MONOCHROME + 1 + MAP_SIDE**2)
 MARGINS = slice(DETAIL.stop, DETAIL.stop + 8)  # the borders at the left, top, right and bottom
 LENGTH = MARGINS.stop
 
-MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # so many units make the whole width or height
-PROMINENT = 3  # samples, or an eighth of the picture
+MARGIN_TYPE, MARGIN_UNITS = np.dtype("<u2"), 2**16 - 1  # a margin of MARGIN_UNITS is the whole width or height
+PROMINENT = 3  # a colour is prominent from this many samples, which is an eighth of the picture
 
-LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16  # the edges of the bins, or their number
+# The edges between the bins of lightness and of chroma, and the number of bins of hue.
+LIGHTNESSES, CHROMAS, HUES = (0.3, 0.5, 0.68, 0.85), (0.025, 0.065, 0.12), 16
 TO_CONES = np.array([[0.41222, 0.53633, 0.05145], [0.21190, 0.68070, 0.10740], [0.08830, 0.28172, 0.62998]], "f4")
 TO_OKLAB = np.array([[0.21045, 0.79362, -0.00407], [1.97800, -2.42859, 0.45059], [0.02590, 0.78277, -0.80868]], "f4")
 
@@ -38,7 +39,7 @@ def appearance_of(image: Image.Image, area: Sequence[float]) -> bytes:
     detail = detail_map(np.asarray(small.convert("L")))
     pixels = np.asarray(small.reduce(4).convert("RGB")).reshape(-1, 3)
     step = len(pixels) // SAMPLES
-    colours = np.sort(_bin_of(pixels))[step // 2 :: step]
+    colours = np.sort(_bin_of(pixels))[step // 2 :: step]  # evenly spaced quantiles of the pixels' bins
     left, top, right, bottom = area
     margins = np.ceil(MARGIN_UNITS * np.array([left, top, 1 - right, 1 - bottom])).astype(MARGIN_TYPE)
     return bytes(colours) + bytes([is_monochrome(small)]) + detail.tobytes() + bytes(margins)
@@ -55,7 +56,10 @@ def detail_of(appearance: bytes) -> NDArray[np.uint8]:
 
 
 def bins_like(colour: str) -> NDArray[np.bool_]:
-    """Mark those of the 256 bins that people would call the colour `#rrggbb`. Photos are duller than swatches."""
+    """Mark the bins that people would call the colour `#rrggbb`: (256,).
+
+    Duller shades count too, since photos are duller than swatches.
+    """
     rgb = _rgb(colour)
     lightness, chroma, hue = _polar(rgb)
     lightnesses, chromas, hues = _polar(_centres())
@@ -72,14 +76,14 @@ def bins_like(colour: str) -> NDArray[np.bool_]:
 def shares_of(colour: str) -> NDArray[np.float32]:
     """Compute what a sample in each of the 256 bins adds to the share of a picture that has about this colour.
 
-    A shade that is further from it adds slightly less. That breaks ties, and never outweighs a whole sample.
+    A shade that is further from the colour adds slightly less. That breaks ties, and never outweighs a whole sample.
     """
-    differences = np.linalg.norm(_oklab(_centres()) - _oklab(_rgb(colour)), axis=1)  # under 1 between alike colours
+    differences = np.linalg.norm(_oklab(_centres()) - _oklab(_rgb(colour)), axis=1)  # less than 1 for alike colours
     return np.asarray(np.where(bins_like(colour), (1 - differences / SAMPLES) / SAMPLES, 0), np.float32)
 
 
 def prominent_colours(appearance: bytes) -> list[str]:
-    """List a picture's own colours as `#rrggbb`, the commonest first. It passes the colour filter with each."""
+    """List a picture's main colours as `#rrggbb`, the commonest first. It passes the `colour` filter for each one."""
     samples = np.frombuffer(appearance[COLOURS], np.uint8)
     colours = [f"#{_centres()[bin].tobytes().hex()}" for bin, _ in collections.Counter(samples.tolist()).most_common()]
     return [colour for colour in colours if bins_like(colour)[samples].sum() >= PROMINENT][:6]

@@ -1,7 +1,8 @@
 """Finds letterbox bars and plain scan borders, which would otherwise dominate the layout.
 
 A border is flat, has one colour on opposite sides, and ends in a straight, sharp edge.
-A night sky has no twin below it, and a subject on a studio backdrop has no straight outline.
+So a night sky is kept, since it has no match along the bottom. So is a studio backdrop, since its subject has no
+straight outline.
 """
 
 import numpy as np
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 
 Gray = NDArray[np.int16]
 
-TOLERANCE = 10  # gray levels, for paper grain and compression
-BLUR = 2  # pixels that resampling smears an edge over
-WIDEST_BAR = 0.38  # of the frame; upright video in a wide frame has 0.34
-WIDEST_MARGIN = 0.22
+TOLERANCE = 10  # a flat line may vary by this many gray levels, for paper grain and compression
+BLUR = 2  # the number of pixels that resampling smears an edge over
+WIDEST_BAR = 0.38  # as a share of the frame; upright video in a wide frame has bars of 0.34
+WIDEST_MARGIN = 0.22  # the same limit for a margin that goes all round
 
 
 def picture_area(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int]:
@@ -50,7 +51,10 @@ def _flat_ends(lines: Gray) -> tuple[int, int]:
 
 
 def _bars(lines: Gray, first: int, last: int) -> tuple[int, int]:
-    """Measure a pair of bars. One that merges with a dark or pale part of the picture is as wide as the other."""
+    """Measure a pair of bars, from the numbers of flat lines at the two ends. Returns (0, 0) if they are no bars.
+
+    A bar that merges with a dark or pale part of the picture is taken to be as wide as the other bar.
+    """
     ends = (lines, first), (lines[::-1], last)
     widths = [run for side, run in ends if run <= WIDEST_BAR * len(lines) and _is_edge(side, run)]
     if len(widths) == 2:

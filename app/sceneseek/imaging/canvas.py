@@ -1,4 +1,4 @@
-"""Makes of a picture the square canvases that the signals see, and JPEGs for browsers."""
+"""Turns a picture into the square canvases that the signals take, and into JPEGs for browsers."""
 
 import io
 import math
@@ -16,9 +16,9 @@ from sceneseek.imaging.borders import picture_area
 from sceneseek.imaging.decode import RESOLUTION, decode
 from sceneseek.imaging.fingerprint import fingerprint
 
-THUMBNAIL = 512  # the longer side
+THUMBNAIL = 512  # a thumbnail's longer side, in pixels
 PREVIEW = 1600
-LEAST_STARS = 8  # pixels; fewer may be a sensor's faults
+LEAST_STARS = 8  # a picture is not blank if this many pixels stand out; fewer may be a sensor's faults
 
 Source = bytes | Path
 
@@ -56,11 +56,13 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Photo:
-    canvases: Canvases  # of `area`
-    area: Box  # inside any borders and any crop
+    """A decoded file: its canvases, and what else a library needs of its pixels."""
+
+    canvases: Canvases  # drawn from `area` alone
+    area: Box  # the part that is inside any borders and any crop
     blank: bool
-    size: tuple[int, int]
-    thumbnail: bytes  # this and the next two are empty unless they were asked for
+    size: tuple[int, int]  # the upright original's width and height
+    thumbnail: bytes  # the thumbnail, fingerprint and appearance are empty unless they were asked for
     fingerprint: bytes
     appearance: bytes
 
@@ -126,7 +128,8 @@ def render(source: Source, side: int) -> bytes:
 
 def _jpeg(image: Image.Image, side: int) -> bytes:
     scale, buffer = min(1, side / max(image.size)), io.BytesIO()
-    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))  # a strip keeps one line
+    # A thin strip keeps at least 1 pixel.
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     if size != image.size:
         image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
     image.save(buffer, "JPEG", quality=85)

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageCms, ImageStat
 
-FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # sensors rarely fill their 16-bit container
+# The possible values of white, since sensors rarely fill their 16-bit container.
+FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
 HDR = (PQ, HLG)
 SDR_WHITE = 203  # nits, by ITU-R BT.2408
-KNEE = 0.8  # of white, above which highlights are compressed
-TO_SRGB = {  # from linear light, by H.273's primaries
+KNEE = 0.8  # highlights are compressed above this share of white
+TO_SRGB = {  # matrices that convert linear light to sRGB's primaries, by H.273's number for the source's
     9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # BT.2020
     12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],  # Display P3
 }
@@ -27,7 +28,7 @@ def eight_bit(values: ArrayLike, whole_numbers: bool) -> NDArray[np.uint8]:
         high = next((scale for scale in FULL_SCALES if high <= scale), high)
     elif high > 1 and brightest > low:  # a few very bright pixels, such as the sun's, are clipped
         high = max(brightest, 1)
-        if middle < 0.1 * high and not low:  # light as it was in the scene
+        if middle < 0.1 * high and not low:  # so dark a median suggests linear light, which needs a gamma curve
             return as_srgb(pixels / high)
     elif high > 0.25:
         high = 1
@@ -83,7 +84,7 @@ def displayable(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode == "CMYK":
         image = image.convert("RGB")
     if alpha:
-        # On white paper, unless the drawing is itself white.
+        # Transparent parts become white, or black if the drawing is itself white.
         drawing = ImageStat.Stat(image.convert("L"), alpha)
         backdrop = "black" if drawing.count[0] and drawing.mean[0] > 240 else "white"
         image = Image.composite(image, Image.new(image.mode, image.size, backdrop), alpha)
@@ -93,7 +94,7 @@ def displayable(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 @functools.lru_cache(16)
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """Build the transform from a profile. There is none for sRGB, nor if it is damaged or for other channels."""
+    """Build the transform from a profile. Returns None if the profile is sRGB, damaged or for other channels."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if ImageCms.getProfileDescription(source).startswith("sRGB IEC"):

@@ -22,12 +22,13 @@ from sceneseek.imaging.readers.full_depth import Samples, read_samples
 from sceneseek.imaging.readers.picture import FULL_SIZE, UPRIGHT, Size, require_room, upright_size
 
 ENDINGS = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif"}
-CAMERA_FORMATS = ("JPEG", "HEIF", "AVIF", "RAW")  # whose crops are JPEGs
+CAMERA_FORMATS = ("JPEG", "HEIF", "AVIF", "RAW")  # crops of these formats are saved as JPEGs
 JPEG_OPTIONS = {"quality": 98, "subsampling": "4:4:4"}
 LONGEST_JPEG = 65_500  # pixels
 PROFILE_SPACE = slice(16, 20)  # the bytes of an ICC profile that name its colour space
 PROFILE_SPACES = {"L": b"GRAY", "LA": b"GRAY", "RGB": b"RGB ", "RGBA": b"RGB ", "CMYK": b"CMYK"}
-FLIPPED_ACROSS, FLIPPED_DOWN = (2, 3, 6, 7), (3, 4, 7, 8)  # EXIF orientations. From 5, rows and columns first swap
+# The EXIF orientations that flip each way. Those from 5 up swap rows and columns before they flip.
+FLIPPED_ACROSS, FLIPPED_DOWN = (2, 3, 6, 7), (3, 4, 7, 8)
 LONGEST_CREDIT = 2000  # characters, which keeps EXIF and XMP inside one JPEG segment each
 
 
@@ -59,7 +60,7 @@ class Rectangle(NamedTuple):
 
 
 class Credit(NamedTuple):
-    """Who made a photo and who owns it. Nothing else of its metadata goes into a crop, and so no position does."""
+    """Who made a photo and who owns it. A crop gets no other metadata, and so never the GPS position."""
 
     creator: str = ""
     rights: str = ""
@@ -93,7 +94,7 @@ class Original(NamedTuple):
 class Cutout:
     """A crop as a file."""
 
-    name: str  # without folders, and after the original's: `forum-3000x1000.jpg`
+    name: str  # the original's name without folders, and with the crop's size: `forum-3000x1000.jpg`
     media_type: str
     data: bytes = field(repr=False)
 
@@ -106,7 +107,7 @@ class Cutout:
 def cut(source: Source, original: Original, box: Box) -> Cutout:
     """Cut `box` out of a file's first frame."""
     share = (box.x1 - box.x0) * (box.y1 - box.y0)
-    require_room(original.size, 3, 4 + 8 * share)  # the picture, the part, and that part turned
+    require_room(original.size, 3, 4 + 8 * share)  # memory for the picture, the part, and the part's turned copy
     with open_source(source) as file:
         kind = formats.require_image(file.read(formats.HEADER))
         file.seek(0)
@@ -118,8 +119,8 @@ def cut(source: Source, original: Original, box: Box) -> Cutout:
 
 
 def _cut_samples(samples: Samples, original: Original, box: Box) -> Cutout:
-    """Make a TIFF with the very samples of the original, at their own depth."""
-    import tifffile  # which is slow to import
+    """Make a TIFF with the original's samples unchanged, at their own bit depth."""
+    import tifffile  # imported here because it is slow to import
 
     upright = _upright(samples.pixels, samples.orientation)
     left, top, width, height = Rectangle.of(box, (upright.shape[1], upright.shape[0]))
@@ -164,10 +165,11 @@ def _cut_picture(file: BinaryIO, kind: str, original: Original, box: Box) -> Cut
     part = stored.crop((left, top, left + width, top + height))
     if turn in UPRIGHT:
         part = part.transpose(UPRIGHT[turn])
-    part.info = {}  # from which Pillow would copy comments
+    # Pillow would otherwise copy comments from here
+    part.info = {}
     if part.mode.endswith("A") and part.getchannel("A").getextrema() == (255, 255):
         part = part.convert(part.mode[:-1])
-    if profile and profile[PROFILE_SPACE] != PROFILE_SPACES[part.mode]:  # damaged, or for other channels
+    if profile and profile[PROFILE_SPACE] != PROFILE_SPACES[part.mode]:  # it is damaged, or for other channels
         profile = None
     saved_as = _format_for(part, kind)
     return Cutout.of(original, part.size, saved_as, _saved(part, saved_as, profile, original.credit))

@@ -16,7 +16,9 @@ from sceneseek.imaging.readers.picture import Picture, too_many_pixels
 from sceneseek.imaging.readers.salvage import despite_metadata
 from sceneseek.runtime.memory import LargeTaskError
 
-RESOLUTION = 480  # the longer side to decode at least; an eighth of a 12-megapixel JPEG, which is the fastest decode
+# The least longer side to decode, in pixels. It is just under an eighth of a 12-megapixel JPEG's, and an eighth is the
+# fastest scale to decode at.
+RESOLUTION = 480
 JPEG_XL_IN_DNG = 52546  # a TIFF compression
 SHORTAGE = re.compile(r"out of memory|[iu]nsufficient ?memory|memory allocation|allocate|bad_alloc", re.IGNORECASE)
 READERS: dict[str, Callable[[BinaryIO, int], Picture]] = {
@@ -44,7 +46,7 @@ def decode(file: BinaryIO, resolution: int = RESOLUTION) -> Picture:
 def explained(kind: str) -> Iterator[None]:
     """Turn whatever the decoder of a format raises into an error that names the cause."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # about damaged metadata, which costs no pixel
+        with warnings.catch_warnings(action="ignore"):  # they are about damaged metadata, and the pixels are fine
             yield
     except (SceneseekError, LargeTaskError):
         raise

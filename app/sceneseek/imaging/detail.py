@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 from sceneseek.schemas.grids import MAP_SIDE
 
-SIDE = 96  # pixels, at which detail is measured
-BUSIEST = 1.3  # the mean step between neighbouring pixels, in spreads of the picture, at which detail is at its most
-STEEPEST = 1.5  # the most of the tonal range that one spread of gray levels is stretched over
-NOISE = 1.0  # gray levels, added to the spread so that the grain of a blank picture does not count as detail
+SIDE = 96  # detail is measured on a square with this many pixels a side
+# Detail is at its most from this mean difference between neighbouring pixels, in standard deviations of the picture.
+BUSIEST = 1.3
+# Equalising stretches one standard deviation of gray levels over at most this share of the tonal range.
+STEEPEST = 1.5
+NOISE = 1.0  # gray levels added to the standard deviation, so that a blank picture's grain does not count as detail
 
 
 def detail_map(gray: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -22,7 +24,7 @@ def detail_map(gray: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _even_tones(gray: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Equalise the histogram, which undoes any tone curve, and scale to a spread of about 1.
+    """Equalise the histogram, which undoes any tone curve, and scale to a standard deviation of about 1.
 
     The curve's slope is limited, since a plain sky that fills the frame would otherwise be stretched into noise.
     """

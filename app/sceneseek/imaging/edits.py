@@ -14,22 +14,22 @@ from sceneseek.imaging.canvas import THUMBNAIL, render
 from sceneseek.imaging.metadata.description import describe
 from sceneseek.imaging.registration import aligned, in_one_grade
 
-SIDE = 128  # the longer side that is compared
-SHADING = 4  # pixels; what changes more slowly than over this radius is not detail
-LEAST_ENERGY = 4  # of a window with detail, both across and down, in squared gray levels
-LEAST_WINDOWS = 16  # with detail, for a full agreement
+SIDE = 128  # pictures are compared with this many pixels on the longer side
+SHADING = 4  # the radius, in pixels, of the blur that separates shading from detail
+LEAST_ENERGY = 4  # a window has detail if its slopes have more energy than this both ways, in squared gray levels
+LEAST_WINDOWS = 16  # a picture needs this many windows with detail to reach an agreement of 1
 TOLERANCE = 0.2  # the share of a window's energy that may differ
-EDIT_SHARE = 0.6  # of the detail, which an edit has in common with its original
-WHOLE_SHARE = 0.95  # the same for an edit without retouching. The next frame from a tripod seldom reaches it
-COLOUR_LEVELS = 16  # of each channel, in a palette
-LEAST_CORRELATION = 0.5  # at which a framing is worth a closer look
+EDIT_SHARE = 0.6  # an edit has at least this share of its detail in common with its original
+WHOLE_SHARE = 0.95  # the share for an edit without retouching; the next frame from a tripod seldom reaches it
+COLOUR_LEVELS = 16  # the number of levels of each channel in a palette
+LEAST_CORRELATION = 0.5  # a framing is compared in detail only from this correlation
 
 
 class Trimmed:
     """A thumbnail without its borders, ready to be compared with many others."""
 
     def __init__(self, thumbnail: bytes) -> None:
-        whole = sameness.open_thumbnail(thumbnail, 2 * SIDE)  # so that half of it is still large enough
+        whole = sameness.open_thumbnail(thumbnail, 2 * SIDE)  # so that a crop to half is still large enough
         self.image = whole.crop(picture_area(np.asarray(whole.convert("L"))))
 
     @functools.cached_property
@@ -54,7 +54,10 @@ def agreement(a: Trimmed, b: Trimmed) -> float:
 
 
 def palette(thumbnail: bytes) -> NDArray[np.float32]:
-    """Count a picture's colours into a unit vector, which a crop changes little: (4096,). A lost one gives zeros."""
+    """Make a unit vector of a picture's colour histogram, which a crop changes little: (4096,).
+
+    A lost thumbnail gives zeros.
+    """
     if not thumbnail:
         return np.zeros(COLOUR_LEVELS**3, np.float32)
     levels = np.asarray(sameness.open_thumbnail(thumbnail, SIDE // 2)).reshape(-1, 3) // (256 // COLOUR_LEVELS)
@@ -75,7 +78,7 @@ def _shared_detail(a: Image.Image, b: Image.Image) -> float:
 
 
 def _colourfulness(image: Image.Image) -> float:
-    """How much the colour varies, so that a toned print has little."""
+    """Measure how much the colour varies. A toned print scores low, since it has just one tint."""
     return sum(ImageStat.Stat(image.convert("YCbCr")).stddev[1:])
 
 

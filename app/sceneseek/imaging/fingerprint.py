@@ -1,6 +1,6 @@
 """Makes a picture's fingerprint: a short vector that a copy nearly shares, at any size and in any grade.
 
-It only finds candidates. Different things on one backdrop share it too, so `imaging.sameness` has the last word.
+It only finds candidates. Different things on one backdrop share it too, so `imaging.sameness` decides.
 """
 
 from collections.abc import Iterable
@@ -15,8 +15,9 @@ from sceneseek.imaging.vectors import unit_vectors
 SIDE, FREQUENCIES = 48, 16
 LENGTH = FREQUENCIES**2  # bytes
 HASH_BYTES = 16
-ALIKE, ALIKE_BITS = 0.8, 30  # the inner product that copies reach, and the bits in which their hashes may differ
-DARK = 64  # gray levels
+# The cosine similarity that copies reach, and the most bits in which their hashes may differ.
+ALIKE, ALIKE_BITS = 0.8, 30
+DARK = 64  # borders are trimmed only if the top left pixel is below this gray level
 
 _ORDERS = np.arange(FREQUENCIES, dtype=np.float32)
 _COSINES = np.cos(np.outer(_ORDERS, np.arange(SIDE) + 0.5) * np.pi / SIDE).astype(np.float32)

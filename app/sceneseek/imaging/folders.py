@@ -29,8 +29,9 @@ OLD_VERSIONS = (
 HALF_WRITTEN = (".syncthing.*.tmp", "~syncthing~*.tmp", ".pending-*", ".tmp.drive*", ".sceneseek-????????")
 SYSTEM = (".DS_Store", "desktop.ini", "System Volume Information", "lost+found", ".stfolder")
 LITTER = PREVIEWS + TRASH + OLD_VERSIONS + HALF_WRITTEN + SYSTEM
-STORE_MARKER = "sceneseek-store"  # the file by which a library's store is known, wherever it has been copied to
-APPLE_LIBRARY, APPLE_ORIGINALS = ".photoslibrary", frozenset({"originals", "Masters"})  # the rest is previews
+STORE_MARKER = "sceneseek-store"  # this file marks a library's store, wherever that has been copied to
+# In an Apple Photos library, only these folders have originals. The rest has previews.
+APPLE_LIBRARY, APPLE_ORIGINALS = ".photoslibrary", frozenset({"originals", "Masters"})
 APPLE_PREVIEW = re.compile(rf"\{APPLE_LIBRARY}/(?!({'|'.join(APPLE_ORIGINALS)})/)", re.IGNORECASE)
 
 
@@ -63,7 +64,7 @@ def suffix(name: str) -> str:
 
 @dataclass
 class Folder:
-    path: str  # below the root: empty, or ending in a slash
+    path: str  # relative to the root: empty, or ending in a slash
     files: dict[str, Stamp] = field(default_factory=dict)
     problems: dict[str, OSError] = field(default_factory=dict)  # entries that could not be looked at
     error: OSError | None = None  # why the folder itself could not be listed
@@ -75,19 +76,20 @@ class Walk:
 
     root: str
     excluded: Callable[[str], bool] = field(default_factory=exclusion)
-    elsewhere: Sequence[str] = ()  # folders that are walked on their own, or never
-    follow_links: bool = True  # out of the tree. A link within it is passed over, since its target is found anyway
+    elsewhere: Sequence[str] = ()  # folders to skip, since they are walked separately or not at all
+    # Whether links out of the tree are followed. A link within the tree is skipped, since its target is found anyway.
+    follow_links: bool = True
 
     def folders(self, start: str = "") -> Iterator[Folder]:
-        pending, seen = [start], [self.root, *self.elsewhere]
+        pending, covered = [start], [self.root, *self.elsewhere]
         list_entries = self._list_remote if locations.is_remote(self.root) else self._list_local
         while pending:
             folder, subfolders = Folder(pending.pop()), list[str]()
             try:
-                list_entries(folder, subfolders, seen)
+                list_entries(folder, subfolders, covered)
             except OSError as error:
                 folder.error = error
-            if STORE_MARKER in folder.files:  # it holds removed photos too
+            if STORE_MARKER in folder.files:  # a store is skipped, since it holds removed photos too
                 folder, subfolders = Folder(folder.path), []
             if locations.join(self.root, folder.path).lower().endswith(APPLE_LIBRARY):
                 folder = Folder(folder.path, error=folder.error)
@@ -96,13 +98,13 @@ class Walk:
             paths = (folder.path + name for name in sorted(subfolders, reverse=True))
             pending += (f"{path}/" for path in paths if locations.join(self.root, path) not in self.elsewhere)
 
-    def _list_local(self, folder: Folder, subfolders: list[str], seen: list[str]) -> None:
+    def _list_local(self, folder: Folder, subfolders: list[str], covered: list[str]) -> None:
         with os.scandir(os.path.join(self.root, folder.path)) as entries:
             for entry in entries:
                 try:
                     if self.excluded(folder.path + entry.name):
                         continue
-                    if entry.is_symlink() and not self._follows(entry, seen):
+                    if entry.is_symlink() and not self._follows(entry, covered):
                         continue
                     if entry.is_dir():
                         subfolders.append(entry.name)
@@ -127,15 +129,16 @@ class Walk:
                 else:
                     folder.files[name] = locations.remote_stamp(entry)
 
-    def _follows(self, link: os.DirEntry[str], seen: list[str]) -> bool:
-        """Decide whether to follow a link. `seen` has the folders that are walked anyway, and gains its target."""
+    def _follows(self, link: os.DirEntry[str], covered: list[str]) -> bool:
+        """Decide whether to follow a link. `covered` has the folders that are walked anyway, and gains its target."""
         target = os.path.realpath(link.path)
         if not os.path.exists(target):
             if suffix(link.name) in IMAGE_SUFFIXES:
                 raise FileNotFoundError("the symbolic link leads nowhere")
             return False
         if any(
-            locations.below(target, other) is not None or locations.below(other, target) is not None for other in seen
+            locations.below(target, other) is not None or locations.below(other, target) is not None
+            for other in covered
         ):
             return False
         if not self.follow_links and (link.is_dir() or suffix(link.name) in IMAGE_SUFFIXES):
@@ -143,7 +146,7 @@ class Walk:
                 "the symbolic link leads out of the indexed folders: index its target, or set SCENESEEK_FOLLOW_LINKS"
             )
         if link.is_dir():
-            seen.append(target)
+            covered.append(target)
         return self.follow_links
 
 

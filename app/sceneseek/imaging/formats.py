@@ -18,7 +18,7 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | JPEG_SUFFIXES | {
 }  # fmt: skip
 SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json", ".pp3", ".dop", ".mov"})
 
-HEADER = 16  # bytes that `identify` needs
+HEADER = 16  # the number of first bytes that `identify` needs
 SIGNATURES = (  # an offset, the bytes that may stand there, and the format. The first match counts
     (0, (b"\xff\xd8\xff",), "JPEG"),
     (0, (b"\x89PNG\r\n\x1a\n",), "PNG"),

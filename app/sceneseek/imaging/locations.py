@@ -16,7 +16,7 @@ PLACEHOLDER = "it is a placeholder for a file in the cloud: keep it on this devi
 
 
 class Stamp(NamedTuple):
-    """A file's size and time, which tell that it has changed without its being opened."""
+    """A file's size and time, which show whether it has changed without opening it."""
 
     size: int
     mtime: int  # nanoseconds
@@ -27,7 +27,7 @@ def is_remote(location: str) -> bool:
 
 
 def file_system(location: str) -> Any:
-    import fsspec  # which decoder processes seldom need
+    import fsspec  # imported here because decoder processes seldom need it
 
     if not is_remote(location):
         return fsspec.filesystem("file")

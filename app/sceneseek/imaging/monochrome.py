@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-SIDE = 24  # samples
-NEUTRAL = 6  # a tint that noise can give
-FAINT, STRONGEST = 15, 70  # of a print that is not warm in tone, and of one that is
-LEAST_CONTRAST = 40  # without which any plain coloured surface would pass
+SIDE = 24  # the picture is reduced to this many samples a side
+NEUTRAL = 6  # the strongest tint that noise can give
+FAINT, STRONGEST = 15, 70  # the strongest tint that a print may have if it is not warm in tone, and if it is
+LEAST_CONTRAST = 40  # a tinted picture needs this tonal range, or any plain coloured surface would pass
 STAIN, TYPICAL_STAIN = 18, 3.5  # the yellow that may be left unexplained: anywhere, and as a root mean square
-MARGIN = 4  # samples along each edge that may be any shade of yellow, as a stain, a mount or a scanner's lid is
-RED_IN_YELLOW = 0.3  # in yellowed paper, red less green is about this share of red less blue
+# This many samples along each edge may be any shade of yellow, as a stain, a mount or a scanner's lid is.
+MARGIN = 4
+RED_IN_YELLOW = 0.3  # in yellowed paper, red minus green is about this share of red minus blue
 
 
 def is_monochrome(small: Image.Image) -> bool:
@@ -33,18 +34,18 @@ def is_monochrome(small: Image.Image) -> bool:
 
     lightness = green / 255
     tones = np.vander(lightness, 3)
-    if np.abs(_unexplained(red - green - RED_IN_YELLOW * yellow, tones)).max() > NEUTRAL:
+    if np.abs(_residuals(red - green - RED_IN_YELLOW * yellow, tones)).max() > NEUTRAL:
         return False
     if not is_warm:
-        return bool(np.abs(_unexplained(yellow, tones)).max() <= NEUTRAL)
+        return bool(np.abs(_residuals(yellow, tones)).max() <= NEUTRAL)
     causes = np.hstack([tones, _places(), _places() * lightness[:, None]])
     inner = np.pad(np.ones((SIDE - 2 * MARGIN,) * 2, np.bool_), MARGIN).ravel()
-    stains = _unexplained(yellow[inner], causes[inner])
+    stains = _residuals(yellow[inner], causes[inner])
     return bool(np.abs(stains).max() <= STAIN and stains.std() <= TYPICAL_STAIN)
 
 
-def _unexplained(tint: NDArray[np.float32], causes: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Fit a tint (N,) by some causes (N, K) in least squares, and return what is left of it."""
+def _residuals(tint: NDArray[np.float32], causes: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Fit a tint (N,) to some causes (N, K) by least squares, and return the residuals."""
     weights = np.linalg.solve(causes.T @ causes + 1e-3 * np.eye(causes.shape[1]), causes.T @ tint)
     return np.asarray(tint - causes @ weights)
 

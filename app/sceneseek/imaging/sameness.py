@@ -19,21 +19,21 @@ from sceneseek.imaging.registration import aligned, in_one_grade
 
 Map = NDArray[np.float32]
 
-SIDE = 256  # the longer side that is compared, at most
-COARSE_SIDE = 64  # the same in a first, cheap comparison
-LOOSE_SIDE = 128  # the same where parts may have moved
-SHAPE_TOLERANCE = 0.04  # between aspect ratios
-STEP = 4  # pixels between windows, which are twice as wide
+SIDE = 256  # pictures are compared with at most this many pixels on the longer side
+COARSE_SIDE = 64  # that limit in a first, cheap comparison
+LOOSE_SIDE = 128  # that limit for the frames of a burst, in which parts may have moved
+SHAPE_TOLERANCE = 0.04  # the most that two aspect ratios may differ by, relatively
+STEP = 4  # the stride of the windows, in pixels; a window is twice as wide
 DETAILED = 25  # the energy of slopes above which a window has detail, in squared gray levels
-LEAST_SHARE, MOST_SHARE = 0.07, 0.45  # of one window's energy that may differ, in clean and in noisy copies
-OVERALL_SHARE = 0.15  # of all the energy
-TINT = 32  # the colour, in levels of Cb and Cr, that a grade may leave unexplained
-BURST_SHARE = 0.55  # of the detailed windows, which must agree
+LEAST_SHARE, MOST_SHARE = 0.07, 0.45  # the share of a window's energy that may differ, in clean and in noisy copies
+OVERALL_SHARE = 0.15  # the share of the whole picture's energy that may differ
+TINT = 32  # the largest change of colour, in levels of Cb and Cr, that a grade need not explain
+BURST_SHARE = 0.55  # the share of the detailed windows that must agree between two frames of a burst
 
 
 class Agreement(NamedTuple):
     worst: float  # the largest disagreement, as a multiple of what a copy may show
-    share: float  # of the detailed windows that agree
+    share: float  # the share of the detailed windows that agree
 
 
 @functools.lru_cache(64)  # files that differ only in their metadata have equal thumbnails
@@ -65,6 +65,7 @@ def mostly_agree(first: bytes, second: bytes, share: float) -> bool:
 
 
 def _whole_and_trimmed(*whole: Image.Image) -> Iterator[Sequence[Image.Image]]:
+    """Yield the pictures as they are, and then without their borders, if any has some."""
     yield whole
     inside = [image.crop(picture_area(np.asarray(image.convert("L")))) for image in whole]
     if [image.size for image in inside] != [image.size for image in whole]:
@@ -79,7 +80,10 @@ def open_thumbnail(thumbnail: bytes, side: int) -> Image.Image:
 
 
 def _agreements(a: Image.Image, b: Image.Image, side: int, tolerance: float = SHAPE_TOLERANCE) -> Iterator[Agreement]:
-    """Compare two pictures of one shape as they lie, and then with one moved a little, as by a crop or a hand."""
+    """Compare two pictures as they are, and then with one aligned to the other, as after a crop or camera shake.
+
+    Yields nothing if their aspect ratios differ by more than `tolerance`.
+    """
     if abs(math.log(a.width * b.height / (a.height * b.width))) <= tolerance:
         scale = min(side, max(a.size), max(b.size)) / max(a.size)
         size = max(8 * STEP, round(a.width * scale)), max(8 * STEP, round(a.height * scale))

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-TEMPLATE_AREA = 600  # pixels, to which the part is reduced for the search
-ZOOMS = [1.05**step for step in range(17)]  # which finds crops down to 46% of each side
+TEMPLATE_AREA = 600  # the part is reduced to about this many pixels for the search
+ZOOMS = [1.05**step for step in range(17)]  # these find crops down to 46% of each side
 MARGIN = 1  # pixels by which the part may stick out of the whole
 TURNS = (None, *Image.Transpose)  # the eight orientations, flips included
 
@@ -71,7 +71,7 @@ def _framings(part: Pyramid, whole: Pyramid) -> Iterator[Framing]:
 
 
 def _high_pass(gray: Image.Image, zoom: float) -> NDArray[np.float32]:
-    """Compute each pixel's difference from those around it. A square root tames the strongest edges."""
+    """Compute each pixel's difference from those around it. A square root compresses the strongest edges."""
     scale = zoom * math.sqrt(TEMPLATE_AREA / (gray.width * gray.height))
     small = gray.resize([max(2, round(side * scale)) for side in gray.size], Image.Resampling.BILINEAR)
     detail = np.asarray(small, np.float32) - np.asarray(small.filter(ImageFilter.GaussianBlur(1.5)))

@@ -42,8 +42,7 @@ class EverydaySubjects:
     def __init__(self, vectors: Vectors) -> None:
         self._mean = vectors.mean(0)
         self._subjects = _unit(vectors - self._mean)
-        # An orthonormal basis of the subjects. Subtracting their mean lowers the rank by one, so the last row is
-        # dropped.
+        # An orthonormal basis of the subjects. Centring lowers their rank by one, so the last row is dropped.
         self._basis = np.linalg.svd(self._subjects, full_matrices=False).Vh[:-1]
 
     def direction(self, phrase: Vectors) -> Vectors:
@@ -56,10 +55,8 @@ class EverydaySubjects:
 
     def matches(self, direction: Vectors, photos: Vectors) -> Vectors:
         """Score how well each photo shows a phrase: their cosine, over the norm of the photo's subject cosines."""
-        doubles = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
-        return np.asarray(
-            doubles @ direction / np.linalg.norm(doubles @ self._subjects.T, axis=1).clip(1e-9), np.float32
-        )
+        exact = photos.astype(np.float64)  # so that rounding does not depend on which photos come together
+        return np.asarray(exact @ direction / np.linalg.norm(exact @ self._subjects.T, axis=1).clip(1e-9), np.float32)
 
     def similarities(self, examples: Vectors, photos: Vectors) -> Vectors:
         """Compute the cosines between photos, in only the directions in which subjects differ: (examples, photos)."""

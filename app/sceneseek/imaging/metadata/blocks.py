@@ -12,7 +12,7 @@ from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import IFD, TAGS
 from PIL.ExifTags import Base as Tag
 
-EXIF_HEADER, XMP_HEADER = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"  # of a JPEG's APP1 segments
+EXIF_HEADER, XMP_HEADER = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"  # how a JPEG's APP1 segments begin
 PHOTOSHOP_HEADER, RESOURCE_MARK = b"Photoshop 3.0\0", b"8BIM"
 IPTC_RESOURCE, EXIF_RESOURCE, XMP_RESOURCE = 0x404, 0x422, 0x424
 WANTED = (
@@ -36,9 +36,9 @@ def skipping_damage() -> Iterator[None]:
 class Blocks:
     """Collects what a reader finds. Where a file has an EXIF tag or its IPTC twice, the first counts."""
 
-    exif: dict[str, Any] = field(default_factory=dict)  # by name, from the main and the EXIF directory, and never GPS
+    exif: dict[str, Any] = field(default_factory=dict)  # tags by name, from the main and EXIF directories; never GPS
     xmp: list[bytes] = field(default_factory=list)
-    iptc: dict[Any, Any] = field(default_factory=dict)  # by record and number
+    iptc: dict[Any, Any] = field(default_factory=dict)  # datasets, by record and number
     is_raw: bool = False
 
     def add_exif(self, data: bytes) -> None:
@@ -46,7 +46,7 @@ class Blocks:
             self.add_directories(io.BytesIO(data.removeprefix(EXIF_HEADER).removeprefix(EXIF_HEADER)))
 
     def add_directories(self, file: BinaryIO) -> Image.Exif:
-        """Read the first directory of a TIFF structure, and its EXIF directory. Makers vary its signature."""
+        """Read a TIFF structure's first directory and its EXIF directory. The signature is ignored, since it varies."""
         header, exif = file.read(8), Image.Exif()
         exif.endian = "<" if header.startswith(b"II") else ">"
         [offset] = struct.unpack(f"{exif.endian}4xI", header)
@@ -70,7 +70,10 @@ class Blocks:
             self.xmp.append(data.removeprefix(XMP_HEADER).rstrip(b"\0"))
 
     def add_iptc(self, data: bytes) -> None:
-        """Keep the datasets that come before any damage. Pillow's parser then fails, since it expects a picture."""
+        """Read IPTC's datasets, up to any damage.
+
+        Pillow's parser fills `iptc` as it goes. It fails at the end, since it expects a picture to follow.
+        """
         if not data or self.iptc:
             return
         parser: Any = IptcImagePlugin.IptcImageFile.__new__(IptcImagePlugin.IptcImageFile)

@@ -30,7 +30,10 @@ CAMERA_STAMP = re.compile(r"([A-Z]+ )*(DIGITAL CAMERA|DSC)")
 
 
 def is_boilerplate(text: str, camera: str) -> bool:
-    """Whether it has a form that only programs write, or no word but stock ones and the `camera`'s make and model."""
+    """Say whether a text was written by a camera or a program.
+
+    Such a text has a form that only programs write, or only stock words and the `camera`'s make and model.
+    """
     if MACHINE_MADE.search(text) or is_camera_stamp(text):
         return True
     words = _words(text) - _words(camera)
@@ -41,7 +44,7 @@ def is_boilerplate(text: str, camera: str) -> bool:
 
 
 def is_camera_stamp(text: str) -> bool:
-    """Whether it is boilerplate beyond doubt, even in a field that people type in. Editors copy it there."""
+    """Say whether a text is certainly a camera's, even in a field that people type in. Editors copy it there."""
     return CAMERA_STAMP.fullmatch(text) is not None
 
 

@@ -21,7 +21,7 @@ def as_date(text: str | None) -> datetime | None:
 
 
 def best_date(texts: Iterable[str]) -> datetime | None:
-    """Choose the first date; or a later one that agrees with it and says more, as a time does of a day."""
+    """Choose the first valid date. A later one replaces it if it agrees and is more precise, as by adding a time."""
     best, known = None, list[int]()
     for text in texts:
         parts = _parts(text)

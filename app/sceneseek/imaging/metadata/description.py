@@ -22,7 +22,7 @@ from sceneseek.imaging.metadata.xmp import Packet
 from sceneseek.schemas.limits import MAX_CAPTION, MAX_LABEL, MAX_SIDECAR_BYTES, MAX_TAGS
 
 METADATA = ("creator", "rights", "camera", "lens", "focal_length", "aperture", "iso")
-LONGEST_VALUE = 5 * MAX_LABEL  # characters of any of those
+LONGEST_VALUE = 5 * MAX_LABEL  # the most characters in a value of METADATA
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Description:
     caption: str | None = None
     title: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-    taken: datetime | None = None  # the best that is known
-    shutter: datetime | None = None  # the camera's own record, which an edit leaves alone
+    taken: datetime | None = None  # the best capture time that is known
+    shutter: datetime | None = None  # the capture time that the camera recorded, which an edit leaves alone
     problems: dict[str, str] = field(default_factory=dict)  # why each sidecar could not be read, by name
-    is_partial: bool = False  # the photo's own file crashed its reader
+    is_partial: bool = False  # true if the photo's own file crashed its reader, so that only sidecars were read
 
 
 @dataclass
@@ -51,7 +51,7 @@ class FileMetadata:
     def first(self, name: str) -> Any:
         """Give the first value that any source has for a field. A sidecar wins over the photo's own file."""
         values = [source.get(name) for source in self.beside + self.own]
-        if name in ("title", "caption"):  # into which editors copy the camera's boilerplate
+        if name in ("title", "caption"):  # editors copy the camera's boilerplate into these fields
             stock = {source.get("boilerplate") for source in self.beside + self.own}
             values = [value for value in values if value and value not in stock and not is_camera_stamp(value)]
         return next((value for value in values if value not in (None, "")), None)
@@ -59,17 +59,17 @@ class FileMetadata:
     def keywords(self) -> list[Keyword]:
         """List the keywords of all the files.
 
-        One in IPTC is left out if it is only a garbled copy of another, with question marks for some letters.
+        A keyword in IPTC is left out if it is only a garbled copy of another, with question marks for some letters.
         """
-        sound, from_iptc = self.gathered("keywords"), self.gathered("iptc_keywords")
+        keywords, from_iptc = self.gathered("keywords"), self.gathered("iptc_keywords")
         if from_iptc:
             lossy = {
                 tag.encode(encoding, "replace").decode(encoding)
-                for tag in tags_of(sound)
+                for tag in tags_of(keywords)
                 for encoding in ("ascii", "latin-1", "cp1252")
             }
-            sound += (each for each in from_iptc if not any("?" in level and level in lossy for level in each))
-        return list(dict.fromkeys(sound))
+            keywords += (each for each in from_iptc if not any("?" in level and level in lossy for level in each))
+        return list(dict.fromkeys(keywords))
 
     def gathered(self, name: str) -> list[Keyword]:
         return [each for source in self.beside + self.own for each in source.get(name, ())]
@@ -84,14 +84,14 @@ class FileMetadata:
 
         metadata = {name: limited(name, LONGEST_VALUE) for name in METADATA}
         shutter = dates(self.own, "shutter")
-        stand_ins = dates(self.beside + self.own, "shutter", "created", "digitised", "uploaded", "saved")
+        fallbacks = dates(self.beside + self.own, "shutter", "created", "digitised", "uploaded", "saved")
         return Description(
             tags=sorted(tags_of(self.keywords())[:MAX_TAGS]),
             rating=self.first("rating"),
             caption=limited("caption", MAX_CAPTION),
             title=limited("title", MAX_CAPTION),
             metadata={name: value for name, value in metadata.items() if value},
-            taken=best_date([*dates(self.beside, "created"), *shutter, *stand_ins]),
+            taken=best_date([*dates(self.beside, "created"), *shutter, *fallbacks]),
             shutter=best_date(shutter),
             problems=self.problems,
         )
@@ -100,7 +100,7 @@ class FileMetadata:
 def describe(location: str, sidecars: Sequence[Sidecar], name: str | None = None) -> Description:
     """Read a photo's file and its sidecars. Damaged metadata raises nothing, but a fault of the drive does.
 
-    `name` is the photo's own, where its location has none, as in the store.
+    `name` is the photo's file name, for a location that does not show it, as in the store.
     """
     return read_metadata(location, sidecars, name).description()
 

@@ -27,7 +27,8 @@ from sceneseek.schemas.limits import MAX_SIDECAR_BYTES
 LARGEST_BLOCK = 4 * MAX_SIDECAR_BYTES  # Photoshop's history can make embedded XMP tens of megabytes
 APP1, APP13, START_OF_SCAN = 0xE1, 0xED, 0xDA
 MARKERS_WITH_LENGTH = {*range(0xC0, 0xD0), *range(0xDB, 0xFF)}
-EXTENDED_XMP_HEADER = b"http://ns.adobe.com/xmp/extension/\0"  # then a digest, the whole size and this part's offset
+# This header is followed by 40 bytes: a digest, the whole packet's size, and this part's offset.
+EXTENDED_XMP_HEADER = b"http://ns.adobe.com/xmp/extension/\0"
 XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 IPTC_UUID = bytes.fromhex("33c7a4d2b81d4723a0baf1a3e097ad38")
 CANON_UUID = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
@@ -37,7 +38,7 @@ RAF_JPEG_POINTER = 84  # where Fujifilm's header says at which offset its JPEG s
 
 
 def read_embedded(file: BinaryIO) -> Blocks:
-    """Collect all the metadata that can be read. Damaged metadata never costs a picture."""
+    """Collect all the metadata that can be read. Damaged metadata is skipped, so that the picture is still indexed."""
     kind = formats.identify(file.read(formats.HEADER))
     found = Blocks(is_raw=kind == "RAW")
     file.seek(0)
@@ -51,7 +52,7 @@ def read_embedded(file: BinaryIO) -> Blocks:
 
 
 def _from_jpeg(file: BinaryIO, found: Blocks) -> None:
-    """Read a JPEG's segments. One holds 64 KiB at most, so each kind of block may come in several."""
+    """Read a JPEG's segments. A segment holds 64 KiB at most, so each kind of block may be split over several."""
     parts: dict[bytes, list[bytes]] = {EXIF_HEADER: [], XMP_HEADER: [], EXTENDED_XMP_HEADER: [], PHOTOSHOP_HEADER: []}
     for segment in _jpeg_segments(file):
         for header, bodies in parts.items():
@@ -230,7 +231,7 @@ def _from_minolta(file: BinaryIO, found: Blocks) -> None:
 
 
 def _from_preview(file: BinaryIO, found: Blocks) -> None:
-    """Read a RAW file's preview. Where a maker keeps the time in a place of its own, LibRaw puts it there."""
+    """Read the metadata of a RAW file's preview. LibRaw puts the time there, if the maker stores it in its own way."""
     from sceneseek.imaging.readers import camera_raw
 
     with camera_raw.opened(file) as raw:

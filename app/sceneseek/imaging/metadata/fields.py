@@ -1,7 +1,7 @@
 """Reads the fields that each standard has, under one set of names.
 
 Dates are lists of texts, and are kept apart by what they mean: `shutter` is the camera's own record, `created` what
-someone has said, and `digitised`, `uploaded` and `saved` are ever poorer stand-ins.
+someone has said, and `digitised`, `uploaded` and `saved` are fallbacks, each less reliable than the last.
 """
 
 import contextlib
@@ -16,9 +16,11 @@ from sceneseek.imaging.metadata.xmp import Packet
 
 Fields = dict[str, Any]  # a field that is None, empty or absent is not known
 
-REJECTED = -1  # as a rating
-REJECT_FLAGS = {"digiKam:PickLabel": "1", "xmpDM:pick": "-1"}  # digiKam and Lightroom keep the stars beside these
-LARGEST_EXIF_ISO = 65535  # which stands for any higher one too
+REJECTED = -1  # the rating of a rejected photo
+# How digiKam and Lightroom mark a rejected photo, which keeps its stars.
+REJECT_FLAGS = {"digiKam:PickLabel": "1", "xmpDM:pick": "-1"}
+# EXIF writes this for any higher ISO too, so it counts as unknown
+LARGEST_EXIF_ISO = 65535
 
 
 def from_xmp(packet: Packet) -> Fields:
@@ -88,7 +90,7 @@ def from_exif(blocks: Blocks) -> Fields:
         "iso": _iso(exif.get("ISOSpeedRatings")) or _iso(exif.get("RecommendedExposureIndex")),
         "shutter": [text("DateTimeOriginal")],
         "digitised": [text("DateTimeDigitized")],
-        "saved": [text("DateTime")] if blocks.is_raw else [],  # which no editor saves again
+        "saved": [text("DateTime")] if blocks.is_raw else [],  # only a RAW file is never saved again by an editor
     }
 
 
@@ -117,7 +119,8 @@ def _text(value: object) -> str:
     """
     if isinstance(value, str):
         with contextlib.suppress(UnicodeError):
-            value = value.encode("latin-1")  # as Pillow hands EXIF over
+            # Pillow has decoded EXIF's bytes as Latin-1
+            value = value.encode("latin-1")
     if isinstance(value, bytes):
         data = value.lstrip(b" \0").partition(b"\0")[0]
         try:

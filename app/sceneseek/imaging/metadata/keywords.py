@@ -10,7 +10,7 @@ from sceneseek.schemas.limits import MAX_LABEL
 Keyword = tuple[str, ...]  # its levels, the outermost first, spelled as in the file
 
 FLAT, LIGHTROOM = "dc:subject", "lr:hierarchicalSubject"
-SEPARATORS = {  # between the levels, in each list that XMP may have
+SEPARATORS = {  # the character between a keyword's levels, in each list that XMP may have
     FLAT: "|",
     LIGHTROOM: "|",
     "digiKam:TagsList": "/",
@@ -18,7 +18,7 @@ SEPARATORS = {  # between the levels, in each list that XMP may have
     "mediapro:CatalogSets": "|",
 }
 INTERNAL = ("darktable", "_Digikam_Internal_Tags_")  # the roots of the keywords that programs keep for themselves
-CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # which XML cannot hold
+CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # characters that XML cannot hold
 
 
 def keyword_lists(packet: Packet) -> dict[str, dict[str, Keyword]]:

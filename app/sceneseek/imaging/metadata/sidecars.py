@@ -26,7 +26,7 @@ class SidecarNames:
     """Finds the sidecars among some names, which may have folders in them.
 
     Case and the form of accents count only where they tell two photos apart. `declared` gives the kind of file that
-    a sidecar says it is for, and is asked only about one whose name points to another photo.
+    a sidecar says it is for. It is called only for a sidecar whose name points to another photo.
     """
 
     def __init__(self, names: Collection[str], declared: Callable[[str], str | None] = lambda _: None) -> None:
@@ -36,7 +36,7 @@ class SidecarNames:
         self._raws = _grouped((rendered, raw) for raw, rendered in pairs(names).items())
 
     def of(self, photo: str, unpaired: Collection[str] = ()) -> list[str]:
-        """List a photo's sidecars, the one that wins first. The RAW half of a pair comes last.
+        """List a photo's sidecars, in order of precedence. The RAW half of a pair comes last.
 
         `unpaired` are RAW files that are named like the photo, but are of other shots. Their sidecars are left out.
         """
@@ -45,7 +45,7 @@ class SidecarNames:
             return raw
         halves, stem = [photo, *raw], _stem(photo)
         xmp = [name for base in [*halves, stem, *map(_stem, raw)] for name in self._spelled(f"{base}.xmp")]
-        if xmp and (self._photos.get(_loose(stem)) != [photo] or "." in stem):  # others may have a claim
+        if xmp and (self._photos.get(_loose(stem)) != [photo] or "." in stem):  # another photo may own the sidecar
             xmp = [name for name in xmp if self._is_for(name, halves)]
         return list(dict.fromkeys([*xmp, *self._takeout(photo), *raw]))
 
@@ -54,9 +54,10 @@ class SidecarNames:
         return self._raws.get(photo, [])
 
     def owners(self, sidecar: str, photo: str) -> list[str]:
-        """List the photos that an XMP sidecar's name points to. `photo` is known to be one, whatever its own suffix.
+        """List the photos that an XMP sidecar's name points to. `photo` counts as a photo, whatever its suffix.
 
-        `a.jpg.xmp` is the sidecar of `a.jpg`. `a.xmp` is that of the RAW file with that stem, or else of all with it.
+        `a.jpg.xmp` is the sidecar of `a.jpg`. `a.xmp` belongs to the RAW file with the stem `a`, or if there is none,
+        to every photo with that stem.
         """
         base = _stem(sidecar)
         near = dict.fromkeys([*self._photos.get(_loose(_stem(base)), ()), *self._photos.get(_loose(base), ()), photo])
@@ -68,6 +69,7 @@ class SidecarNames:
         return [name for name in alike if suffix(name) in RAW_SUFFIXES] or alike
 
     def _is_for(self, sidecar: str, halves: list[str]) -> bool:
+        """Say whether a sidecar is for a photo or its RAW half: by its name, or else by the kind that it declares."""
         if any(half in self.owners(sidecar, half) for half in halves):
             return True
         kind = kind_of(halves[0])
@@ -84,7 +86,7 @@ class SidecarNames:
         return found if len(found) < 2 else sorted(found, key=lambda other: (other != name, other))
 
     def _takeout(self, photo: str) -> list[str]:
-        """Find a photo's JSON from Google Takeout. An edited copy gets none there, and takes its original's."""
+        """Find a photo's JSON from Google Takeout. An edited copy has none of its own, and takes its original's."""
         if not self._has_json:
             return []
         found = self._json_of(photo)
@@ -132,6 +134,7 @@ def _stem(name: str) -> str:
 
 
 def _loose(name: str) -> str:
+    """Normalise a name's case and accents, for comparing."""
     return unicodedata.normalize("NFC", name).lower()
 
 

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-LONGEST_STEM = 46  # characters, at which Takeout cuts a name
+# Takeout cuts a name to this many characters
+LONGEST_STEM = 46
 NAME = re.compile(r"(?P<stem>.*?)(?P<number>\(\d+\))?(?P<suffix>\.[^.]*)?", re.DOTALL)
 COPY = re.compile(r"(?P<original>.+)-(?P<word>[^-\d/()]+)(?P<number>\(\d+\))?", re.DOTALL)
 # "edited" is in the language of the account. Most entries are the start of a word, whose endings vary.

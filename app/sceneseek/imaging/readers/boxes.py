@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-VERSION_AND_FLAGS = 4  # bytes, with which some kinds of box begin
+VERSION_AND_FLAGS = 4  # the number of bytes of version and flags that some kinds of box begin with
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Box:
 
     file: BinaryIO
     kind: bytes
-    start: int  # of its contents
+    start: int  # the offset of its contents in the file
     end: int
 
     def read(self, most: int | None = None) -> bytes:

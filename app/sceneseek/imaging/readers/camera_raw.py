@@ -15,8 +15,8 @@ from sceneseek.imaging.readers.pillow import load
 from sceneseek.imaging.readers.salvage import despite_metadata
 
 LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
-LEAST_PREVIEW = 480  # pixels
-FULL_PREVIEW = 0.95  # of the sensor's longer side, from which a preview counts as full size
+LEAST_PREVIEW = 480  # a preview is a mere thumbnail if its longer side is under both this and half the sensor's
+FULL_PREVIEW = 0.95  # a preview counts as full size from this share of the sensor's longer side
 
 
 def read(file: BinaryIO, resolution: int) -> Picture:
@@ -45,7 +45,7 @@ def read(file: BinaryIO, resolution: int) -> Picture:
 
 
 def _developed_in_full(raw: Any, size: Size, shown: Picture | None) -> Image.Image:
-    """Develop at full size, and keep the middle part that `shown`, the preview, has if its shape is another."""
+    """Develop at full size. If `shown`, the preview, has another aspect, crop the middle to that aspect."""
     require_room(size, 2, 18)
     image = Image.fromarray(raw.postprocess(use_camera_wb=True, user_flip=0).squeeze())
     if shown is None:

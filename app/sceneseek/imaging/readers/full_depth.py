@@ -1,4 +1,4 @@
-"""Reads the samples of a TIFF, a JPEG XL or a 16-bit PNG at their own depth, of which the other readers keep 8 bits."""
+"""Reads the samples of a TIFF, a JPEG XL or a 16-bit PNG at their own depth. The other readers keep only 8 bits."""
 
 from typing import Any, BinaryIO, NamedTuple
 
@@ -9,7 +9,7 @@ from sceneseek.imaging.readers import jpeg_xl, pillow
 from sceneseek.imaging.readers.picture import UPRIGHT, require_room
 from sceneseek.imaging.readers.salvage import CLEANERS, despite_metadata
 
-PNG_DEPTH = 24  # the offset of the byte that has the bits of a sample
+PNG_DEPTH = 24  # the offset of the byte that gives a PNG's bit depth
 
 
 class Samples(NamedTuple):

@@ -12,7 +12,8 @@ from sceneseek.imaging.readers.pillow import load
 
 class Header(NamedTuple):
     image: Image.Image  # not yet loaded
-    turn: int | None  # the orientation that is left to apply; None for an AVIF, whose EXIF Pillow corrects
+    # The orientation that is still to be applied. It is None for an AVIF, where Pillow puts that in the EXIF.
+    turn: int | None
     properties: heif_items.Properties
 
     @property

@@ -13,8 +13,8 @@ BT_709 = 1  # the primaries of sRGB, and a curve much like its own
 
 
 class Properties(NamedTuple):
-    turned: bool = False  # or mirrored, which the decoder then does
-    primaries: int = BT_709  # this and the next as ITU-T H.273 numbers them
+    turned: bool = False  # true if the container turns or mirrors the picture, which the decoder then does
+    primaries: int = BT_709  # primaries and transfer are numbered as in ITU-T H.273
     transfer: int = BT_709
 
 
@@ -24,7 +24,7 @@ def is_avif(file: BinaryIO) -> bool:
 
 
 def main_properties(file: BinaryIO) -> Properties:
-    """Read the properties of the primary item. One that is made of tiles may leave it to them to name its colours."""
+    """Read the properties of the primary item. If it names no colours, they are taken from its first tile."""
     meta = whole(file).child(b"meta")
     primary = int.from_bytes(meta.child(b"pitm", VERSION_AND_FLAGS).read()[VERSION_AND_FLAGS:])
     own = _properties_of(meta, primary)

@@ -15,7 +15,10 @@ BLOCK = 2**18  # bytes that the decoder is given at once; Pillow's own 64 KiB ma
 
 
 def read(file: BinaryIO, resolution: int, turn: int | None = None) -> Picture:
-    """Some cameras leave out the end marker. Such a file is whole if no bytes that are added to it change a pixel."""
+    """Decode a JPEG, also if it lacks the end marker, which some cameras leave out.
+
+    Such a file is decoded twice, with and without extra bytes before the marker. It is whole if they change no pixel.
+    """
     try:
         return load(*_open(file, resolution), resolution, turn)
     except OSError as error:
@@ -43,6 +46,6 @@ def _open(file: BinaryIO, resolution: int) -> tuple[Image.Image, Size]:
 
 def _checksum(file: BinaryIO, resolution: int) -> int:
     image, size = _open(file, resolution)
-    if image.info.get("progressive"):  # whose last scans show only at full size
+    if image.info.get("progressive"):  # the last scans of a progressive file show only at full size
         image, _ = _open(file, max(size))
     return hash(tuple(image.histogram()))

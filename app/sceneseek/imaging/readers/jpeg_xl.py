@@ -10,13 +10,15 @@ from sceneseek.imaging.readers.picture import Picture, require_room
 from sceneseek.imaging.readers.samples import BlockMeans, as_image
 
 SRGB_PRIMARIES, LINEAR, SRGB_CURVE = 1, 8, 13  # as ITU-T H.273 numbers them, which JPEG XL follows
-JPEG_XL_P3, DISPLAY_P3 = 11, 12  # but for these primaries, whose white point it gives separately
+# JPEG XL numbers Display P3's primaries differently, since it gives the white point apart
+JPEG_XL_P3, DISPLAY_P3 = 11, 12
 
 
 class Colours(NamedTuple):
     """What a file's samples mean."""
 
-    primaries: int  # this and the next are 0 if the file has only a profile, or if it is gray and has no primaries
+    # `primaries` and `transfer` are 0 if the file has only a profile. A gray file has no primaries either..
+    primaries: int
     transfer: int
     profile: bytes | None  # None for plain sRGB or gray
 
@@ -31,7 +33,8 @@ def read(file: BinaryIO, resolution: int) -> Picture:
     means = blocks.means()
     profile = colours.profile
     is_float = pixels.dtype.kind == "f"
-    if is_float and colours.transfer == LINEAR:  # light, which may pass white, and whose shadows 8 bits would lose
+    # Linear light may be brighter than white, and 8 bits would lose its shadows. So it is scaled and encoded as sRGB.
+    if is_float and colours.transfer == LINEAR:
         light = means[:, :, : len(mode.removesuffix("A"))]
         light[:] = colour.as_srgb(light / max(1, float(np.quantile(light, 0.995)))) / 255
         profile = profiles.wide_gamut(colours.primaries) if colours.primaries in profiles.WIDE_GAMUTS else None

@@ -13,8 +13,9 @@ from sceneseek.schemas.limits import MAX_DECODED_BYTES, MAX_DECODER_BYTES, MAX_P
 
 Size = tuple[int, int]
 
-FULL_SIZE = MAX_SIDE  # as a reader's `resolution`, at which nothing is reduced
-BAND = 2**22  # pixels that are converted at once
+FULL_SIZE = MAX_SIDE  # pass this as a reader's `resolution` to reduce nothing
+BAND = 2**22  # the number of pixels that are converted at once
+# The transposition that undoes each EXIF orientation.
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -55,7 +56,7 @@ def upright_size(stored: Size, orientation: int) -> Size:
 def require_room(size: Size, decoded: float, held: float) -> None:
     """Refuse a picture that is past the limits, before it is decoded.
 
-    `decoded` is the bytes that a pixel has, and `held` the bytes of memory that its decoder needs for each.
+    `decoded` is the number of bytes in a decoded pixel, and `held` the bytes of memory that decoding needs per pixel.
     """
     pixels = size[0] * size[1]
     if pixels > MAX_PIXELS:
@@ -91,7 +92,8 @@ def reduced(image: Image.Image, resolution: int) -> Image.Image:
     """Reduce a picture, into 8-bit channels. It goes band by band, so that a large picture is never held twice."""
     factor = reduction(image.size, resolution)
     is_plain = image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data
-    # Other formats are copied even so, since Pillow's WebP reader fails once `colour.displayable` has cleared its info.
+    # Other formats are copied even without a reduction, since Pillow's WebP reader fails once `colour.displayable` has
+    # cleared the image's `info`.
     if is_plain and factor == 1 and (image.format in ("JPEG", "MPO") or resolution == FULL_SIZE):
         return image
     rows = max(1, BAND // image.width // factor) * factor

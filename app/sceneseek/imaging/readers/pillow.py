@@ -19,7 +19,7 @@ PSD_VERSION_INFO = 1057  # a resource, whose fifth byte says whether the layers 
 def read(file: BinaryIO, resolution: int, kind: str) -> Picture:
     image = Image.open(file, formats=[kind])
     if kind == "WEBP":
-        held = 14  # bytes a pixel
+        held = 14  # bytes of memory per pixel
     elif image.mode in ("1", "L", "P"):
         held = 1
     else:

@@ -20,7 +20,8 @@ def is_adobe_rgb(file: BinaryIO) -> bool:
     with contextlib.suppress(Exception):  # malformed metadata says nothing
         file.seek(4)
         if file.read(4) == b"ftyp":
-            return _cr3_tags(file).get(Tag.ColorSpace) == exif.UNCALIBRATED  # as Canon calls Adobe RGB
+            # Canon's value for Adobe RGB
+            return _cr3_tags(file).get(Tag.ColorSpace) == exif.UNCALIBRATED
         tags = exif.of_tiff(file)
         if Tag.PreviewColorSpace in tags:  # a converter renders its own preview, and keeps the camera's EXIF
             return bool(tags[Tag.PreviewColorSpace] == DNG_ADOBE_RGB)

@@ -19,7 +19,8 @@ from sceneseek.runtime.memory import LargeTaskError
 
 JPEG_MARKER = re.compile(rb"\xff[\xc0-\xfe]")
 APPLICATION_SEGMENTS, START_OF_SCAN = range(0xE0, 0xF0), 0xDA
-# Those that say what the colours are, if they have all their fixed fields; and XMP, which may have an orientation.
+# The segments that affect display: those that say what the colours are, if they have all their fixed fields; and XMP,
+# which may have an orientation.
 JPEG_DISPLAY = re.compile(rb"JFIF\0.{9}|ICC_PROFILE\0.{2}|Adobe.{7}|http://ns.adobe.com/xap/1.0/\0", re.DOTALL)
 PNG_SIGNATURE = 8  # bytes
 PNG_PICTURE, PNG_DISPLAY = (b"IHDR", b"PLTE", b"IDAT", b"IEND"), (b"tRNS", b"iCCP", b"eXIf")
@@ -31,7 +32,7 @@ TIFF_PICTURE = re.compile(
 
 
 def despite_metadata(read: Callable[[BinaryIO], Picture], file: BinaryIO, kind: str) -> Picture:
-    """Read a file; and if that fails, a copy with only the metadata that says how to show it."""
+    """Read a file. If that fails, read a copy that keeps only the metadata needed to display it."""
     try:
         return read(file)
     except (SceneseekError, LargeTaskError, MemoryError, Image.DecompressionBombError):
@@ -60,12 +61,12 @@ def _clean_jpeg(data: bytes) -> bytes:
 
 
 def _essentials(data: bytes) -> bytes:
-    """Make new EXIF with only the orientation and the colour space of some that is damaged."""
-    damaged, sound = exif.parsed(data), Image.Exif()
-    sound[Tag.Orientation] = exif.orientation(damaged)
+    """Rebuild damaged EXIF, with only its orientation and its colour space."""
+    damaged, rebuilt = exif.parsed(data), Image.Exif()
+    rebuilt[Tag.Orientation] = exif.orientation(damaged)
     if exif.says_adobe_rgb(damaged):
-        sound[IFD.Exif] = {Tag.ColorSpace: exif.ADOBE_RGB}
-    return sound.tobytes()
+        rebuilt[IFD.Exif] = {Tag.ColorSpace: exif.ADOBE_RGB}
+    return rebuilt.tobytes()
 
 
 def _clean_png(data: bytes) -> bytes:
@@ -100,7 +101,7 @@ def _clean_heif(data: bytes) -> bytes:
 
 def _clean_tiff(data: bytes) -> bytes:
     """Rewrite the first directory in its place, with only the tags that describe the pixels."""
-    import tifffile  # which is slow to import
+    import tifffile  # imported here because it is slow to import
 
     with tifffile.TiffFile(io.BytesIO(data)) as opened:
         page, layout = opened.pages.first, opened.tiff

@@ -10,7 +10,7 @@ from PIL import Image
 from sceneseek.imaging import colour
 from sceneseek.imaging.readers.picture import BAND, FULL_SIZE, Size, reduction, require_room
 
-LARGEST = 1e30  # beyond which a float marks a pixel without data
+LARGEST = 1e30  # a float beyond this marks a pixel without data
 
 
 class BlockMeans:
@@ -31,7 +31,7 @@ class BlockMeans:
             return
         factor = self._factor
         step = max(1, BAND // 4 // columns // factor) * factor  # rows at a time
-        margins = left % factor, -(left + columns) % factor  # that make whole blocks
+        margins = left % factor, -(left + columns) % factor  # the padding at left and right that completes the blocks
         for start in range(0, rows, step):
             band, first = piece[start : start + step], top + start
             if band.dtype.kind == "f":

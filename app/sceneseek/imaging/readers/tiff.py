@@ -33,8 +33,8 @@ MODES: dict[int, str] = {
 SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 JPEGS = (COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.JPEGXL_DNG)
 REDUCED_IMAGE = 1  # the bit of NewSubfileType that marks a thumbnail
-PAGES = 8  # that are looked at
-THUMBNAIL = 320  # the longest side of a first page that may be one without saying so
+PAGES = 8  # the most directories that are looked at, and the most sub-directories of each
+THUMBNAIL = 320  # a first page up to this size may be a thumbnail without being marked as one
 
 
 def open_tiff(file: BinaryIO) -> TiffFile:
@@ -113,7 +113,7 @@ def _segment_memory(page: TiffPage) -> int:
 
 def _read_with_libtiff(file: BinaryIO, resolution: int) -> Picture:
     image = Image.open(file, formats=["TIFF"])
-    image.load()  # which turns it upright
+    image.load()  # loading turns a TIFF upright
     return load(image, image.size, resolution)
 
 
@@ -151,9 +151,9 @@ def _segments(page: TiffPage) -> Iterator[tuple[NDArray[Any], int, int, int]]:
 
 
 def _as_amounts(page: TiffPage, piece: NDArray[Any], plane: int) -> NDArray[Any]:
-    """Make samples that can be averaged: colours for a palette's indices, and Lab's signed axes from 0 up."""
+    """Convert samples so that they can be averaged: a palette's indices to colours, and Lab's a and b to unsigned."""
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)  # which some writers leave at 8 bits
+        palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)  # some writers leave it at 8 bits
         return np.asarray(palette.T.astype(np.uint8)[piece[:, :, 0].astype(np.uint16)])
     if page.photometric == PHOTOMETRIC.CIELAB:
         sign_bit = 2 ** (page.bitspersample - 1)
