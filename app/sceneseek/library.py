@@ -77,6 +77,7 @@ from sceneseek.schemas.records import (
     ImagePage,
     Imported,
     Job,
+    Match,
     Root,
     Skip,
     Tally,
@@ -377,7 +378,7 @@ class Library:
 
         Args:
             query: An example, as `search` takes it.
-            match: The stored image to compare it with, if any.
+            match: The stored image to compare it with, if any. A search result brings its own `box` and `mirrored`.
             crop: The part of the query to compare: x0, y0, x1, y1 in shares of the image.
             mirrored: Whether the two match when one is flipped, as a result's `mirrored` says.
             box: The part of the match to compare, as a result's `box` gives it.
@@ -386,6 +387,9 @@ class Library:
         >>> len(explanation.cells), len(explanation.query.maps.sky)
         (6, 16)
         """
+        if isinstance(match, Match):
+            box = match.box if box is None else box
+            mirrored = mirrored or match.mirrored
         parts = checked(Compared, {"crop": crop, "box": box})
         match_id = None if match is None else as_id(match)
         return self._pools.run(self._searcher.explain, as_example(query), match_id, parts, mirrored)

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field
 
 from sceneseek.api.bodies import Router
 from sceneseek.api.dependencies import KEY, MayWrite, TheLibrary, no_blanks
-from sceneseek.errors import ForbiddenError
+from sceneseek.errors import ForbiddenError, InvalidRequestError
 from sceneseek.imaging.folders import suffix
 from sceneseek.imaging.formats import IMAGE_SUFFIXES
 from sceneseek.library import Library
@@ -39,6 +39,8 @@ class Selection(Filters):
         """List the images that are named, or give None if the filters choose. An empty list chooses nothing."""
         if self.ids is None and self.picks is None:
             return None
+        if self.conditions():
+            raise InvalidRequestError("give `ids` and `picks`, or filters, but not both")
         return [*(Pick(id=image_id) for image_id in self.ids or ()), *(self.picks or ())]
 
     def chosen(self, library: Library) -> Iterable[tuple[Image, AnyBox | None]]:

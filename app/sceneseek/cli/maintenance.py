@@ -9,6 +9,7 @@ from typer import Argument, Option
 from sceneseek.cli.console import complain, open_library, printable
 from sceneseek.cli.downloads import describe_zip, write_new
 from sceneseek.cli.filters import FilteredCommand, given_filters
+from sceneseek.errors import InvalidRequestError
 
 commands = typer.Typer()
 
@@ -30,8 +31,11 @@ def export_xmp(
 
     Unless all the photos are in one indexed folder, each of those, and the uploads, gets a folder in the zip.
     """
+    filters = given_filters(context)
+    if ids and filters:
+        raise InvalidRequestError("give `--id` or filters, not both")
     with open_library() as library:
-        chosen = [library.image(id) for id in ids] if ids else list(library.images(**given_filters(context)))
+        chosen = [library.image(id) for id in ids] if ids else list(library.images(**filters))
         write_new(file, library.export_xmp(chosen))
     print(*describe_zip(file, "sidecars"), sep="\n")
 

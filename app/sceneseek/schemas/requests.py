@@ -75,7 +75,9 @@ def _parse_box(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
 
 
 def _check_mask(mask: tuple[int, ...]) -> tuple[int, ...] | None:
-    """Refuse an empty mask, and turn a mask of every cell into None."""
+    """Refuse an empty mask, and turn a mask of every cell into None. A true or false for each cell is a mask too."""
+    if len(mask) == CELLS and set(mask) <= {0, 1}:
+        mask = tuple(cell for cell, counts in enumerate(mask) if counts)
     if not mask:
         raise ValueError("the mask is empty: name at least one cell")
     return mask if len(set(mask)) < CELLS else None
