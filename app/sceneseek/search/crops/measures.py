@@ -41,8 +41,9 @@ class ByCrops:
         cropper = self.croppers[variant]
         rows = cropper.likeliest(allowed, count)
         distances = cropper.best_windows(rows, quick=True)[0]
-        leading = _to_recheck(distances)
-        distances[leading] = cropper.best_windows(rows[leading])[0]
+        if not cropper.exact:  # an exact search has been thorough for every row already
+            leading = _to_recheck(distances)
+            distances[leading] = cropper.best_windows(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
     def scores(self, images: Mapping[int, int]) -> Scores:
@@ -105,8 +106,9 @@ class ByEncodedCrops:
         rows = np.unique(np.concatenate([*likeliest, np.fromiter(factors, np.intp)]))
         discounts = np.array([factors.get(row, 1) for row in rows.tolist()])
         distances = discounts * self._nearest(rows, quick=True)[0]
-        leading = _to_recheck(distances)
-        distances[leading] = discounts[leading] * self._nearest(rows[leading])[0]
+        if not self.croppers[0].exact:  # an exact search has been thorough for every row already
+            leading = _to_recheck(distances)
+            distances[leading] = discounts[leading] * self._nearest(rows[leading])[0]
         return _best(self.index, rows, distances, count)
 
     def _discounts(self, allowed: AllowedRows) -> dict[int, float]:
